@@ -1,0 +1,46 @@
+package vcenter
+
+import (
+	"context"
+	"time"
+)
+
+// Scheduler is what a vCenter needs from the engine.
+type Scheduler interface {
+	// Now is the virtual time.
+	Now() time.Time
+	// Hold yields the running step, whose request this is, until released reports true. It returns false if the
+	// caller gave up or was stopped first.
+	Hold(request context.Context, released func() bool) bool
+}
+
+// Options configure a vCenter. The callbacks run before the call that caused them is answered, in a fixed
+// order, with no vCenter lock held.
+type Options struct {
+	Inventory Inventory
+	Scheduler Scheduler
+	Password  string
+	// Dir is an existing directory for the datastore's files.
+	Dir string
+	// Publish turns a virtual time into the time that outsiders see.
+	Publish func(virtual time.Time) time.Time
+
+	OnCall func(Call)
+	OnTask func(Task)
+	// OnVM is told the BIOS UUID of a VM that was created, changed or destroyed.
+	OnVM func(uuid string)
+}
+
+// Condition is how a link treats requests.
+type Condition string
+
+// The conditions of a link.
+const (
+	Healthy     Condition = "healthy"
+	Refuse      Condition = "refuse"
+	Reset       Condition = "reset"
+	Hang        Condition = "hang"
+	Unavailable Condition = "unavailable"
+	// LoseReply lets one call through, drops its reply, and then heals.
+	LoseReply Condition = "lose-reply"
+)
