@@ -1,0 +1,36 @@
+.DEFAULT_GOAL := help
+
+pinned = $(shell sed -n 's/^[[:space:]]*$(1) *= "\(.*\)"/\1/p' fixtures/tools.go)
+CONTROLLER_GEN_VERSION := $(call pinned,ControllerGenVersion)
+GOLANGCI_LINT_VERSION := $(call pinned,GolangciLintVersion)
+
+.PHONY: help
+help: ## List the targets.
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: demo
+demo: build ## Reproduce, detect and repair the five incidents.
+	bin/vrepro run
+
+.PHONY: build
+build: ## Build bin/vrepro.
+	go build -o bin/vrepro ./tools/vrepro
+
+# -p 1, because packages that each start API servers would starve one another.
+.PHONY: test
+test: ## Run every test.
+	go test -p 1 -timeout 20m ./...
+
+.PHONY: lint
+lint: ## Run go vet and golangci-lint, installing the pinned version into bin/ if needed.
+	go vet ./...
+	hack/golangci-lint.sh $(GOLANGCI_LINT_VERSION) run ./...
+
+.PHONY: generate
+generate: ## Rewrite the CRDs, the deep-copy methods and every other generated file.
+	hack/generate-api.sh go run sigs.k8s.io/controller-tools/cmd/controller-gen@v$(CONTROLLER_GEN_VERSION)
+	go generate ./...
+
+.PHONY: bench
+bench: ## Run the benchmarks.
+	go test -p 1 -run '^$$' -bench . ./...
