@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+var errStopped = errors.New("the process was stopped")
+
+// Process is one life of a component: its queues, timers and steps, which all end together.
+type Process struct {
+	engine  *Engine
+	name    string
+	rand    *rand.Rand
+	stopped bool
+	done    chan struct{}
+	onStop  []func()
+}
+
+// Start begins a process. Its random source depends on the seed, the name, and how often that name has started.
+func (e *Engine) Start(name string) *Process {
+	e.starts[name]++
+	stream := fnv.New64a()
+	_, _ = stream.Write([]byte(name))
+	p := &Process{
+		engine: e,
+		name:   name,
+		rand:   rand.New(rand.NewPCG(e.options.Seed, stream.Sum64()+e.starts[name])),
+		done:   make(chan struct{}),
+	}
+	e.processes = append(e.processes, p)
+	return p
+}
+
+// Stop drops the process's pending work. Its yielded steps end at their next turn.
+func (p *Process) Stop() {
+	if p.stopped {
+		return
+	}
+	e := p.engine
+	p.stopped = true
+	close(p.done)
+	e.processes = slices.DeleteFunc(e.processes, func(other *Process) bool { return other == p })
+	e.ready = slices.DeleteFunc(e.ready, func(j job) bool { return j.process == p })
+	if e.current != nil && e.current.process == p {
+		e.current.cancel(errStopped)
+	}
+	for _, f := range slices.Backward(p.onStop) {
+		f()
+	}
+	p.onStop = nil
+}
+
+// OnStop registers clean-up. f must not yield.
+func (p *Process) OnStop(f func()) { p.onStop = append(p.onStop, f) }
+
+// Now returns the virtual time.
+func (p *Process) Now() time.Time { return p.engine.Now() }
+
+// Since returns the virtual time that has passed since t.
+func (p *Process) Since(t time.Time) time.Duration { return p.Now().Sub(t) }
+
+// Rand is the process's seeded random source.
+func (p *Process) Rand() *rand.Rand { return p.rand }
+
+// Go runs f as a step of its own.
+func (p *Process) Go(name string, f func(context.Context)) {
+	p.schedule(nil, func(run context.Context) error { return p.runStep(run, name, onNewGoroutine, f) })
+}
+
+func (p *Process) schedule(queue *Queue, run func(context.Context) error) {
+	if !p.stopped {
+		p.engine.ready = append(p.engine.ready, job{process: p, queue: queue, run: run})
+	}
+}
+
+// Sleep yields for d. It returns early, with the cause, if ctx times out.
+func (p *Process) Sleep(ctx context.Context, d time.Duration) error {
+	p.Await(ctx, d, func() bool { return false })
+	return context.Cause(ctx)
+}
+
+// Await yields until the condition holds, for at most timeout, and reports whether it held. The scheduler asks
+// the condition between steps, so it must be quick and must not write or yield.
+func (p *Process) Await(ctx context.Context, timeout time.Duration, condition func() bool) bool {
+	s := p.engine.running()
+	expired := false
+	defer p.newTimer(timeout, func() { expired = true }).cancel()
+	if ctx.Err() == nil || p.stopped {
+		s.parkOrExit(func() bool { return expired || s.pastDeadline() || condition() })
+	}
+	return condition()
+}
+
+// WithTimeout is context.WithTimeout on the virtual clock. The timeout covers the running step's waits and held
+// calls until cancel is called.
+func (p *Process) WithTimeout(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	s := p.engine.running()
+	ctx, cancel := context.WithCancelCause(parent)
+	limit := &deadline{at: p.Now().Add(d), cancel: cancel}
+	s.deadlines = append(s.deadlines, limit)
+	wakeUp := p.newTimer(d, func() {})
+	return ctx, func() {
+		wakeUp.cancel()
+		s.deadlines = slices.DeleteFunc(s.deadlines, func(other *deadline) bool { return other == limit })
+		cancel(context.Canceled)
+	}
+}
+
+// Mutex is a lock whose waiters yield. As with sync.Mutex, no timeout frees them.
+type Mutex struct {
+	engine *Engine
+	locked bool
+}
+
+// NewMutex returns an unlocked Mutex.
+func (p *Process) NewMutex() *Mutex { return &Mutex{engine: p.engine} }
+
+// Lock takes the lock, yielding while another step has it.
+func (m *Mutex) Lock() {
+	if m.locked {
+		m.engine.running().parkOrExit(func() bool { return !m.locked })
+	}
+	m.locked = true
+}
+
+// Unlock releases the lock.
+func (m *Mutex) Unlock() { m.locked = false }
