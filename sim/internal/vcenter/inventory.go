@@ -6,6 +6,7 @@ import "time"
 const (
 	Datacenter   = "dc0"
 	ComputeName  = "cluster0"
+	Host         = "esx0"
 	Datastore    = "datastore1"
 	Network      = "VM Network"
 	Username     = "administrator@vsphere.local"
@@ -57,12 +58,20 @@ type Task struct {
 	Client string `json:"client"`
 	// Method is the vSphere method, such as CloneVM_Task.
 	Method string `json:"method"`
-	// Target is the name of the entity. For a clone it is the new VM.
+	// Target is the name of the entity. For a clone or a creation it is the new VM, and for a disk its path.
 	Target string `json:"target"`
 	// Fault is the fault's type name, or empty if the task succeeded.
 	Fault string `json:"fault"`
 	// Message joins the fault's messages.
 	Message string `json:"message"`
+	// Details are the fault's keyed messages, if it has any.
+	Details []FaultMessage `json:"details,omitempty"`
+}
+
+// FaultMessage is one entry of a fault's faultMessage list.
+type FaultMessage struct {
+	Key  string `json:"key"`
+	Text string `json:"text"`
 }
 
 // Call is one request that reached a link. It holds nothing that differs between equal runs.

@@ -1,0 +1,37 @@
+// Package vcenter runs govmomi's vcsim (v0.56.2) in process, behind one TLS listener, a [Link], for each client.
+//
+// # What it models
+//
+// SOAP, REST sessions and local content libraries are vcsim's. Calls are served one at a time. A call is answered
+// after its tasks have finished and after OnCall, OnTask and OnVM have run, in that order, so a client never sees a
+// running task. On top of vcsim come:
+//
+//   - Disk locks. A running VM holds every disk that it lists. A held disk cannot be deleted, moved, hot-added or
+//     opened by another VM's power-on.
+//   - Destroying a VM deletes the disks that it lists, except those that a running VM holds.
+//   - Sessions that expire after 30 idle minutes of virtual time, and a limit on their number.
+//   - Tasks that fail after they start, and fault messages that a person can read.
+//   - A task history that survives a rebuild. Read it with a task history collector (the last 1000 tasks) or from
+//     the task manager's recentTask (the last 200).
+//
+// # Links
+//
+// A link keeps its port under every condition, so that each request is recorded. Refuse therefore reads the request
+// and closes the connection, and Reset reads it and sends a TCP reset: a client sees "EOF" or "connection reset by
+// peer", never "connection refused". A dropped GET or HEAD sees "unexpected EOF" under both.
+//
+// A request under Hang is recorded when it arrives. If the condition changes while its caller still waits, it is
+// treated as a new request and recorded again.
+//
+// # What it leaves out
+//
+// Task durations, permissions, token and certificate logins, datastore access over HTTP, deployment from a library
+// and library imports by URL. Snapshots, multi-writer disks and first class disks take no part in locking. VM names
+// and BIOS UUIDs must be unique. Events and session records carry wall time, and WaitForUpdates waits in real time.
+// Only what an [Inventory] holds survives a rebuild: NICs, sizes, folders and the files of library items do not.
+//
+// # What is inferred
+//
+// vSphere is closed source. The failed power-on follows a fault captured from a real vCenter. The faults for
+// hot-adding, moving and deleting a held disk, and the 503 beyond the session limit, are inferred from reports.
+package vcenter

@@ -1,0 +1,171 @@
+package vcenter
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/vmware/govmomi/vim25"
+	"github.com/vmware/govmomi/vim25/soap"
+)
+
+// Link is the network path between one client and the vCenter.
+type Link struct {
+	vcenter   *VCenter
+	client    string
+	scheduled bool
+	address   string
+	server    *http.Server
+	// endCalls cancels the context of every request.
+	endCalls context.CancelFunc
+
+	mu        sync.Mutex
+	condition Condition
+	// changed is closed and replaced by every Set.
+	changed chan struct{}
+}
+
+func newLink(v *VCenter, client string, scheduled bool) (*Link, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	l := &Link{
+		vcenter: v, client: client, scheduled: scheduled, address: listener.Addr().String(),
+		endCalls: cancel, condition: Healthy, changed: make(chan struct{}),
+	}
+	l.server = &http.Server{
+		Handler:           http.HandlerFunc(l.serve),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ErrorLog:          log.New(panicsOnly{}, "", 0),
+		ReadHeaderTimeout: time.Minute,
+	}
+	go func() { _ = l.server.Serve(tls.NewListener(listener, v.cert.serverConfig())) }()
+	return l, nil
+}
+
+// URL is the SOAP endpoint, without credentials.
+func (l *Link) URL() *url.URL { return &url.URL{Scheme: "https", Host: l.address, Path: vim25.Path} }
+
+// RootCAs returns a pool that trusts the link.
+func (l *Link) RootCAs() *x509.CertPool {
+	pool := x509.NewCertPool()
+	pool.AddCert(l.vcenter.cert.leaf)
+	return pool
+}
+
+// CertificatePEM returns the link's self-signed certificate.
+func (l *Link) CertificatePEM() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: l.vcenter.cert.leaf.Raw})
+}
+
+// Thumbprint returns the certificate's SHA-1 thumbprint in vSphere's notation.
+func (l *Link) Thumbprint() string { return soap.ThumbprintSHA1(l.vcenter.cert.leaf) }
+
+// Set changes how the link treats new and held requests.
+func (l *Link) Set(condition Condition) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.condition = condition
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+// Condition returns the link's current condition.
+func (l *Link) Condition() Condition {
+	condition, _ := l.watch()
+	return condition
+}
+
+func (l *Link) watch() (Condition, <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.condition, l.changed
+}
+
+// take returns the condition that one request meets.
+func (l *Link) take() Condition {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	condition := l.condition
+	if condition == LoseReply {
+		l.condition = Healthy
+	}
+	return condition
+}
+
+func (l *Link) close() {
+	l.endCalls()
+	_ = l.server.Close()
+}
+
+func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	b := l.vcenter.backend.Load()
+	if err != nil || b == nil {
+		drop(w, r, Refuse)
+		return
+	}
+	req := b.parse(l.client, r, body)
+	condition := l.take()
+	for ; condition == Hang; condition = l.take() {
+		b.report(req, string(Hang), effects{})
+		if !l.hold(r.Context(), b.options.Scheduler) {
+			drop(w, r, Refuse)
+			return
+		}
+	}
+	switch condition {
+	case Refuse, Reset:
+		b.report(req, string(condition), effects{})
+		drop(w, r, condition)
+	case Unavailable:
+		b.report(req, string(condition), effects{})
+		w.WriteHeader(http.StatusServiceUnavailable)
+	default:
+		forward(w, b, req, condition)
+	}
+}
+
+func forward(w http.ResponseWriter, b *backend, req *request, condition Condition) {
+	reply, caused, err := b.serve(req)
+	switch {
+	case err != nil:
+		drop(w, req.http, Refuse)
+	case condition == LoseReply:
+		b.report(req, string(condition), caused)
+		drop(w, req.http, condition)
+	default:
+		b.report(req, outcome(reply), caused)
+		send(w, reply)
+	}
+}
+
+// hold waits until the link no longer hangs. It returns false if the caller left or the vCenter was closed.
+func (l *Link) hold(request context.Context, scheduler Scheduler) bool {
+	if l.scheduled {
+		released := func() bool { return l.Condition() != Hang || l.vcenter.backend.Load() == nil }
+		return scheduler.Hold(request, released) && l.vcenter.backend.Load() != nil
+	}
+	for {
+		condition, changed := l.watch()
+		if condition != Hang {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-request.Done():
+			return false
+		}
+	}
+}

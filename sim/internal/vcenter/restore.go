@@ -1,0 +1,142 @@
+package vcenter
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+const (
+	// A SCSI controller has sixteen units and occupies one itself.
+	disksPerController = 15
+	controllerUnit     = 7
+)
+
+func (b *backend) restore(inv Inventory) error {
+	// A VM that is off may list a disk whose file is gone. vcsim needs the file while it builds the VM.
+	files := slices.Clone(inv.Disks)
+	for _, vm := range inv.VMs {
+		if err := checkRecord(vm, inv.Disks); err != nil {
+			return fmt.Errorf("VM %q: %w", vm.Name, err)
+		}
+		files = append(files, vm.Disks...)
+	}
+	slices.Sort(files)
+	files = slices.Compact(files)
+	if err := b.restoreDisks(files); err != nil {
+		return err
+	}
+	if err := b.restoreVMs(inv.VMs); err != nil {
+		return err
+	}
+	for _, file := range files {
+		if !slices.Contains(inv.Disks, file) {
+			b.datastore.removeDisk(file)
+		}
+	}
+	b.refreshDisks()
+	for _, task := range inv.Tasks {
+		b.restoreTask(task)
+	}
+	return b.restoreLibraries(inv.Libraries)
+}
+
+func checkRecord(vm VM, files []string) error {
+	if vm.Name == "" || strings.ContainsAny(vm.Name, `/\%`) {
+		return errors.New(`the name must not be empty or contain /, \ or %`)
+	}
+	if vm.Template && vm.PoweredOn {
+		return errors.New("a template cannot be powered on")
+	}
+	for key := range vm.GuestInfo {
+		if !strings.HasPrefix(key, guestInfoPrefix) {
+			return fmt.Errorf("the key %q does not start with %q", key, guestInfoPrefix)
+		}
+	}
+	for _, disk := range vm.Disks {
+		if vm.PoweredOn && !slices.Contains(files, disk) {
+			return fmt.Errorf("it is powered on, but its disk %q is not among the inventory's disks", disk)
+		}
+	}
+	return nil
+}
+
+func (b *backend) restoreDisks(disks []string) error {
+	for _, disk := range disks {
+		if checkPaths(disk) != nil || !isDisk(disk) || disk != canonicalPath(disk) {
+			return fmt.Errorf("the disk path %q does not have the form \"%s dir/name.vmdk\"", disk, datastoreRoot)
+		}
+		if err := b.datastore.createDisk(disk); err != nil {
+			return fmt.Errorf("disk %q: %w", disk, err)
+		}
+	}
+	return nil
+}
+
+func (b *backend) restoreVMs(records []VM) error {
+	boots := map[string]int{}
+	for _, record := range records {
+		uuid, err := b.restoreVM(record)
+		if err != nil {
+			return fmt.Errorf("VM %q: %w", record.Name, err)
+		}
+		boots[uuid] = record.Boots
+	}
+	b.tasks.settle()
+	// The first refresh takes every running VM for a new boot.
+	b.refreshVMs()
+	b.boots = boots
+	b.refreshVMs()
+	return nil
+}
+
+func (b *backend) restoreVM(record VM) (uuid string, err error) {
+	vm, fault := b.create(b.admin, b.folder, b.pool, types.VirtualMachineConfigSpec{
+		Name: record.Name, Uuid: record.UUID, InstanceUuid: record.InstanceUUID,
+		GuestId:     string(types.VirtualMachineGuestOsIdentifierOtherLinux64Guest),
+		ExtraConfig: extraConfig(record.GuestInfo), DeviceChange: storageDevices(record),
+	})
+	if fault == nil {
+		fault = b.start(b.admin, vm, record.Template, record.PoweredOn)
+	}
+	if fault != nil {
+		return "", b.faultError(fault)
+	}
+	if record.Address != "" {
+		err = b.setGuestAddress(vm.Config.Uuid, record.Address)
+	}
+	return vm.Config.Uuid, err
+}
+
+// storageDevices returns at least one SCSI controller, and the VM's disks in order.
+func storageDevices(record VM) []types.BaseVirtualDeviceConfigSpec {
+	const firstControllerKey, firstDiskKey = 1000, 2000
+	var changes []types.BaseVirtualDeviceConfigSpec
+	for bus := int32(0); bus == 0 || int(bus)*disksPerController < len(record.Disks); bus++ {
+		controller := &types.ParaVirtualSCSIController{}
+		controller.Key, controller.BusNumber = firstControllerKey+bus, bus
+		controller.ScsiCtlrUnitNumber, controller.SharedBus = controllerUnit, types.VirtualSCSISharingNoSharing
+		changes = append(changes, addDevice(controller))
+	}
+	var i int32
+	for _, file := range record.Disks {
+		unit := i % disksPerController
+		if unit >= controllerUnit {
+			unit++
+		}
+		mode := types.VirtualDiskModeIndependent_persistent
+		if path.Dir(file) == path.Dir(homePath(record.Name, "")) {
+			mode = types.VirtualDiskModePersistent
+		}
+		changes = append(changes, addDevice(&types.VirtualDisk{VirtualDevice: types.VirtualDevice{
+			Key: firstDiskKey + i, ControllerKey: firstControllerKey + i/disksPerController, UnitNumber: &unit,
+			Backing: diskBacking(file, mode),
+		}}))
+		i++
+	}
+	return changes
+}

@@ -1,0 +1,182 @@
+package vcenter
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+var errClosed = errors.New("the vCenter is closed")
+
+// VCenter is one simulated vCenter. It is safe for concurrent use.
+type VCenter struct {
+	// backend is nil after Close, so that a leftover Link pins neither vcsim nor the callbacks.
+	backend atomic.Pointer[backend]
+	state   *atomic.Pointer[snapshot]
+	cert    certificate
+
+	mu    sync.Mutex
+	links map[string]*Link
+}
+
+// New builds a vCenter that holds options.Inventory. It fires no callbacks.
+func New(options Options) (*VCenter, error) {
+	if options.Scheduler == nil || options.Dir == "" {
+		return nil, errors.New("a vCenter needs a Scheduler and a Dir")
+	}
+	cert, err := newCertificate()
+	if err != nil {
+		return nil, fmt.Errorf("create the vCenter's certificate: %w", err)
+	}
+	b, err := newBackend(withDefaults(options))
+	if err != nil {
+		return nil, fmt.Errorf("build the vCenter: %w", err)
+	}
+	v := &VCenter{state: b.state, cert: cert, links: map[string]*Link{}}
+	v.backend.Store(b)
+	return v, nil
+}
+
+func withDefaults(o Options) Options {
+	if o.Publish == nil {
+		o.Publish = func(t time.Time) time.Time { return t }
+	}
+	if o.OnCall == nil {
+		o.OnCall = func(Call) {}
+	}
+	if o.OnTask == nil {
+		o.OnTask = func(Task) {}
+	}
+	if o.OnVM == nil {
+		o.OnVM = func(string) {}
+	}
+	return o
+}
+
+// Close ends every listener and held call and removes the datastore. The last inventory stays readable.
+func (v *VCenter) Close() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	b := v.backend.Swap(nil)
+	if b == nil {
+		return
+	}
+	for _, link := range v.links {
+		link.close()
+	}
+	b.close()
+}
+
+// Link returns the link of the named client, and starts it on first use. A scheduled link belongs to a client that
+// calls only from scheduler steps.
+func (v *VCenter) Link(client string, scheduled bool) (*Link, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.backend.Load() == nil {
+		return nil, errClosed
+	}
+	if link, ok := v.links[client]; ok {
+		return link, nil
+	}
+	link, err := newLink(v, client, scheduled)
+	if err != nil {
+		return nil, fmt.Errorf("open a vCenter link for %s: %w", client, err)
+	}
+	v.links[client] = link
+	return link, nil
+}
+
+// Inventory returns a record that shares no memory with the vCenter. Its lists, but for Tasks, are sorted by name.
+func (v *VCenter) Inventory() Inventory {
+	s := v.state.Load()
+	inv := Inventory{
+		VMs: slices.Clone(s.VMs), Disks: slices.Clone(s.Disks),
+		Libraries: slices.Clone(s.Libraries), Tasks: slices.Clone(s.Tasks),
+	}
+	for i, vm := range inv.VMs {
+		inv.VMs[i].Disks, inv.VMs[i].GuestInfo = slices.Clone(vm.Disks), maps.Clone(vm.GuestInfo)
+	}
+	for i, library := range inv.Libraries {
+		inv.Libraries[i].Items = slices.Clone(library.Items)
+	}
+	for i, task := range inv.Tasks {
+		inv.Tasks[i].Details = slices.Clone(task.Details)
+	}
+	return inv
+}
+
+// VMs returns every VM, sorted by name. Their Disks and GuestInfo are read-only.
+func (v *VCenter) VMs() []VM { return slices.Clone(v.state.Load().VMs) }
+
+// VM returns the VM with the given BIOS UUID. Its Disks and GuestInfo are read-only.
+func (v *VCenter) VM(uuid string) (VM, bool) { return v.state.Load().vm(uuid) }
+
+// Disks returns the sorted paths of all virtual disk files.
+func (v *VCenter) Disks() []string { return slices.Clone(v.state.Load().Disks) }
+
+// Tasks returns the history, oldest first. It is read-only.
+func (v *VCenter) Tasks() []Task { return slices.Clip(v.state.Load().Tasks) }
+
+// Sessions counts the SOAP and REST sessions that are alive at the scheduler's current time.
+func (v *VCenter) Sessions() int {
+	b := v.backend.Load()
+	if b == nil {
+		return 0
+	}
+	return b.sessions.alive(b.options.Scheduler.Now())
+}
+
+// EndSessions ends every session, as a restart of vCenter does.
+func (v *VCenter) EndSessions() {
+	_ = v.locked(func(b *backend) error {
+		b.endSessions(b.sessions.keys())
+		return nil
+	})
+}
+
+// LimitSessions answers logins with 503 while n sessions are alive. Zero lifts the limit.
+func (v *VCenter) LimitSessions(n int) {
+	_ = v.locked(func(b *backend) error {
+		b.sessionLimit = n
+		return nil
+	})
+}
+
+// FailTasks makes the next tasks of a method, such as CloneVM_Task, start and then fail with no effect.
+// The target is as in [Task]; an empty one matches all. A negative number of times has no end.
+// A nil fault stands for a SystemError.
+func (v *VCenter) FailTasks(method, target string, times int, fault types.BaseMethodFault) {
+	if fault == nil {
+		fault = &types.SystemError{Reason: "the task failed"}
+	}
+	_ = v.locked(func(b *backend) error {
+		b.failures = append(b.failures, &plannedFailure{method: method, target: target, times: times, fault: fault})
+		return nil
+	})
+}
+
+// SetGuestAddress reports a running VM's address as VMware Tools would. It fires no callback.
+// A power-off or a reset clears the address.
+func (v *VCenter) SetGuestAddress(uuid, ip string) error {
+	return v.locked(func(b *backend) error {
+		if err := b.setGuestAddress(uuid, ip); err != nil {
+			return err
+		}
+		b.refreshVMs()
+		return nil
+	})
+}
+
+func (v *VCenter) locked(do func(*backend) error) error {
+	b := v.backend.Load()
+	if b == nil {
+		return errClosed
+	}
+	return b.locked(func() error { return do(b) })
+}
