@@ -1,0 +1,107 @@
+package vsphere
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"github.com/vrepro/vrepro/sim/internal/vcenter"
+)
+
+// VMSpec describes a new VM.
+type VMSpec struct {
+	Name string
+	// UUID is the BIOS UUID. vCenter chooses it, and InstanceUUID, if they are empty.
+	UUID         string
+	InstanceUUID string
+	// GuestInfo holds extraConfig under full keys, such as "guestinfo.userdata".
+	GuestInfo map[string]string
+}
+
+func (spec VMSpec) config() types.VirtualMachineConfigSpec {
+	config := types.VirtualMachineConfigSpec{Name: spec.Name, Uuid: spec.UUID, InstanceUuid: spec.InstanceUUID}
+	for _, key := range slices.Sorted(maps.Keys(spec.GuestInfo)) {
+		config.ExtraConfig = append(config.ExtraConfig, &types.OptionValue{Key: key, Value: spec.GuestInfo[key]})
+	}
+	return config
+}
+
+// Clone copies the named template to a new VM, which is powered off. A missing template is a [NotFoundError].
+func (s *Session) Clone(ctx context.Context, template string, spec VMSpec) (VM, error) {
+	source, err := s.FindVMByName(ctx, template)
+	if err != nil {
+		return VM{}, describe(err, "clone VM", spec.Name)
+	}
+	vm, err := s.provision(ctx, func(folder *object.Folder, pool *object.ResourcePool) (*object.Task, error) {
+		return s.object(source).Clone(ctx, folder, spec.Name, types.VirtualMachineCloneSpec{
+			Location: types.VirtualMachineRelocateSpec{Pool: new(pool.Reference())},
+			Config:   new(spec.config()),
+		})
+	})
+	return vm, describe(err, "clone VM", spec.Name)
+}
+
+// Create makes a VM with a SCSI controller and no disks, which is powered off.
+func (s *Session) Create(ctx context.Context, spec VMSpec) (VM, error) {
+	config := spec.config()
+	config.GuestId = string(types.VirtualMachineGuestOsIdentifierOtherLinux64Guest)
+	config.Files = &types.VirtualMachineFileInfo{
+		VmPathName: fmt.Sprintf("[%s] %s/%s.vmx", vcenter.Datastore, spec.Name, spec.Name),
+	}
+	config.DeviceChange = append(config.DeviceChange, addDevice(newController(0)))
+	vm, err := s.provision(ctx, func(folder *object.Folder, pool *object.ResourcePool) (*object.Task, error) {
+		return folder.CreateVM(ctx, config, pool, nil)
+	})
+	return vm, describe(err, "create VM", spec.Name)
+}
+
+// provision runs a task whose result is a new VM.
+func (s *Session) provision(
+	ctx context.Context, start func(*object.Folder, *object.ResourcePool) (*object.Task, error),
+) (VM, error) {
+	folder, err := s.place(ctx, vcenter.VMFolder)
+	if err != nil {
+		return VM{}, err
+	}
+	pool, err := s.place(ctx, vcenter.ResourcePool)
+	if err != nil {
+		return VM{}, err
+	}
+	result, err := s.runTask(ctx, func() (*object.Task, error) {
+		return start(object.NewFolder(s.client, folder), object.NewResourcePool(s.client, pool))
+	})
+	if err != nil {
+		return VM{}, err
+	}
+	return s.read(ctx, result.(types.ManagedObjectReference))
+}
+
+// PowerOn fails with InvalidPowerState if the VM is on already.
+func (s *Session) PowerOn(ctx context.Context, vm VM) error {
+	_, err := s.runTask(ctx, func() (*object.Task, error) { return s.object(vm).PowerOn(ctx) })
+	return vmError(err, "power on", vm.Name)
+}
+
+// PowerOff fails with InvalidPowerState if the VM is off already.
+func (s *Session) PowerOff(ctx context.Context, vm VM) error {
+	_, err := s.runTask(ctx, func() (*object.Task, error) { return s.object(vm).PowerOff(ctx) })
+	return vmError(err, "power off", vm.Name)
+}
+
+// Destroy deletes a powered-off VM and, as vSphere does, the disks that it lists.
+func (s *Session) Destroy(ctx context.Context, vm VM) error {
+	_, err := s.runTask(ctx, func() (*object.Task, error) { return s.object(vm).Destroy(ctx) })
+	if err == nil {
+		s.refs.forget(vm.UUID)
+		s.refs.forget(vmPath(vm.Name))
+	}
+	return vmError(err, "destroy", vm.Name)
+}
+
+func (s *Session) object(vm VM) *object.VirtualMachine {
+	return object.NewVirtualMachine(s.client, vm.ref)
+}
