@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -89,13 +90,21 @@ func TestClone(t *testing.T) {
 	wantEqual(t, start(t, w.Inventory()).Inventory(), w.Inventory())
 }
 
-func TestEqualRunsGiveEqualRecords(t *testing.T) {
-	first, second := start(t, sample()), start(t, sample())
-	for _, w := range []*world{first, second} {
-		check(t, w.clone("template", "new", types.VirtualMachineCloneSpec{PowerOn: true}))
+func TestEqualRunsSideBySideGiveEqualRecords(t *testing.T) {
+	var worlds [4]*world
+	var group sync.WaitGroup
+	for i := range worlds {
+		group.Go(func() {
+			worlds[i] = start(t, sample())
+			wantEqual(t, worlds[i].clone("template", "new", types.VirtualMachineCloneSpec{PowerOn: true}), nil)
+		})
 	}
-	wantEqual(t, first.Inventory(), second.Inventory())
-	wantEqual(t, first.drain(), second.drain())
+	group.Wait()
+	events := worlds[0].drain()
+	for _, w := range worlds[1:] {
+		wantEqual(t, w.Inventory(), worlds[0].Inventory())
+		wantEqual(t, w.drain(), events)
+	}
 }
 
 func TestCallbacksPrecedeTheAnswer(t *testing.T) {
