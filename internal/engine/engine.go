@@ -202,12 +202,12 @@ func (e *Engine) moveClock(to time.Time) {
 }
 
 // Close stops every process, and ends the steps that can be ended. What remains is small, so that a
-// deadlocked goroutine does not pin a finished world.
-func (e *Engine) Close() {
+// deadlocked goroutine does not pin a finished world. It reports false if a step outlived an aborted run, and
+// so may still be using the world.
+func (e *Engine) Close() bool {
 	if e.current != nil {
-		// A step outlived its run, and may still be touching the engine.
 		e.current.cancel(context.Canceled)
-		return
+		return false
 	}
 	for len(e.processes) > 0 {
 		e.processes[0].Stop()
@@ -217,4 +217,5 @@ func (e *Engine) Close() {
 	e.inboxMu.Lock()
 	defer e.inboxMu.Unlock()
 	e.options.BetweenSteps, e.timers, e.ready, e.inbox = nil, nil, nil, nil
+	return true
 }

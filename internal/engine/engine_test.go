@@ -15,7 +15,7 @@ import (
 
 func newEngine(t *testing.T, options Options) *Engine {
 	e := New(options)
-	t.Cleanup(e.Close)
+	t.Cleanup(func() { e.Close() })
 	return e
 }
 
@@ -194,5 +194,22 @@ func TestRealTimeRunsTimersAndPostedWork(t *testing.T) {
 	}
 	if virtual := elapsed(e); virtual < 20*time.Millisecond || virtual > time.Since(began) {
 		t.Errorf("the clock moved by %s in %s", virtual, time.Since(began))
+	}
+}
+
+func TestMinIntervalBatchesChanges(t *testing.T) {
+	e := newEngine(t, Options{})
+	var at []time.Duration
+	q := e.Start("p").NewQueue("q", reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) {
+		at = append(at, elapsed(e))
+		return reconcile.Result{}, nil
+	}), QueueOptions{MinInterval: time.Minute})
+	for range 3 {
+		q.Add(request("a"))
+		advance(t, e, time.Second)
+	}
+	advance(t, e, time.Hour)
+	if want := []time.Duration{0, time.Minute}; !slices.Equal(at, want) {
+		t.Errorf("reconciled at %v, want %v", at, want)
 	}
 }

@@ -17,6 +17,8 @@ type QueueOptions struct {
 	Workers int
 	// FirstRetry and LastRetry bound the back-off after errors. The defaults are 5 ms and 1000 s.
 	FirstRetry, LastRetry time.Duration
+	// MinInterval is the least time between two reconciles of one request, so that changes arrive in batches.
+	MinInterval time.Duration
 	// Log receives reconcile errors, and is passed on in the context with the request's name.
 	Log logr.Logger
 }
@@ -32,6 +34,8 @@ type Queue struct {
 	dirty      map[reconcile.Request]bool
 	active     map[reconcile.Request]bool
 	delayed    map[reconcile.Request]*timer
+	// resting holds the requests that were reconciled less than MinInterval ago.
+	resting map[reconcile.Request]bool
 }
 
 // NewQueue returns an empty queue for the reconciler.
@@ -47,6 +51,7 @@ func (p *Process) NewQueue(name string, reconciler reconcile.Reconciler, options
 		dirty:   map[reconcile.Request]bool{},
 		active:  map[reconcile.Request]bool{},
 		delayed: map[reconcile.Request]*timer{},
+		resting: map[reconcile.Request]bool{},
 	}
 }
 
@@ -56,7 +61,7 @@ func (q *Queue) Add(request reconcile.Request) {
 		return
 	}
 	q.dirty[request] = true
-	if !q.active[request] {
+	if !q.active[request] && !q.resting[request] {
 		q.schedule(request)
 	}
 }
@@ -107,7 +112,20 @@ func (q *Queue) reconcile(ctx context.Context, request reconcile.Request) {
 		}
 	}
 	delete(q.active, request)
-	if q.dirty[request] {
-		q.schedule(request)
+	q.rest(request)
+}
+
+func (q *Queue) rest(request reconcile.Request) {
+	resume := func() {
+		delete(q.resting, request)
+		if q.dirty[request] {
+			q.schedule(request)
+		}
 	}
+	if q.options.MinInterval == 0 {
+		resume()
+		return
+	}
+	q.resting[request] = true
+	q.process.newTimer(q.options.MinInterval, resume)
 }

@@ -1,0 +1,123 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	startMark = "vrepro-child-started"
+	exitMark  = "vrepro-child-exited "
+)
+
+// wrapper runs a program for as long as somebody holds the lifeline open, and reports its exit. envtest alone
+// would leave the program running after the harness is killed, and would not notice a crash.
+const wrapper = `#!/bin/sh
+exec 4<>%[1]s 3<%[1]s 4>&-
+echo ` + startMark + ` >&2
+%[2]s "$@" 3<&- &
+child=$!
+(read -r _ <&3; kill -KILL "$child") >/dev/null 2>&1 &
+watcher=$!
+wait "$child"
+status=$?
+kill "$watcher" 2>/dev/null
+echo "` + exitMark + `$status" >&2
+exit "$status"
+`
+
+// children ties the lives of a plane's processes to the harness's.
+type children struct {
+	dir      string
+	lifeline *os.File
+	alive    context.Context
+	died     context.CancelCauseFunc
+	logs     []*childLog
+}
+
+func newChildren(dir string) (*children, error) {
+	path := filepath.Join(dir, "lifeline")
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		return nil, fmt.Errorf("making %s: %w", path, err)
+	}
+	lifeline, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	c := &children{dir: dir, lifeline: lifeline}
+	c.alive, c.died = context.WithCancelCause(context.Background())
+	return c, nil
+}
+
+// wrap returns the path to run in place of program, and the writer for its standard error.
+func (c *children) wrap(name, program string) (string, *childLog, error) {
+	if _, err := exec.LookPath(program); err != nil {
+		return "", nil, fmt.Errorf("%s cannot be run: %w", name, err)
+	}
+	log := &childLog{name: name, died: c.died, exited: make(chan struct{})}
+	c.logs = append(c.logs, log)
+	path := filepath.Join(c.dir, name)
+	script := fmt.Sprintf(wrapper, shellQuote(c.lifeline.Name()), shellQuote(program))
+	// A fork elsewhere in the process would inherit the open file, and make it too busy to run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return path, log, os.WriteFile(path, []byte(script), 0o700)
+}
+
+func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+
+func (c *children) kill() {
+	c.died(context.Canceled)
+	_ = c.lifeline.Close()
+	for _, log := range c.logs {
+		if log.started() {
+			select {
+			case <-log.exited:
+			case <-time.After(5 * time.Second):
+			}
+		}
+	}
+}
+
+// childLog keeps the end of a process's output, which becomes the cause if it exits.
+type childLog struct {
+	name   string
+	died   context.CancelCauseFunc
+	exited chan struct{}
+
+	mu      sync.Mutex
+	running bool
+	partial string
+	tail    []string
+}
+
+func (l *childLog) started() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.running
+}
+
+func (l *childLog) Write(data []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	lines := strings.Split(l.partial+string(data), "\n")
+	l.partial = lines[len(lines)-1]
+	for _, line := range lines[:len(lines)-1] {
+		if _, status, ok := strings.Cut(line, exitMark); ok {
+			l.died(fmt.Errorf("%s exited with status %s; its last output:\n  %s", l.name, status, strings.Join(l.tail, "\n  ")))
+			close(l.exited)
+		} else if line == startMark {
+			l.running = true
+		} else {
+			l.tail = append(l.tail[max(0, len(l.tail)-7):], line[:min(len(line), 300)])
+		}
+	}
+	return len(data), nil
+}

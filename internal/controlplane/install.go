@@ -1,0 +1,177 @@
+package controlplane
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+)
+
+const (
+	probePath  = "/probe"
+	probeLabel = "vrepro.io/webhook-probe"
+)
+
+func (p *Plane) install(ctx context.Context, options Options) error {
+	for _, crd := range options.CRDs {
+		if err := p.storeCRD(ctx, crd.DeepCopy()); err != nil {
+			return fmt.Errorf("installing %s: %w", crd.Name, err)
+		}
+	}
+	if err := p.installWebhooks(ctx, options.Webhooks); err != nil {
+		return fmt.Errorf("installing webhooks: %w", err)
+	}
+	for _, crd := range options.CRDs {
+		if err := eventually(ctx, func() error { return p.checkServed(ctx, crd) }); err != nil {
+			return fmt.Errorf("waiting for %s: %w", crd.Name, err)
+		}
+	}
+	keys, err := p.keys(ctx)
+	p.installed = map[string]bool{}
+	for _, key := range keys {
+		p.installed[key] = true
+	}
+	return err
+}
+
+// storeCRD writes a CRD into etcd as long established. Through the API, validation would take seconds, and the
+// server would then hold back the first create of each kind for two more.
+func (p *Plane) storeCRD(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) error {
+	storage, err := apihelpers.GetCRDStorageVersion(crd)
+	if err != nil {
+		return err
+	}
+	if len(crd.Spec.Versions) > 1 {
+		crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
+			Strategy: apiextensionsv1.WebhookConverter,
+			Webhook: &apiextensionsv1.WebhookConversion{
+				ConversionReviewVersions: []string{"v1"},
+				ClientConfig:             &apiextensionsv1.WebhookClientConfig{URL: p.Routes.url("/convert"), CABundle: p.Routes.certificate},
+			},
+		}
+	}
+	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
+	since := metav1.NewTime(time.Now().Add(-time.Minute))
+	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+	crd.UID, crd.CreationTimestamp, crd.Generation = uuid.NewUUID(), since, 1
+	crd.Status = apiextensionsv1.CustomResourceDefinitionStatus{
+		AcceptedNames:  crd.Spec.Names,
+		StoredVersions: []string{storage},
+		Conditions: []apiextensionsv1.CustomResourceDefinitionCondition{
+			{Type: apiextensionsv1.NamesAccepted, Status: apiextensionsv1.ConditionTrue, Reason: "NoConflicts", Message: "no conflicts found", LastTransitionTime: since},
+			{Type: apiextensionsv1.Established, Status: apiextensionsv1.ConditionTrue, Reason: "InitialNamesAccepted", Message: "the initial names have been accepted", LastTransitionTime: since},
+		},
+	}
+	data, err := json.Marshal(crd)
+	if err != nil {
+		return err
+	}
+	_, err = p.Etcd.Do(ctx, clientv3.OpPut(Prefix+"apiextensions.k8s.io/customresourcedefinitions/"+crd.Name, string(data)))
+	return err
+}
+
+func (p *Plane) checkServed(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) error {
+	for _, version := range crd.Spec.Versions {
+		kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
+		if _, err := p.Mapper.RESTMapping(kind, version.Name); version.Served && err != nil {
+			return err
+		}
+		if version.Storage {
+			list := &metav1.PartialObjectMetadataList{}
+			list.SetGroupVersionKind(kind.WithVersion(version.Name))
+			if err := p.Client.List(ctx, list); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// installWebhooks returns once the API server calls them, which a probe in each configuration shows.
+func (p *Plane) installWebhooks(ctx context.Context, webhooks []Webhook) error {
+	if len(webhooks) == 0 {
+		return nil
+	}
+	probeRule := admissionv1.RuleWithOperations{
+		Operations: []admissionv1.OperationType{admissionv1.Create},
+		Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"namespaces"}},
+	}
+	mutating := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "vrepro"}}
+	validating := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "vrepro"}}
+	add := func(w Webhook, selector *metav1.LabelSelector) {
+		config := admissionv1.WebhookClientConfig{URL: p.Routes.url(w.Path), CABundle: p.Routes.certificate}
+		rules, versions := []admissionv1.RuleWithOperations{w.Rule}, []string{"v1"}
+		none, patience := new(admissionv1.SideEffectClassNone), new(int32(30))
+		if w.Mutating {
+			mutating.Webhooks = append(mutating.Webhooks, admissionv1.MutatingWebhook{Name: w.Name, ClientConfig: config,
+				Rules: rules, ObjectSelector: selector, SideEffects: none, AdmissionReviewVersions: versions, TimeoutSeconds: patience})
+		} else {
+			validating.Webhooks = append(validating.Webhooks, admissionv1.ValidatingWebhook{Name: w.Name, ClientConfig: config,
+				Rules: rules, ObjectSelector: selector, SideEffects: none, AdmissionReviewVersions: versions, TimeoutSeconds: patience})
+		}
+	}
+	for _, w := range webhooks {
+		add(w, nil)
+	}
+	probes := map[string]bool{"mutating": true, "validating": false}
+	for name, mutates := range probes {
+		add(Webhook{Name: "probe.vrepro.io", Path: probePath, Mutating: mutates, Rule: probeRule},
+			&metav1.LabelSelector{MatchLabels: map[string]string{probeLabel: name}})
+	}
+	for _, configuration := range []client.Object{mutating, validating} {
+		if err := p.Client.Create(ctx, configuration); err != nil {
+			return err
+		}
+	}
+	for name := range probes {
+		if err := p.probe(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Plane) probe(ctx context.Context, name string) error {
+	called := make(chan struct{}, 1)
+	defer p.Routes.Handle(probePath, &admission.Webhook{
+		Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
+			called <- struct{}{}
+			return admission.Allowed("")
+		}),
+	})()
+	return eventually(ctx, func() error {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: map[string]string{probeLabel: name}}}
+		err := p.Client.Create(ctx, namespace, client.DryRunAll)
+		select {
+		case <-called:
+			return nil
+		default:
+			return fmt.Errorf("the API server does not call the %s webhooks (last error: %w)", name, err)
+		}
+	})
+}
+
+// eventually returns check's last error if it has not succeeded when ctx ends.
+func eventually(ctx context.Context, check func() error) error {
+	var last error
+	err := wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
+		last = check()
+		return last == nil, nil
+	})
+	if err != nil && last != nil {
+		return last
+	}
+	return err
+}

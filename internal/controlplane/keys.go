@@ -1,0 +1,55 @@
+package controlplane
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// Prefix starts the etcd key of every object.
+const Prefix = "/registry/"
+
+// housekeeping lists what the API server writes for itself, at times of its own choosing.
+var housekeeping = []string{
+	"apiextensions.k8s.io/", "apiregistration.k8s.io/",
+	"configmaps/kube-system/extension-apiserver-authentication",
+	"configmaps/kube-system/kube-apiserver-legacy-service-account-token-tracking",
+	"endpointslices/default/kubernetes", "events/default/kubernetes.",
+	"flowschemas/", "ipaddresses/", "leases/kube-system/apiserver-", "masterleases/", "peerserverleases/",
+	"prioritylevelconfigurations/", "ranges/", "servicecidrs/",
+	"services/endpoints/default/kubernetes", "services/specs/default/kubernetes",
+}
+
+var systemNamespaces = []string{"default", "kube-node-lease", "kube-public", "kube-system"}
+
+// IsWorldKey reports whether an etcd key belongs to the world that uses the plane, not to the plane itself.
+func (p *Plane) IsWorldKey(key string) bool {
+	path, ok := strings.CutPrefix(key, Prefix)
+	if !ok || p.installed[key] {
+		return false
+	}
+	if name, ok := strings.CutPrefix(path, "namespaces/"); ok {
+		return !slices.Contains(systemNamespaces, name)
+	}
+	return !slices.ContainsFunc(housekeeping, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+}
+
+// WorldKeys lists the keys for which IsWorldKey holds.
+func (p *Plane) WorldKeys(ctx context.Context) ([]string, error) {
+	keys, err := p.keys(ctx)
+	return slices.DeleteFunc(keys, func(key string) bool { return !p.IsWorldKey(key) }), err
+}
+
+func (p *Plane) keys(ctx context.Context) ([]string, error) {
+	listed, err := p.Etcd.Get(ctx, Prefix, clientv3.WithPrefix(), clientv3.WithKeysOnly())
+	if err != nil {
+		return nil, err
+	}
+	keys := make([]string, len(listed.Kvs))
+	for i, kv := range listed.Kvs {
+		keys[i] = string(kv.Key)
+	}
+	return keys, nil
+}

@@ -1,0 +1,178 @@
+// Package controlplane runs one real kube-apiserver and etcd through envtest, together with the HTTPS endpoint
+// that the API server calls back for webhooks and pod logs.
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/vrepro/vrepro/internal/binaries"
+)
+
+const startTimeout = 2 * time.Minute
+
+// Options configure a Plane.
+type Options struct {
+	Binaries binaries.Set
+	Scheme   *runtime.Scheme
+	// CRDs with several versions are converted through the route "/convert".
+	CRDs []*apiextensionsv1.CustomResourceDefinition
+	// Webhooks are served by the route that their path names.
+	Webhooks []Webhook
+}
+
+// Webhook is an admission webhook that fails closed.
+type Webhook struct {
+	Name, Path string
+	Mutating   bool
+	Rule       admissionv1.RuleWithOperations
+}
+
+// Plane is a running control plane.
+type Plane struct {
+	// Config is an administrator's.
+	Config *rest.Config
+	HTTP   *http.Client
+	Scheme *runtime.Scheme
+	Mapper meta.RESTMapper
+	// Client reads from the API server, with no cache.
+	Client client.Client
+	Etcd   *clientv3.Client
+	// Routes is where the API server sends webhook calls and requests for a kubelet.
+	Routes *Routes
+
+	dir      string
+	envtest  envtest.ControlPlane
+	children *children
+	// installed holds the etcd keys that were there when the plane became ready.
+	installed map[string]bool
+}
+
+// Start returns a plane that serves its CRDs and calls its webhooks.
+func Start(ctx context.Context, options Options) (_ *Plane, err error) {
+	p := &Plane{Scheme: options.Scheme}
+	if p.dir, err = os.MkdirTemp("", "vrepro-plane-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			if p.children != nil && p.Alive().Err() != nil {
+				err = context.Cause(p.Alive())
+			}
+			err = errors.Join(fmt.Errorf("starting a control plane: %w", err), p.Stop())
+		}
+	}()
+	if p.children, err = newChildren(p.dir); err != nil {
+		return nil, err
+	}
+	if p.Routes, err = serveRoutes(); err != nil {
+		return nil, err
+	}
+	if err := p.launch(options.Binaries); err != nil {
+		return nil, err
+	}
+	if err := p.connect(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	defer context.AfterFunc(p.Alive(), cancel)()
+	return p, p.install(ctx, options)
+}
+
+func (p *Plane) launch(programs binaries.Set) error {
+	etcdPath, etcdLog, err := p.children.wrap("etcd", programs.Etcd)
+	if err != nil {
+		return err
+	}
+	serverPath, serverLog, err := p.children.wrap("kube-apiserver", programs.APIServer)
+	if err != nil {
+		return err
+	}
+	etcd := &envtest.Etcd{Path: etcdPath, Err: etcdLog, DataDir: filepath.Join(p.dir, "data"), StartTimeout: startTimeout}
+	etcd.Configure().
+		// A whole world is written in one transaction.
+		Set("max-txn-ops", "1000000").
+		Set("max-request-bytes", strconv.Itoa(maxTransactionBytes)).
+		// A lone member otherwise waits out most of a second before it elects itself.
+		Set("heartbeat-interval", "10").
+		Set("election-timeout", "100")
+	server := &envtest.APIServer{Path: serverPath, Err: serverLog, CertDir: p.dir, StartTimeout: startTimeout}
+	server.Configure().
+		// Objects are read and rewritten in etcd, so they must be JSON, and no cache may lag behind them.
+		Set("storage-media-type", "application/json").
+		Set("watch-cache", "false").
+		// Events would expire on the wall clock.
+		Set("event-ttl", "8760h").
+		Set("kubelet-port", strconv.Itoa(p.Routes.port)).
+		Set("kubelet-preferred-address-types", "InternalIP").
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none").
+		Set("enable-priority-and-fairness", "false")
+	p.envtest = envtest.ControlPlane{Etcd: etcd, APIServer: server}
+	return p.envtest.Start()
+}
+
+const maxTransactionBytes = 256 << 20
+
+func (p *Plane) connect() error {
+	admin, err := p.envtest.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, &rest.Config{
+		QPS:                -1,
+		DisableCompression: true,
+		ContentConfig:      rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
+	})
+	if err != nil {
+		return err
+	}
+	p.Config = admin.Config()
+	p.Config.WarningHandler = rest.NoWarnings{}
+	if p.HTTP, err = rest.HTTPClientFor(p.Config); err != nil {
+		return err
+	}
+	if p.Mapper, err = apiutil.NewDynamicRESTMapper(p.Config, p.HTTP); err != nil {
+		return err
+	}
+	if p.Client, err = client.New(p.Config, client.Options{HTTPClient: p.HTTP, Scheme: p.Scheme, Mapper: p.Mapper}); err != nil {
+		return err
+	}
+	p.Etcd, err = clientv3.New(clientv3.Config{
+		Endpoints:          []string{p.envtest.Etcd.URL.String()},
+		MaxCallSendMsgSize: maxTransactionBytes,
+		Logger:             zap.NewNop(),
+	})
+	return err
+}
+
+// Alive is cancelled, with the cause, when etcd or the API server exits.
+func (p *Plane) Alive() context.Context { return p.children.alive }
+
+// Stop kills the processes, whose data is worth nothing, and removes their files.
+func (p *Plane) Stop() error {
+	if p.Etcd != nil {
+		_ = p.Etcd.Close()
+	}
+	if p.children != nil {
+		p.children.kill()
+	}
+	if p.Routes != nil {
+		p.Routes.close()
+	}
+	return os.RemoveAll(p.dir)
+}

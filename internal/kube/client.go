@@ -1,0 +1,190 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Client is a controller-runtime client that reads from the mirror. After a write, the mirror and the object
+// passed in both show the result.
+type Client struct {
+	client.Client
+	mirror *Mirror
+	actor  string
+}
+
+var _ client.Client = &Client{}
+
+// Client returns a client whose writes the timeline credits to actor, and the API server to fieldManager.
+func (m *Mirror) Client(actor, fieldManager string) *Client {
+	return &Client{Client: client.WithFieldOwner(m.api, fieldManager), mirror: m, actor: actor}
+}
+
+// Mirror returns the mirror that the client reads.
+func (c *Client) Mirror() *Mirror { return c.mirror }
+
+// write sends a request, and waits for its effects. updated is the object that the reply fills in, if there is one.
+func (c *Client) write(ctx context.Context, updated client.Object, send func() error) error {
+	m := c.mirror
+	// A stopped process may still run deferred calls.
+	if err := errors.Join(context.Cause(ctx), m.failure); err != nil {
+		return err
+	}
+	if err := send(); err != nil {
+		return err
+	}
+	m.actor = c.actor
+	defer func() { m.actor = "" }()
+	if updated == nil {
+		return m.Sync(ctx)
+	}
+	revision, err := strconv.ParseInt(updated.GetResourceVersion(), 10, 64)
+	if err != nil || updated.GetDeletionTimestamp() != nil {
+		// The reply to a write that removes the last finalizer does not have the revision of the removal.
+		err = m.Sync(ctx)
+	} else {
+		err = m.syncTo(ctx, revision)
+	}
+	kind := c.KindOf(updated)
+	if r := m.Record(kind.GroupKind(), client.ObjectKeyFromObject(updated)); r != nil && r.revision == revision {
+		r.copyInto(updated, kind)
+	}
+	return err
+}
+
+// unlessDry keeps a dry run's reply from being replaced by the stored object.
+func unlessDry(object client.Object, dryRun []string) client.Object {
+	if len(dryRun) > 0 {
+		return nil
+	}
+	return object
+}
+
+func (c *Client) unchanged(object client.Object) bool {
+	r := c.mirror.Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
+	return r != nil && equality.Semantic.DeepEqual(r.Object, object)
+}
+
+// Create implements client.Writer. The API server would draw a generated name at random, so one must be given.
+func (c *Client) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
+	if object.GetName() == "" {
+		return errors.New("an object needs a name: generateName would not follow the seed")
+	}
+	dryRun := (&client.CreateOptions{}).ApplyOptions(options).DryRun
+	return c.write(ctx, unlessDry(object, dryRun), func() error { return c.Client.Create(ctx, object, options...) })
+}
+
+// Update implements client.Writer. It sends nothing if nothing changed.
+func (c *Client) Update(ctx context.Context, object client.Object, options ...client.UpdateOption) error {
+	if c.unchanged(object) {
+		return nil
+	}
+	dryRun := (&client.UpdateOptions{}).ApplyOptions(options).DryRun
+	return c.write(ctx, unlessDry(object, dryRun), func() error { return c.Client.Update(ctx, object, options...) })
+}
+
+// Patch implements client.Writer.
+func (c *Client) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+	dryRun := (&client.PatchOptions{}).ApplyOptions(options).DryRun
+	return c.write(ctx, unlessDry(object, dryRun), func() error { return c.Client.Patch(ctx, object, patch, options...) })
+}
+
+// Apply implements client.Writer.
+func (c *Client) Apply(ctx context.Context, object runtime.ApplyConfiguration, options ...client.ApplyOption) error {
+	return c.write(ctx, nil, func() error { return c.Client.Apply(ctx, object, options...) })
+}
+
+// Delete implements client.Writer.
+func (c *Client) Delete(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
+	return c.write(ctx, nil, func() error { return c.Client.Delete(ctx, object, options...) })
+}
+
+// DeleteAllOf implements client.Writer.
+func (c *Client) DeleteAllOf(ctx context.Context, object client.Object, options ...client.DeleteAllOfOption) error {
+	return c.write(ctx, nil, func() error { return c.Client.DeleteAllOf(ctx, object, options...) })
+}
+
+// Save patches in whatever differs between the object and its stored state: first the status, then the rest.
+// It sends nothing if nothing differs or the object is gone. It would undo a write made since the object was
+// read, so a step that has yielded must read again first.
+func (c *Client) Save(ctx context.Context, object client.Object) error {
+	r := c.mirror.Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
+	if r == nil || r.Object.GetUID() != object.GetUID() || equality.Semantic.DeepEqual(r.Object, object) {
+		return nil
+	}
+	object.GetObjectKind().SetGroupVersionKind(r.Kind())
+	object.SetResourceVersion(r.Object.GetResourceVersion())
+	object.SetManagedFields(r.Object.GetManagedFields())
+	difference, err := client.MergeFrom(r.Object).Data(object)
+	if err != nil {
+		return err
+	}
+	var sections map[string]json.RawMessage
+	if err := json.Unmarshal(difference, &sections); err != nil {
+		return err
+	}
+	if status, ok := sections["status"]; ok {
+		delete(sections, "status")
+		if err := c.Status().Patch(ctx, object, mergePatch(map[string]json.RawMessage{"status": status})); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+	}
+	if len(sections) == 0 {
+		return nil
+	}
+	return client.IgnoreNotFound(c.Patch(ctx, object, mergePatch(sections)))
+}
+
+func mergePatch(sections map[string]json.RawMessage) client.Patch {
+	data, _ := json.Marshal(sections) // The sections were JSON a moment ago.
+	return client.RawPatch(types.MergePatchType, data)
+}
+
+// Status implements client.StatusClient.
+func (c *Client) Status() client.SubResourceWriter { return c.SubResource("status") }
+
+// SubResource implements client.SubResourceClientConstructor.
+func (c *Client) SubResource(name string) client.SubResourceClient {
+	return subResource{SubResourceClient: c.Client.SubResource(name), parent: c, isStatus: name == "status"}
+}
+
+type subResource struct {
+	client.SubResourceClient
+	parent   *Client
+	isStatus bool
+}
+
+func (s subResource) updated(object client.Object, dryRun []string) client.Object {
+	if !s.isStatus {
+		return nil
+	}
+	return unlessDry(object, dryRun)
+}
+
+func (s subResource) Create(ctx context.Context, object, body client.Object, options ...client.SubResourceCreateOption) error {
+	return s.parent.write(ctx, nil, func() error { return s.SubResourceClient.Create(ctx, object, body, options...) })
+}
+
+func (s subResource) Update(ctx context.Context, object client.Object, options ...client.SubResourceUpdateOption) error {
+	if s.isStatus && s.parent.unchanged(object) {
+		return nil
+	}
+	dryRun := (&client.SubResourceUpdateOptions{}).ApplyOptions(options).DryRun
+	return s.parent.write(ctx, s.updated(object, dryRun), func() error { return s.SubResourceClient.Update(ctx, object, options...) })
+}
+
+func (s subResource) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.SubResourcePatchOption) error {
+	dryRun := (&client.SubResourcePatchOptions{}).ApplyOptions(options).DryRun
+	return s.parent.write(ctx, s.updated(object, dryRun), func() error { return s.SubResourceClient.Patch(ctx, object, patch, options...) })
+}
+
+func (s subResource) Apply(ctx context.Context, object runtime.ApplyConfiguration, options ...client.SubResourceApplyOption) error {
+	return s.parent.write(ctx, nil, func() error { return s.SubResourceClient.Apply(ctx, object, options...) })
+}

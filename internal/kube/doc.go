@@ -1,0 +1,12 @@
+// Package kube is a world's view of one control plane.
+//
+// Every write goes to the API server. Reads come from a [Mirror], which follows etcd itself: that gives one order
+// for all kinds, and an exact answer to "have I seen everything?". A [Client] returns from a write only when the
+// mirror shows it.
+//
+// The mirror shows virtual time. A stored time is the virtual time plus an offset, which [Mirror.Publish] changes
+// by rewriting every object. The API server's own stamps are wall time, so the mirror replaces them with the
+// virtual time at which it saw them.
+//
+// A mirror and its clients belong to the scheduler, and are not safe for concurrent use.
+package kube

@@ -1,0 +1,238 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/vrepro/vrepro/internal/controlplane"
+)
+
+// Change is one write. Old is nil for a creation, and New for a removal.
+type Change struct {
+	Old, New *Record
+	// Actor is the client that wrote, or empty for an outsider.
+	Actor string
+}
+
+// Latest returns New, or Old if the object is gone.
+func (c Change) Latest() *Record { return cmp.Or(c.New, c.Old) }
+
+// Options configure a Mirror.
+type Options struct {
+	Clock func() time.Time
+	// Offset is stored time minus virtual time, in whole seconds.
+	Offset time.Duration
+	// Snapshot is what the plane is reset to. The zero value empties it.
+	Snapshot Snapshot
+	// OnPending is called, on another goroutine, when there are changes to Drain.
+	OnPending func()
+}
+
+// Mirror holds every object of the world that is on one plane.
+type Mirror struct {
+	plane  *controlplane.Plane
+	api    client.Client
+	clock  func() time.Time
+	offset *atomic.Int64
+	stop   context.CancelFunc
+
+	byKey map[string]*Record
+	// byKind is sorted by namespace and name.
+	byKind    map[schema.GroupKind][]*Record
+	observers []*func(Change)
+	actor     string
+	// applied is the last etcd revision taken in, and rewrite the last that the mirror wrote itself.
+	applied       int64
+	rewrite       int64
+	rewriteOffset time.Duration
+	// failure is kept because a reconciler would take it for an ordinary error and try again.
+	failure error
+
+	mu      sync.Mutex
+	pending []*clientv3.Event
+	arrived chan struct{}
+	lost    chan struct{}
+}
+
+// NewMirror resets the plane to the snapshot, and follows it from there.
+func NewMirror(ctx context.Context, plane *controlplane.Plane, options Options) (*Mirror, error) {
+	m := &Mirror{
+		plane:   plane,
+		clock:   options.Clock,
+		offset:  &atomic.Int64{},
+		byKey:   map[string]*Record{},
+		byKind:  map[schema.GroupKind][]*Record{},
+		arrived: make(chan struct{}, 1),
+		lost:    make(chan struct{}),
+	}
+	m.offset.Store(int64(options.Offset))
+	var err error
+	m.api, err = client.New(plane.Config, client.Options{
+		HTTPClient: &http.Client{Transport: shiftingTransport{next: plane.HTTP.Transport, offset: m.offset}},
+		Scheme:     plane.Scheme,
+		Mapper:     plane.Mapper,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := m.restore(ctx, options.Snapshot); err != nil {
+		return nil, fmt.Errorf("resetting a control plane: %w", err)
+	}
+	var watching context.Context
+	watching, m.stop = context.WithCancel(plane.Alive())
+	// Every key is watched, so that every revision arrives.
+	go m.receive(plane.Etcd.Watch(watching, "", clientv3.WithPrefix(), clientv3.WithRev(m.applied)), options.OnPending)
+	return m, nil
+}
+
+func (m *Mirror) receive(watch clientv3.WatchChan, onPending func()) {
+	defer close(m.lost)
+	for response := range watch {
+		m.mu.Lock()
+		m.pending = append(m.pending, response.Events...)
+		m.mu.Unlock()
+		select {
+		case m.arrived <- struct{}{}:
+		default:
+		}
+		if onPending != nil {
+			onPending()
+		}
+	}
+}
+
+// Plane returns the control plane that is mirrored.
+func (m *Mirror) Plane() *controlplane.Plane { return m.plane }
+
+// Offset is stored time minus virtual time. It is safe for concurrent use.
+func (m *Mirror) Offset() time.Duration { return time.Duration(m.offset.Load()) }
+
+// Observe calls f for each later change. f must not write or yield.
+func (m *Mirror) Observe(f func(Change)) (cancel func()) {
+	m.observers = append(m.observers, &f)
+	return func() {
+		m.observers = slices.DeleteFunc(slices.Clone(m.observers), func(other *func(Change)) bool { return other == &f })
+	}
+}
+
+// Records returns the objects of one kind, by namespace and name. The slice is valid until the next write.
+func (m *Mirror) Records(kind schema.GroupKind) []*Record { return m.byKind[kind] }
+
+// Drain takes in the changes that have arrived.
+func (m *Mirror) Drain() error {
+	m.mu.Lock()
+	events := m.pending
+	m.pending = nil
+	m.mu.Unlock()
+	for _, event := range events {
+		if m.failure == nil && event.Kv.ModRevision > m.applied {
+			m.failure = m.apply(event)
+		}
+	}
+	if len(events) > 0 {
+		m.applied = max(m.applied, events[len(events)-1].Kv.ModRevision)
+	}
+	return m.failure
+}
+
+// Sync takes in every change made so far.
+func (m *Mirror) Sync(ctx context.Context) error {
+	head, err := m.plane.Etcd.Get(ctx, "head", clientv3.WithCountOnly())
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), fmt.Errorf("reading etcd: %w", err))
+	}
+	return m.syncTo(ctx, head.Header.Revision)
+}
+
+func (m *Mirror) syncTo(ctx context.Context, revision int64) error {
+	for {
+		if err := m.Drain(); err != nil || m.applied >= revision {
+			return err
+		}
+		select {
+		case <-m.arrived:
+		case <-m.lost:
+			m.failure = cmp.Or(context.Cause(m.plane.Alive()), errors.New("the watch on etcd ended"))
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (m *Mirror) apply(event *clientv3.Event) error {
+	key, revision := string(event.Kv.Key), event.Kv.ModRevision
+	if !m.plane.IsWorldKey(key) {
+		return nil
+	}
+	change := Change{Old: m.byKey[key], Actor: m.actor}
+	switch {
+	case revision == m.rewrite:
+		m.offset.Store(int64(m.rewriteOffset))
+		m.put(change.Old.rewritten(revision))
+		return nil
+	case event.Type == clientv3.EventTypePut:
+		var err error
+		if change.New, err = m.decode(key, event.Kv.Value, revision, change.Old); err != nil {
+			return err
+		}
+		m.put(change.New)
+	case change.Old == nil:
+		return nil
+	default:
+		m.remove(change.Old)
+	}
+	for _, observer := range m.observers {
+		(*observer)(change)
+	}
+	return nil
+}
+
+func (m *Mirror) search(kind schema.GroupKind, key client.ObjectKey) (int, bool) {
+	return slices.BinarySearchFunc(m.byKind[kind], key, func(r *Record, key client.ObjectKey) int {
+		return cmp.Or(cmp.Compare(r.Object.GetNamespace(), key.Namespace), cmp.Compare(r.Object.GetName(), key.Name))
+	})
+}
+
+// Record returns one object, or nil.
+func (m *Mirror) Record(kind schema.GroupKind, key client.ObjectKey) *Record {
+	if i, ok := m.search(kind, key); ok {
+		return m.byKind[kind][i]
+	}
+	return nil
+}
+
+func (m *Mirror) put(r *Record) {
+	m.byKey[r.key] = r
+	kind := r.Kind().GroupKind()
+	if i, ok := m.search(kind, client.ObjectKeyFromObject(r.Object)); ok {
+		m.byKind[kind][i] = r
+	} else {
+		m.byKind[kind] = slices.Insert(m.byKind[kind], i, r)
+	}
+}
+
+func (m *Mirror) remove(r *Record) {
+	delete(m.byKey, r.key)
+	kind := r.Kind().GroupKind()
+	i, _ := m.search(kind, client.ObjectKeyFromObject(r.Object))
+	m.byKind[kind] = slices.Delete(m.byKind[kind], i, i+1)
+}
+
+// Close stops following the plane, and lets go of the objects.
+func (m *Mirror) Close() {
+	m.stop()
+	<-m.lost
+	m.byKey, m.byKind, m.observers, m.pending = nil, nil, nil, nil
+	m.failure = errors.New("the world is closed")
+}

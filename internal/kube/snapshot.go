@@ -1,0 +1,97 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// Snapshot is every object of a world on one plane, in the order of their etcd keys.
+type Snapshot []*Record
+
+// Snapshot returns the objects as they are now.
+func (m *Mirror) Snapshot() Snapshot {
+	snapshot := make(Snapshot, 0, len(m.byKey))
+	for _, key := range slices.Sorted(maps.Keys(m.byKey)) {
+		snapshot = append(snapshot, m.byKey[key])
+	}
+	return snapshot
+}
+
+// puts writes straight to etcd, which keeps the UIDs and timestamps that the API server would refuse.
+func (s Snapshot) puts(offset time.Duration) ([]clientv3.Op, error) {
+	ops := make([]clientv3.Op, len(s))
+	for i, r := range s {
+		data, err := json.Marshal(r.Fields)
+		if err != nil {
+			return nil, fmt.Errorf("encoding %s: %w", r.key, err)
+		}
+		ops[i] = clientv3.OpPut(r.key, string(shiftTimes(data, offset)))
+	}
+	return ops, nil
+}
+
+func (m *Mirror) restore(ctx context.Context, snapshot Snapshot) error {
+	ops, err := snapshot.puts(m.Offset())
+	if err != nil {
+		return err
+	}
+	present, err := m.plane.WorldKeys(ctx)
+	if err != nil {
+		return err
+	}
+	wanted := make(map[string]bool, len(snapshot))
+	for _, r := range snapshot {
+		wanted[r.key] = true
+	}
+	for _, key := range present {
+		if !wanted[key] {
+			ops = append(ops, clientv3.OpDelete(key))
+		}
+	}
+	done, err := m.plane.Etcd.Txn(ctx).Then(ops...).Commit()
+	if err != nil {
+		return err
+	}
+	m.applied = done.Header.Revision
+	for _, r := range snapshot {
+		m.put(r.rewritten(m.applied))
+	}
+	return nil
+}
+
+// Publish stores every time as its virtual value plus offset, which must be whole seconds. Observers see no
+// change, though resource versions move on.
+func (m *Mirror) Publish(ctx context.Context, offset time.Duration) error {
+	for {
+		if err := m.Sync(ctx); err != nil {
+			return err
+		}
+		snapshot := m.Snapshot()
+		if len(snapshot) == 0 {
+			m.offset.Store(int64(offset))
+			return nil
+		}
+		ops, err := snapshot.puts(offset)
+		if err != nil {
+			return err
+		}
+		unchanged := make([]clientv3.Cmp, len(snapshot))
+		for i, r := range snapshot {
+			unchanged[i] = clientv3.Compare(clientv3.ModRevision(r.key), "=", r.revision)
+		}
+		done, err := m.plane.Etcd.Txn(ctx).If(unchanged...).Then(ops...).Commit()
+		if err != nil {
+			return fmt.Errorf("publishing virtual time: %w", err)
+		}
+		if done.Succeeded {
+			m.rewrite, m.rewriteOffset = done.Header.Revision, offset
+			return m.syncTo(ctx, m.rewrite)
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package component
+
+import (
+	"slices"
+	"time"
+)
+
+// Heartbeats stands in for a cluster's node Leases, which would cost a write for each node every ten seconds.
+type Heartbeats struct {
+	beating   map[string]bool
+	stopped   map[string]time.Time
+	observers []*func(node string)
+}
+
+// NewHeartbeats returns a record with no nodes.
+func NewHeartbeats() *Heartbeats {
+	return &Heartbeats{beating: map[string]bool{}, stopped: map[string]time.Time{}}
+}
+
+// Beat keeps the node's heartbeat fresh for as long as the process lives.
+func (e *Env) Beat(node string) {
+	h := e.Cluster.Heartbeats
+	h.set(node, true, e.Now())
+	e.OnStop(func() { h.set(node, false, e.Now()) })
+}
+
+// LastHeartbeat returns when the node last reported, which is now if it is beating. It is zero if the node has not
+// reported since the world started or was forked.
+func (e *Env) LastHeartbeat(node string) time.Time {
+	if e.Cluster.Heartbeats.beating[node] {
+		return e.Now()
+	}
+	return e.Cluster.Heartbeats.stopped[node]
+}
+
+// OnHeartbeat calls f when a node starts or stops beating. f must not write or yield.
+func (e *Env) OnHeartbeat(f func(node string)) {
+	h := e.Cluster.Heartbeats
+	h.observers = append(h.observers, &f)
+	e.OnStop(func() {
+		h.observers = slices.DeleteFunc(h.observers, func(other *func(string)) bool { return other == &f })
+	})
+}
+
+func (h *Heartbeats) set(node string, beating bool, now time.Time) {
+	h.beating[node], h.stopped[node] = beating, now
+	for _, observer := range h.observers {
+		(*observer)(node)
+	}
+}

@@ -1,0 +1,217 @@
+// Package site joins an engine, control planes and a vCenter into the ground that components run on.
+package site
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/internal/controlplane"
+	"github.com/vrepro/vrepro/internal/engine"
+	"github.com/vrepro/vrepro/internal/kube"
+	"github.com/vrepro/vrepro/sim/internal/component"
+	"github.com/vrepro/vrepro/sim/internal/vcenter"
+	"github.com/vrepro/vrepro/sim/internal/vsphere"
+)
+
+// Epoch returns the virtual time at which every world begins.
+func Epoch() time.Time { return time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC) }
+
+// State is all that a site keeps across a fork. The zero value is an empty site at the epoch.
+type State struct {
+	Elapsed time.Duration
+	// Objects are by cluster name.
+	Objects   map[string]kube.Snapshot
+	Inventory vcenter.Inventory
+	Logs      []component.Line
+}
+
+// Options configure a Site.
+type Options struct {
+	Flavour    fixtures.Flavour
+	Seed       uint64
+	StepLimit  int
+	Management *controlplane.Plane
+	Workloads  []Workload
+	State      State
+
+	// These are called on the scheduler, in an order that the seed decides. They must not write or yield.
+	OnCall func(vcenter.Call)
+	OnTask func(vcenter.Task)
+	OnVM   func(uuid string)
+}
+
+// Workload gives a workload cluster its control plane.
+type Workload struct {
+	Key   client.ObjectKey
+	Plane *controlplane.Plane
+}
+
+// Site is one world's engine, clusters and vCenter.
+type Site struct {
+	*component.Surroundings
+	VCenter *vcenter.VCenter
+
+	password string
+	dir      string
+	clusters []*component.Cluster
+}
+
+// New resets the planes to the state, and builds a vCenter from it. No component runs yet.
+func New(ctx context.Context, options Options) (_ *Site, err error) {
+	s := &Site{password: rand.Text()}
+	s.Surroundings = &component.Surroundings{
+		Flavour: options.Flavour,
+		Logs:    component.NewLogs(options.State.Logs),
+		Link:    func(name string) (vsphere.Endpoint, error) { return s.Endpoint(name, true) },
+		Engine: engine.New(engine.Options{
+			Seed: options.Seed, Start: Epoch().Add(options.State.Elapsed), StepLimit: options.StepLimit, BetweenSteps: s.drain,
+		}),
+	}
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
+	offset := s.offsetToWall()
+	for i, planned := range append([]Workload{{Plane: options.Management}}, options.Workloads...) {
+		cluster := &component.Cluster{Key: planned.Key, Address: fmt.Sprintf("127.9.0.%d", i+1), Heartbeats: component.NewHeartbeats()}
+		cluster.Mirror, err = kube.NewMirror(ctx, planned.Plane, kube.Options{
+			Clock: s.Engine.Now, Offset: offset, Snapshot: options.State.Objects[cluster.Name()], OnPending: s.Engine.Wake,
+		})
+		if err != nil {
+			return nil, errors.Join(context.Cause(planned.Plane.Alive()), err)
+		}
+		s.clusters = append(s.clusters, cluster)
+	}
+	s.Management, s.Workloads = s.clusters[0], s.clusters[1:]
+
+	if s.dir, err = os.MkdirTemp("", "vrepro-vcenter-"); err != nil {
+		return nil, err
+	}
+	s.VCenter, err = vcenter.New(vcenter.Options{
+		Inventory: options.State.Inventory, Scheduler: s.Engine, Password: s.password, Dir: s.dir,
+		Publish: func(virtual time.Time) time.Time { return virtual.Add(s.Offset()) },
+		OnCall:  onScheduler(s.Engine, options.OnCall),
+		OnTask:  onScheduler(s.Engine, options.OnTask),
+		OnVM:    onScheduler(s.Engine, options.OnVM),
+	})
+	return s, err
+}
+
+func onScheduler[T any](e *engine.Engine, f func(T)) func(T) {
+	return func(value T) {
+		if f != nil {
+			e.Post(func() { f(value) })
+		}
+	}
+}
+
+// Clusters returns the management cluster, then the workload clusters.
+func (s *Site) Clusters() []*component.Cluster { return s.clusters }
+
+// Endpoint returns a client's link to vCenter. A scheduled link serves steps, and any other serves outsiders.
+func (s *Site) Endpoint(name string, scheduled bool) (vsphere.Endpoint, error) {
+	link, err := s.VCenter.Link(name, scheduled)
+	if err != nil {
+		return vsphere.Endpoint{}, err
+	}
+	return vsphere.Endpoint{URL: link.URL(), Username: vcenter.Username, Password: s.password, RootCAs: link.RootCAs()}, nil
+}
+
+func (s *Site) drain(context.Context) error {
+	for _, cluster := range s.clusters {
+		if err := cluster.Mirror.Drain(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Guard returns a context that ends, with the cause, if an API server or etcd exits.
+func (s *Site) Guard(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var stops []func() bool
+	for _, cluster := range s.clusters {
+		alive := cluster.Mirror.Plane().Alive()
+		crashed := func() { cancel(fmt.Errorf("the %s cluster is gone: %w", cluster.Name(), context.Cause(alive))) }
+		if alive.Err() != nil {
+			crashed()
+		}
+		stops = append(stops, context.AfterFunc(alive, crashed))
+	}
+	return ctx, func() {
+		for _, stop := range stops {
+			stop()
+		}
+		cancel(nil)
+	}
+}
+
+// Run takes in what outsiders have done, and then is engine.Run.
+func (s *Site) Run(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
+	ctx, cancel := s.Guard(ctx)
+	defer cancel()
+	for _, cluster := range s.clusters {
+		if err := cluster.Mirror.Sync(ctx); err != nil {
+			return false, err
+		}
+	}
+	return s.Engine.Run(ctx, limit, done)
+}
+
+// Offset is the time that outsiders see minus the virtual time. It is safe for concurrent use.
+func (s *Site) Offset() time.Duration { return s.Management.Mirror.Offset() }
+
+func (s *Site) offsetToWall() time.Duration {
+	return time.Now().Truncate(time.Second).Sub(s.Engine.Now().Add(time.Second - 1).Truncate(time.Second))
+}
+
+// Publish rewrites the stored times, so that to an outsider the virtual present is the real one.
+func (s *Site) Publish(ctx context.Context) error {
+	ctx, cancel := s.Guard(ctx)
+	defer cancel()
+	offset := s.offsetToWall()
+	for _, cluster := range s.clusters {
+		if err := cluster.Mirror.Publish(ctx, offset); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// State returns what a fork starts from.
+func (s *Site) State() State {
+	state := State{
+		Elapsed:   s.Engine.Now().Sub(Epoch()),
+		Objects:   map[string]kube.Snapshot{},
+		Inventory: s.VCenter.Inventory(),
+		Logs:      s.Logs.Lines(),
+	}
+	for _, cluster := range s.clusters {
+		state.Objects[cluster.Name()] = cluster.Mirror.Snapshot()
+	}
+	return state
+}
+
+// Close stops the components and the vCenter. The planes run on.
+func (s *Site) Close() {
+	quiet := s.Engine.Close()
+	if s.VCenter != nil {
+		s.VCenter.Close()
+	}
+	_ = os.RemoveAll(s.dir)
+	if !quiet {
+		return
+	}
+	for _, cluster := range s.clusters {
+		cluster.Mirror.Close()
+	}
+	s.Logs.Discard()
+}
