@@ -1,0 +1,34 @@
+package capi
+
+import "github.com/vrepro/vrepro/sim/internal/component"
+
+// Core returns the manager of Clusters, Machines, MachineSets, MachineDeployments and MachineHealthChecks.
+func Core() component.Component {
+	return manager("capi", "capi")
+}
+
+// Bootstrap returns the manager of KubeadmConfigs.
+func Bootstrap() component.Component {
+	return manager("kubeadm-bootstrap", "capi-kubeadm-bootstrap")
+}
+
+// ControlPlane returns the manager of KubeadmControlPlanes.
+func ControlPlane() component.Component {
+	return manager("kubeadm-control-plane", "capi-kubeadm-control-plane")
+}
+
+func manager(name, prefix string, controllers ...func(*component.Env)) component.Component {
+	return component.Component{
+		Name:       name,
+		Namespace:  prefix + "-system",
+		Deployment: prefix + "-controller-manager",
+		Containers: []string{"manager"},
+		Releases:   []string{"v1.1.5", "v1.3.0", "v1.4.0", "v1.9.0", "v1.14.2"},
+		Start: func(env *component.Env) error {
+			for _, start := range controllers {
+				start(env)
+			}
+			return nil
+		},
+	}
+}

@@ -1,0 +1,2 @@
+// Package capi holds the three controller managers of Cluster API.
+package capi
