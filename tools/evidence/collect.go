@@ -1,0 +1,105 @@
+// Package evidence gathers what a support engineer could see of a site: API objects, controller logs and the
+// vCenter inventory. It only reads, and never asks for Secrets.
+package evidence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/vrepro/vrepro/tools/internal/live"
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
+)
+
+// Evidence is what was seen of a site at one moment, with a record of what could not be seen.
+// It is opaque: packages detect and fix read it.
+type Evidence snapshot.Sealed
+
+// Collect reads a live site. A kind that is forbidden or not served, a log that cannot be read and a server
+// that is down are recorded as not collected, and detectors report them as missing.
+// Collect fails if it reaches no part of the site.
+func Collect(ctx context.Context, access Access) (*Evidence, error) {
+	site := &snapshot.Snapshot{Now: time.Now()}
+	var reads []func() error
+	if access.Management != nil {
+		site.Management.Name = "management"
+		reads = append(reads, func() error { return readKube(ctx, access.Management, &site.Management, site.Now) })
+	}
+	for i, workload := range access.Workloads {
+		if workload.Config == nil {
+			return nil, fmt.Errorf("collect evidence: workload cluster %d (%q) has no Config", i+1, workload.Cluster)
+		}
+		view := &snapshot.Kube{Name: workload.Cluster}
+		site.Workloads = append(site.Workloads, view)
+		reads = append(reads, func() error { return readKube(ctx, workload.Config, view, site.Now) })
+	}
+	if access.VCenter != nil {
+		reads = append(reads, func() error { return readVCenter(ctx, access.VCenter, &site.VCenter) })
+	}
+	if err := errors.Join(atLeastOne(reads), ctx.Err()); err != nil {
+		return nil, fmt.Errorf("collect evidence: %w", err)
+	}
+	nameWorkloads(site)
+	return (*Evidence)(snapshot.Seal(site)), nil
+}
+
+// atLeastOne runs the reads at the same time, and fails if they all do.
+func atLeastOne(reads []func() error) error {
+	if len(reads) == 0 {
+		return errors.New("no cluster and no vCenter was given")
+	}
+	results := make([]error, len(reads))
+	var running sync.WaitGroup
+	for i, read := range reads {
+		running.Go(func() { results[i] = read() })
+	}
+	running.Wait()
+	if slices.Contains(results, nil) {
+		return nil
+	}
+	return errors.Join(results...)
+}
+
+func readKube(ctx context.Context, config *rest.Config, view *snapshot.Kube, now time.Time) error {
+	view.Server = config.Host
+	client, err := live.DialKube(ctx, config)
+	if err != nil {
+		for _, shelf := range view.Shelves() {
+			shelf.Close(err)
+		}
+		return err
+	}
+	client.ReadAll(ctx, view)
+	client.ReadLogs(ctx, view, now)
+	return nil
+}
+
+func readVCenter(ctx context.Context, access *VCenterAccess, view *snapshot.VCenter) error {
+	client, err := live.DialVCenter(ctx, (*live.VCenterAccess)(access))
+	if err != nil {
+		view.VMs.Close(err)
+		view.Tasks.Close(err)
+		view.Libraries.Close(err)
+		return err
+	}
+	defer client.Close(ctx)
+	*view = client.Read(ctx)
+	return nil
+}
+
+func nameWorkloads(site *snapshot.Snapshot) {
+	for i, workload := range site.Workloads {
+		if workload.Name != "" {
+			continue
+		}
+		workload.Name = fmt.Sprintf("workload-%d", i+1)
+		if name, ok := site.ClusterOf(workload); ok {
+			workload.Name = name
+		}
+	}
+}

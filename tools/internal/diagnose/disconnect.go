@@ -1,0 +1,140 @@
+package diagnose
+
+import (
+	"slices"
+	"time"
+
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
+)
+
+const (
+	// neglectLimit is far above the seconds in which a working CAPV answers a change.
+	neglectLimit = 10 * time.Minute
+	// retryWindow is above the longest back-off, 1000 s, so a reconcile that keeps failing logs within it.
+	retryWindow = 20 * time.Minute
+
+	disconnectCause = "CAPV is running but has stopped reconciling everything that needs vCenter, and logs no error. " +
+		"After a failed keep-alive it logged out from inside the keep-alive handler, and every reconcile now waits on the session lock."
+)
+
+// VCenterDisconnect looks for a CAPV that is deadlocked on its session lock. Its targets are the objects that
+// CAPV neglects. It never goes by CAPV's version, because the defect came back after its first fix.
+func VCenterDisconnect(s *snapshot.Snapshot) Diagnosis[snapshot.Infrastructure] {
+	var d Diagnosis[snapshot.Infrastructure]
+	m := &s.Management
+	log := readSessionLog(m.Logs[snapshot.CAPV], s.Now)
+	missing := slices.Concat(needKind(m, snapshot.KindVSphereVM, m.VSphereVMs), needKind(m, snapshot.KindVSphereCluster, m.VSphereClusters))
+	neglected := neglectedObjects(s)
+	paused := len(neglected)
+	neglected = slices.DeleteFunc(neglected, func(object snapshot.Infrastructure) bool { return isPaused(m, object.Meta) })
+	paused -= len(neglected)
+
+	switch {
+	case len(neglected) == 0 && len(missing) > 0 && log.hung():
+		finding := Finding{Verdict: Suspected, Summary: "CAPV logged out twice after a failed keep-alive, as it does when it deadlocks.", Missing: missing}
+		log.support(&finding)
+		d.add(finding)
+	case len(neglected) == 0 && paused > 0:
+		d.settle(missing, "The only objects that CAPV leaves alone are paused."+checked(capvClusters(m)))
+	case len(neglected) == 0:
+		d.settle(missing, "No VSphereVM or VSphereCluster has been left waiting for CAPV."+checked(capvClusters(m)))
+		d.Risks = log.latentRisk(m)
+	case capvStopped(m):
+		d.settle(nil, "Objects are waiting because CAPV has no ready pod, which is another fault."+checked(capvClusters(m)))
+	case len(log.failures) > 0:
+		d.settle(nil, "Objects are waiting because CAPV cannot open a vCenter session. It is still trying, so it is not deadlocked."+checked(capvClusters(m)))
+		d.Otherwise.quoteLast(log.failures)
+	case !log.provesSilence && reportsUnreachable(m):
+		d.settle(log.gaps(m), "")
+	default:
+		for _, object := range neglected {
+			d.add(disconnectFinding(s, object, log), object)
+		}
+	}
+	return d
+}
+
+// neglectedObjects have waited for CAPV, during a time in which it neither restarted nor made progress on any VM.
+func neglectedObjects(s *snapshot.Snapshot) []snapshot.Infrastructure {
+	m := &s.Management
+	var lastAlive time.Time
+	for _, vm := range m.VSphereVMs.Items {
+		for _, condition := range vm.Conditions {
+			lastAlive = latest(lastAlive, condition.Since)
+		}
+	}
+	// A standby replica's restart changes nothing, so the oldest pod counts.
+	if pods := m.PodsOf(snapshot.CAPV); len(pods) > 0 && !capvStopped(m) {
+		oldest := slices.MinFunc(pods, func(a, b snapshot.Pod) int { return a.Started.Compare(b.Started) })
+		lastAlive = latest(lastAlive, oldest.Started)
+	}
+	return slices.DeleteFunc(slices.Concat(m.VSphereVMs.Items, m.VSphereClusters.Items), func(object snapshot.Infrastructure) bool {
+		since, waiting := waitingSince(object)
+		return !waiting || s.Now.Sub(latest(since, lastAlive)) < neglectLimit
+	})
+}
+
+func waitingSince(object snapshot.Infrastructure) (time.Time, bool) {
+	if object.Kind == snapshot.KindVSphereCluster {
+		// CAPV ignores a VSphereCluster that no Cluster owns, and deletes one only after its VMs.
+		return object.Created, !object.Reconciled() && !object.Deleting() && object.Owner(snapshot.KindCluster) != ""
+	}
+	if object.Deleting() {
+		_, started := object.Because("Deleting")
+		_, failed := object.Because("DeletionFailed")
+		return object.Deleted, !started && !failed
+	}
+	return object.Created, !object.Reconciled()
+}
+
+func isPaused(m *snapshot.Kube, object snapshot.Meta) bool {
+	_, clusterPaused := m.Clusters.Find(func(c snapshot.Cluster) bool { return c.Paused && c.Key() == object.ClusterKey() })
+	return clusterPaused || object.Annotated(snapshot.PausedAnnotation)
+}
+
+// capvStopped is true only if the evidence shows it.
+func capvStopped(m *snapshot.Kube) bool {
+	if m.Pods.Collected {
+		return !slices.ContainsFunc(m.PodsOf(snapshot.CAPV), func(pod snapshot.Pod) bool { return pod.Ready })
+	}
+	return m.Deployments.Collected &&
+		!slices.ContainsFunc(m.DeploymentsOf(snapshot.CAPV), func(d snapshot.Workload) bool { return d.ReadyReplicas > 0 })
+}
+
+func reportsUnreachable(m *snapshot.Kube) bool {
+	return slices.ContainsFunc(m.VSphereClusters.Items, func(cluster snapshot.Infrastructure) bool {
+		_, unreachable := cluster.Condition("VCenterAvailable", "False")
+		return unreachable
+	})
+}
+
+func capvClusters(m *snapshot.Kube) []string {
+	var clusters []string
+	for _, object := range slices.Concat(m.VSphereVMs.Items, m.VSphereClusters.Items) {
+		clusters = append(clusters, object.ClusterKey())
+	}
+	return clusters
+}
+
+func disconnectFinding(s *snapshot.Snapshot, object snapshot.Infrastructure, log sessionLog) Finding {
+	m := &s.Management
+	finding := Finding{Verdict: Found, Cluster: object.ClusterKey(), Summary: disconnectCause, Objects: []string{object.String()}}
+	finding.Missing = slices.Concat(needKind(m, snapshot.KindCluster, m.Clusters), needKind(m, snapshot.KindPod, m.Pods), log.gaps(m))
+	if len(finding.Missing) > 0 {
+		finding.Verdict = Suspected
+		finding.Summary = "CAPV leaves objects unreconciled, as it does when it deadlocks. A pause, a stopped CAPV or a failing login would look the same."
+	}
+	since, _ := waitingSince(object)
+	if object.Deleting() {
+		finding.quote(object, "deleted %s ago, and CAPV has not begun to delete it", span(s.Now.Sub(since)))
+	} else {
+		finding.quote(object, "created %s ago, and still has no status", span(s.Now.Sub(since)))
+	}
+	for _, pod := range m.PodsOf(snapshot.CAPV) {
+		if pod.Ready {
+			finding.quote(pod, "is Ready")
+		}
+	}
+	log.support(&finding)
+	return finding
+}

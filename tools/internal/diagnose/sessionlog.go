@@ -1,0 +1,81 @@
+package diagnose
+
+import (
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
+)
+
+var (
+	keepAliveFailure = regexp.MustCompile(`(?i)failed to keep alive`)
+	sessionLogout    = regexp.MustCompile(`(?i)performing session log ?out`)
+	sessionCheck     = regexp.MustCompile(`(?i)keep alive|unable to check if`)
+	anyFailure       = regexp.MustCompile(`(?i)error|failed|unable|cannot`)
+	aboutSession     = regexp.MustCompile(`(?i)session|/sdk|thumbprint|password|login|(connect|connectivity) to vcenter`)
+)
+
+// sessionLog is what CAPV's log says about its vCenter sessions.
+type sessionLog struct {
+	snapshot.Log
+	// keepAlive holds the last failed keep-alive, if any, and logouts those that followed it.
+	keepAlive, logouts []snapshot.Line
+	// failures are recent errors from reconciles that returned, and so do not hold the session lock.
+	failures []snapshot.Line
+	// provesSilence means that the log reaches back far enough to have shown such an error.
+	provesSilence bool
+}
+
+func readSessionLog(log snapshot.Log, now time.Time) sessionLog {
+	result := sessionLog{Log: log}
+	for _, line := range log.Items {
+		switch {
+		case keepAliveFailure.MatchString(line.Text):
+			result.keepAlive, result.logouts = []snapshot.Line{line}, nil
+		case sessionLogout.MatchString(line.Text):
+			result.logouts, result.failures = append(result.logouts, line), nil
+		case !line.At.IsZero() && now.Sub(line.At) > retryWindow:
+		case anyFailure.MatchString(line.Text) && aboutSession.MatchString(line.Text) && !sessionCheck.MatchString(line.Text):
+			result.failures = append(result.failures, line)
+		}
+	}
+	result.provesSilence = log.Collected && (log.CutAt.IsZero() || now.Sub(log.CutAt) >= retryWindow || result.hung())
+	return result
+}
+
+// hung reports both stages of the deadlock: the keep-alive's logout, and then a reconcile's.
+func (l sessionLog) hung() bool {
+	return len(l.keepAlive) > 0 && len(l.logouts) >= 2 && len(l.failures) == 0
+}
+
+func (l sessionLog) gaps(m *snapshot.Kube) []Gap {
+	namespace := "capv-system"
+	if deployments := m.DeploymentsOf(snapshot.CAPV); len(deployments) > 0 {
+		namespace = deployments[0].Namespace
+	}
+	recent := l.List
+	recent.Collected = l.provesSilence
+	return need(recent, fmt.Sprintf("the last %s of CAPV's log", span(retryWindow)),
+		fmt.Sprintf("kubectl logs -n %s deployment/%s --timestamps", namespace, snapshot.CAPV))
+}
+
+func (l sessionLog) support(finding *Finding) {
+	finding.quoteLast(l.keepAlive)
+	finding.quoteLast(l.logouts)
+}
+
+func (l sessionLog) latentRisk(m *snapshot.Kube) []Risk {
+	if len(l.keepAlive) == 0 || len(l.logouts) == 0 {
+		return nil
+	}
+	risk := Risk{
+		Cluster: m.Name,
+		Summary: "CAPV logged out from inside a failed keep-alive, which never returns. From the next failed session check on, " +
+			"it does no work that needs vCenter until it is restarted.",
+	}
+	for _, pod := range m.PodsOf(snapshot.CAPV) {
+		risk.Objects = append(risk.Objects, pod.String())
+	}
+	return []Risk{risk}
+}

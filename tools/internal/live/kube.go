@@ -1,0 +1,193 @@
+// Package live talks to a site's API servers and its vCenter.
+package live
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
+)
+
+const (
+	// FieldManager owns the fields that a fix writes.
+	FieldManager = "vrepro-fix"
+
+	pageSize       = "500"
+	requestTimeout = time.Minute
+)
+
+// Kube is a client of one API server.
+type Kube struct {
+	client rest.Interface
+	// versions holds the preferred version of each resource that is served.
+	versions map[schema.GroupResource]string
+}
+
+// DialKube discovers what the API server serves.
+func DialKube(ctx context.Context, config *rest.Config) (*Kube, error) {
+	if config == nil {
+		return nil, errors.New("no kubeconfig was given for it")
+	}
+	config = rest.CopyConfig(config)
+	config.QPS, config.RateLimiter = -1, nil
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+	config.WarningHandler, config.WarningHandlerWithContext = rest.NoWarnings{}, rest.NoWarnings{}
+	if config.Timeout == 0 {
+		config.Timeout = requestTimeout
+	}
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	// Discovery takes no context, so it is left to its timeout if ctx ends first.
+	kube := &Kube{client: client.RESTClient(), versions: map[schema.GroupResource]string{}}
+	done := make(chan error, 1)
+	go func() { done <- kube.discover(client) }()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case err := <-done:
+		if err != nil {
+			return nil, err
+		}
+		return kube, nil
+	}
+}
+
+func (k *Kube) discover(client discovery.DiscoveryInterface) error {
+	// A broken aggregated API, such as a metrics server, must not hide the other groups.
+	lists, err := discovery.ServerPreferredResources(client)
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		return err
+	}
+	for _, list := range lists {
+		groupVersion, err := schema.ParseGroupVersion(list.GroupVersion)
+		if err != nil {
+			return err
+		}
+		for _, resource := range list.APIResources {
+			k.versions[groupVersion.WithResource(resource.Name).GroupResource()] = groupVersion.Version
+		}
+	}
+	return nil
+}
+
+// ReadAll lists every kind into the view. A kind that cannot be listed is recorded as not collected.
+func (k *Kube) ReadAll(ctx context.Context, view *snapshot.Kube) {
+	_ = k.fill(ctx, view.Shelves())
+}
+
+// Read lists the kinds, and fails unless it gets them all.
+func (k *Kube) Read(ctx context.Context, kinds ...snapshot.Kind) (*snapshot.Kube, error) {
+	view := &snapshot.Kube{}
+	shelves := slices.DeleteFunc(view.Shelves(), func(shelf snapshot.Shelf) bool { return !slices.Contains(kinds, shelf.Kind) })
+	return view, k.fill(ctx, shelves)
+}
+
+func (k *Kube) fill(ctx context.Context, shelves []snapshot.Shelf) error {
+	failures := make([]error, len(shelves))
+	var lists sync.WaitGroup
+	for i, shelf := range shelves {
+		lists.Go(func() {
+			err := k.list(ctx, shelf)
+			shelf.Close(err)
+			if err != nil {
+				failures[i] = fmt.Errorf("list %s: %w", shelf.Kind, err)
+			}
+		})
+	}
+	lists.Wait()
+	return errors.Join(failures...)
+}
+
+func (k *Kube) list(ctx context.Context, shelf snapshot.Shelf) error {
+	version, served := k.versions[schema.GroupResource{Group: shelf.Kind.Group, Resource: shelf.Kind.Resource}]
+	if !served {
+		return errors.New("not served")
+	}
+	for next := ""; ; {
+		request := k.client.Get().AbsPath(urlPath(snapshot.Ref{Kind: shelf.Kind, Version: version})).Param("limit", pageSize)
+		if next != "" {
+			request.Param("continue", next)
+		}
+		data, err := send(ctx, request)
+		if apierrors.IsForbidden(err) {
+			return errors.New("forbidden")
+		}
+		if err != nil {
+			return err
+		}
+		if next, err = addPage(shelf, version, data); err != nil || next == "" {
+			return err
+		}
+	}
+}
+
+// addPage returns the token of the next page, if there is one.
+func addPage(shelf snapshot.Shelf, version string, data []byte) (string, error) {
+	var page struct {
+		Metadata metav1.ListMeta
+		Items    []json.RawMessage
+	}
+	if err := json.Unmarshal(data, &page); err != nil {
+		return "", err
+	}
+	for _, item := range page.Items {
+		if err := shelf.Add(version, item); err != nil {
+			return "", err
+		}
+	}
+	return page.Metadata.Continue, nil
+}
+
+// Get returns an object's manifest as JSON.
+func (k *Kube) Get(ctx context.Context, ref snapshot.Ref) ([]byte, error) {
+	return send(ctx, k.client.Get().AbsPath(urlPath(ref)))
+}
+
+// Patch changes an object. A field that the version lacks is an error, where by default it would be dropped.
+func (k *Kube) Patch(ctx context.Context, ref snapshot.Ref, patchType types.PatchType, patch []byte) error {
+	_, err := send(ctx, k.client.Patch(patchType).AbsPath(urlPath(ref)).
+		Param("fieldManager", FieldManager).Param("fieldValidation", metav1.FieldValidationStrict).Body(patch))
+	return err
+}
+
+// Delete asks for an object's deletion.
+func (k *Kube) Delete(ctx context.Context, ref snapshot.Ref) error {
+	_, err := send(ctx, k.client.Delete().AbsPath(urlPath(ref)))
+	return err
+}
+
+// send returns the server's own message on failure, which Request.DoRaw would drop.
+func send(ctx context.Context, request *rest.Request) ([]byte, error) {
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	return result.Raw()
+}
+
+func urlPath(ref snapshot.Ref) string {
+	prefix := path.Join("/apis", ref.Kind.Group, ref.Version)
+	if ref.Kind.Group == "" {
+		prefix = path.Join("/api", ref.Version)
+	}
+	if ref.Namespace != "" {
+		prefix = path.Join(prefix, "namespaces", ref.Namespace)
+	}
+	return path.Join(prefix, ref.Kind.Resource, ref.Name)
+}

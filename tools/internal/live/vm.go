@@ -1,0 +1,67 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/task"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
+)
+
+// RemoveDisk takes a disk out of a powered-off VM's configuration and keeps its file.
+// It does nothing if the VM no longer lists the disk.
+func (v *VCenter) RemoveDisk(ctx context.Context, target snapshot.VM, path string) error {
+	vm, state, err := v.lookUp(ctx, target)
+	if err != nil {
+		return err
+	}
+	for _, device := range state.Config.Hardware.Device {
+		if diskPath(device) != path {
+			continue
+		}
+		if power := state.Runtime.PowerState; power != types.VirtualMachinePowerStatePoweredOff {
+			return fmt.Errorf("VM %s is %s and may be using the disk: power it off first", target.Name, power)
+		}
+		const keepFile = true
+		return explain(vm.RemoveDevice(ctx, keepFile, device))
+	}
+	return nil
+}
+
+// PowerOn starts a VM, unless it is running.
+func (v *VCenter) PowerOn(ctx context.Context, target snapshot.VM) error {
+	vm, state, err := v.lookUp(ctx, target)
+	if err != nil || state.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn {
+		return err
+	}
+	started, err := vm.PowerOn(ctx)
+	if err != nil {
+		return err
+	}
+	return explain(started.Wait(ctx))
+}
+
+// lookUp checks the BIOS UUID, because the same ID names another VM in another vCenter.
+func (v *VCenter) lookUp(ctx context.Context, target snapshot.VM) (*object.VirtualMachine, mo.VirtualMachine, error) {
+	vm := object.NewVirtualMachine(v.soap, types.ManagedObjectReference{Type: "VirtualMachine", Value: target.ID})
+	var state mo.VirtualMachine
+	if err := vm.Properties(ctx, vm.Reference(), vmProperties(), &state); err != nil {
+		return nil, state, fmt.Errorf("read VM %s: %w", target.Name, err)
+	}
+	if state.Config == nil || state.Config.Uuid != target.UUID {
+		return nil, state, fmt.Errorf("%s in this vCenter is not VM %s with BIOS UUID %s", target.ID, target.Name, target.UUID)
+	}
+	return vm, state, nil
+}
+
+func explain(err error) error {
+	if failure, ok := errors.AsType[task.Error](err); ok {
+		return errors.New(faultText(failure.LocalizedMethodFault))
+	}
+	return err
+}
