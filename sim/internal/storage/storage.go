@@ -1,17 +1,48 @@
-// Package storage holds the controllers that bind, provision and attach volumes.
 package storage
 
-import "github.com/vrepro/vrepro/sim/internal/component"
+import (
+	"fmt"
 
-// Register adds the volume controllers to a controller manager.
-func Register(*component.Env) error { return nil }
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/sim/internal/component"
+	"github.com/vrepro/vrepro/sim/internal/storage/attachdetach"
+	"github.com/vrepro/vrepro/sim/internal/storage/binding"
+	"github.com/vrepro/vrepro/sim/internal/storage/guestcsi"
+	"github.com/vrepro/vrepro/sim/internal/storage/intree"
+)
+
+// Register adds the volume controllers to a controller manager, from whose Start it is called.
+func Register(env *component.Env) error {
+	behaviour, err := behaviourOf(env.Release)
+	if err != nil {
+		return err
+	}
+	binding.Register(env)
+	var vSphere attachdetach.Plugin
+	if env.Flavour == fixtures.Plain && env.Cluster != env.Management() {
+		if vSphere, err = intree.Register(env, behaviour); err != nil {
+			return err
+		}
+	}
+	attachdetach.Register(env, vSphere)
+	return nil
+}
 
 // GuestCSI is the CSI controller of a Supervisor's workload cluster.
-func GuestCSI() component.Component {
-	return component.Component{
-		Name: "csi", Namespace: "vmware-system-csi", Deployment: "vsphere-csi-controller",
-		Containers: []string{"vsphere-csi-controller", "csi-attacher", "csi-provisioner"},
-		Releases:   []string{"v2.5.0"},
-		Start:      func(*component.Env) error { return nil },
+func GuestCSI() component.Component { return guestcsi.Component() }
+
+func behaviourOf(release string) (intree.Behaviour, error) {
+	switch release {
+	case "v1.9.1":
+		return intree.Behaviour{PoweredOffIsGone: true, MultiAttach: true}, nil
+	case "v1.9.1-67825":
+		return intree.Behaviour{PoweredOffIsGone: true}, nil
+	case "v1.9.11":
+		return intree.Behaviour{PoweredOffIsGone: true, NoVMMeansDetached: true}, nil
+	case "v1.11.5":
+		return intree.Behaviour{NoVMMeansDetached: true}, nil
+	case "v1.34.3":
+		return intree.Behaviour{NoVMMeansDetached: true, ShutdownTaint: true}, nil
 	}
+	return intree.Behaviour{}, fmt.Errorf("the volume controllers have no release %q", release)
 }

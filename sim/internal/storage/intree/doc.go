@@ -1,0 +1,17 @@
+// Package intree is the vSphere cloud provider and volume plugin that were part of Kubernetes, from v1.9.1 to v1.11.5.
+//
+// # What it models
+//
+// The node manager knows the VM of each Node from the Node's creation to its deletion, and answers "No VM found" for
+// any other name without asking vCenter. The node controller deletes a Node that is not Ready and whose instance is not
+// found. Disks are really created, attached, detached and deleted in vCenter. [Behaviour] holds the differences
+// between releases.
+//
+// # Where it differs
+//
+// A Node without a provider ID is matched to its VM by name. Upstream looks up the instance of a Node that is not Ready
+// every 5 s. Here the interval grows from that with the length of the outage, to 2 minutes. A disk that cannot be deleted
+// leaves its volume Released, not Failed.
+//
+// It leaves out disk sizes and formats, storage policies, zones, several vCenters, node addresses and suspended VMs.
+package intree
