@@ -116,13 +116,23 @@ func (c *Client) DeleteAllOf(ctx context.Context, object client.Object, options 
 // read, so a step that has yielded must read again first.
 func (c *Client) Save(ctx context.Context, object client.Object) error {
 	r := c.mirror.Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
-	if r == nil || r.Object.GetUID() != object.GetUID() || equality.Semantic.DeepEqual(r.Object, object) {
+	if r == nil {
+		return nil
+	}
+	return c.SaveSince(ctx, r.Object, object)
+}
+
+// SaveSince is Save for what differs from an earlier copy of the object. It leaves the fields alone that others
+// have written since.
+func (c *Client) SaveSince(ctx context.Context, before, object client.Object) error {
+	r := c.mirror.Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
+	if r == nil || r.Object.GetUID() != object.GetUID() || equality.Semantic.DeepEqual(before, object) {
 		return nil
 	}
 	object.GetObjectKind().SetGroupVersionKind(r.Kind())
-	object.SetResourceVersion(r.Object.GetResourceVersion())
-	object.SetManagedFields(r.Object.GetManagedFields())
-	difference, err := client.MergeFrom(r.Object).Data(object)
+	object.SetResourceVersion(before.GetResourceVersion())
+	object.SetManagedFields(before.GetManagedFields())
+	difference, err := client.MergeFrom(before).Data(object)
 	if err != nil {
 		return err
 	}
