@@ -1,0 +1,65 @@
+package capv
+
+import (
+	"context"
+	"time"
+
+	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	infrav1 "github.com/vrepro/vrepro/fixtures/api/capv"
+	"github.com/vrepro/vrepro/sim/internal/component"
+)
+
+const machinesRecheck = 10 * time.Second
+
+type clusterReconciler struct {
+	env      *component.Env
+	sessions *sessionCache
+}
+
+func startClusters(env *component.Env, sessions *sessionCache) {
+	r := clusterReconciler{env: env, sessions: sessions}
+	c := newController(env, "vspherecluster", component.Yielding(env.Client, r.reconcile)).Resync(&infrav1.VSphereCluster{}, resyncPeriod)
+	component.WatchChanges[infrav1.VSphereCluster](c, component.IntentChanged, component.Itself)
+	component.WatchChanges(c, pauseChanged, infrastructureOf)
+}
+
+func (r clusterReconciler) reconcile(ctx context.Context, infra *infrav1.VSphereCluster) (reconcile.Result, error) {
+	cluster := ownerCluster(r.env, infra)
+	switch {
+	case paused(cluster, infra):
+		return reconcile.Result{}, nil
+	case infra.DeletionTimestamp != nil:
+		return r.delete(infra), nil
+	case cluster == nil:
+		return reconcile.Result{}, nil
+	}
+	controllerutil.AddFinalizer(infra, infrav1.ClusterFinalizer)
+
+	session, err := r.sessions.getOrCreate(ctx, infra.Spec.Server)
+	if err != nil {
+		r.markAvailable(infra, failed(infrav1.VCenterUnreachableReason, clusterv1beta1.ConditionSeverityError, err))
+		return reconcile.Result{}, err
+	}
+	if err := defaultEndpoint(r.env, cluster, &infra.Spec.ControlPlaneEndpoint); err != nil {
+		return reconcile.Result{}, err
+	}
+	r.markAvailable(infra, satisfied())
+	infra.Status.VCenterVersion, infra.Status.Ready = session.version, true
+	return reconcile.Result{}, nil
+}
+
+func (r clusterReconciler) markAvailable(infra *infrav1.VSphereCluster, state clusterv1beta1.Condition) {
+	mark(r.env, infra, state, clusterv1beta1.ReadyCondition, infrav1.VCenterAvailableCondition)
+}
+
+func (r clusterReconciler) delete(infra *infrav1.VSphereCluster) reconcile.Result {
+	if len(members[infrav1.VSphereMachine](r.env, infra.Namespace, ownerName(infra, clusterv1.ClusterKind))) > 0 {
+		return reconcile.Result{RequeueAfter: machinesRecheck}
+	}
+	controllerutil.RemoveFinalizer(infra, infrav1.ClusterFinalizer)
+	return reconcile.Result{}
+}
