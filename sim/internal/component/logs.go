@@ -17,6 +17,7 @@ type Line struct {
 	At        time.Time
 	Cluster   string
 	Component string
+	Release   string
 	// Pod is empty for a static component.
 	Pod       string
 	Container string
@@ -64,7 +65,7 @@ func (e *Env) ContainerLog(container string) logr.Logger {
 	return logr.New(sink{
 		logs:   e.world.Logs,
 		now:    e.Now,
-		origin: Line{Cluster: e.Cluster.Name(), Component: e.component.Name, Pod: e.pod, Container: container},
+		origin: Line{Cluster: e.Cluster.Name(), Component: e.component.Name, Release: e.Release, Pod: e.pod, Container: container},
 	})
 }
 

@@ -23,6 +23,9 @@ import (
 // Epoch returns the virtual time at which every world begins.
 func Epoch() time.Time { return time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC) }
 
+// ClusterAddress is the control plane address of a site's i-th cluster. The management cluster is the 0th.
+func ClusterAddress(i int) string { return fmt.Sprintf("127.9.0.%d", i+1) }
+
 // State is all that a site keeps across a fork. The zero value is an empty site at the epoch.
 type State struct {
 	Elapsed time.Duration
@@ -81,7 +84,7 @@ func New(ctx context.Context, options Options) (_ *Site, err error) {
 	}()
 	offset := s.offsetToWall()
 	for i, planned := range append([]Workload{{Plane: options.Management}}, options.Workloads...) {
-		cluster := &component.Cluster{Key: planned.Key, Address: fmt.Sprintf("127.9.0.%d", i+1), Heartbeats: component.NewHeartbeats()}
+		cluster := &component.Cluster{Key: planned.Key, Address: ClusterAddress(i), Heartbeats: component.NewHeartbeats()}
 		cluster.Mirror, err = kube.NewMirror(ctx, planned.Plane, kube.Options{
 			Clock: s.Engine.Now, Offset: offset, Snapshot: options.State.Objects[cluster.Name()], OnPending: s.Engine.Wake,
 		})
