@@ -48,3 +48,6 @@ func (h *Heartbeats) set(node string, beating bool, now time.Time) {
 		(*observer)(node)
 	}
 }
+
+// Beating reports whether the node's kubelet is running.
+func (h *Heartbeats) Beating(node string) bool { return h.beating[node] }

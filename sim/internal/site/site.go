@@ -203,18 +203,20 @@ func (s *Site) State() State {
 	return state
 }
 
-// Close stops the components and the vCenter. The planes run on.
-func (s *Site) Close() {
+// Close stops the components and the vCenter. The planes run on. It reports false if an aborted step may still
+// be using them.
+func (s *Site) Close() bool {
 	quiet := s.Engine.Close()
 	if s.VCenter != nil {
 		s.VCenter.Close()
 	}
 	_ = os.RemoveAll(s.dir)
 	if !quiet {
-		return
+		return false
 	}
 	for _, cluster := range s.clusters {
 		cluster.Mirror.Close()
 	}
 	s.Logs.Discard()
+	return true
 }
