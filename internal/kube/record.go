@@ -80,6 +80,13 @@ func (r *Record) restamp(previous *Record, now time.Time) {
 		}
 	}
 
+	if status, ok := r.Fields["status"].(map[string]any); ok && object.GetKind() == "PersistentVolume" {
+		status["lastPhaseTransitionTime"] = stamp
+		if before, ok := previous.Fields["status"].(map[string]any); ok && before["phase"] == status["phase"] {
+			status["lastPhaseTransitionTime"] = before["lastPhaseTransitionTime"]
+		}
+	}
+
 	if object.GetKind() == "Pod" {
 		conditions := entriesByID(previous.Fields, "status", "conditions", conditionID)
 		for id, condition := range entriesByID(r.Fields, "status", "conditions", conditionID) {
