@@ -1,0 +1,122 @@
+package evidence_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/vmware/govmomi/vim25/mo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/vrepro/vrepro/tools/evidence"
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
+	"github.com/vrepro/vrepro/tools/internal/testsite"
+)
+
+func collect(t *testing.T, access evidence.Access) *snapshot.Snapshot {
+	t.Helper()
+	e, err := evidence.Collect(t.Context(), access)
+	testsite.Must(t, err)
+	return (*snapshot.Sealed)(e).Open()
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return r(request) }
+
+// watched checks every request, shrinks pages to two objects, and answers for the kubelet that envtest lacks.
+func watched(t *testing.T, config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(request *http.Request) (*http.Response, error) {
+			if request.Method != http.MethodGet || strings.Contains(request.URL.Path, "secrets") {
+				t.Errorf("Collect sent %s %s", request.Method, request.URL)
+			}
+			if strings.HasSuffix(request.URL.Path, "/log") {
+				line := "2025-01-01T10:00:00Z from " + request.URL.Query().Get("container") + "\n"
+				return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(line))}, nil
+			}
+			request.URL.RawQuery = strings.Replace(request.URL.RawQuery, "limit=500", "limit=2", 1)
+			return next.RoundTrip(request)
+		})
+	})
+	return config
+}
+
+func TestCollectFromAnAPIServer(t *testing.T) {
+	server := testsite.StartServer(t)
+	server.Load(t, "vcenter-disconnect")
+	for i := range 5 {
+		testsite.Must(t, server.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("node-", i)}}))
+	}
+
+	t.Run("lists and logs", func(t *testing.T) {
+		m := collect(t, evidence.Access{Management: watched(t, server.Config)}).Management
+		if !m.Nodes.Collected || len(m.Nodes.Items) != 5 {
+			t.Errorf("got Nodes %+v, want all five", m.Nodes)
+		}
+		if cluster, _ := m.Clusters.Get("tkg", "shop"); cluster.Version != "v1beta2" {
+			t.Errorf("got Cluster %+v, want the preferred version", cluster)
+		}
+		if !m.Machines.Collected || m.ClusterImages.Collected || m.ClusterImages.Problem != "not served" {
+			t.Errorf("got the empty kind %+v and the unserved kind %+v", m.Machines, m.ClusterImages)
+		}
+		if log := m.Logs[snapshot.CAPV]; !log.Collected || len(log.Items) != 1 || log.Items[0].Text != "from manager" || m.Logs[snapshot.CAPI].Collected {
+			t.Errorf("got logs %+v, want CAPV's alone", m.Logs)
+		}
+	})
+
+	t.Run("a forbidden kind is not collected", func(t *testing.T) {
+		config := rest.CopyConfig(server.Config)
+		config.Impersonate.UserName = "visitor"
+		if nodes := collect(t, evidence.Access{Management: config}).Management.Nodes; nodes.Collected || nodes.Problem != "forbidden" {
+			t.Errorf("got %+v", nodes)
+		}
+	})
+
+	t.Run("a failed login leaves the rest", func(t *testing.T) {
+		_, vCenter := testsite.StartVCenter(t)
+		vCenter.URL.User = nil
+		s := collect(t, evidence.Access{Workloads: []evidence.WorkloadAccess{{Config: server.Config}}, VCenter: vCenter})
+		if s.VCenter.VMs.Collected || !strings.Contains(s.VCenter.VMs.Problem, "log in") || !s.Workload("workload-1").Nodes.Collected {
+			t.Errorf("got %+v", s)
+		}
+	})
+}
+
+func TestCollectFromVCenter(t *testing.T) {
+	admin, access := testsite.StartVCenter(t)
+	got := collect(t, evidence.Access{VCenter: access}).VCenter
+	if vms := got.VMs.Items; len(vms) != 2 || vms[0].Name != "DC0_H0_VM0" || vms[0].PoweredOff || vms[0].UUID == "" || len(vms[0].Disks) != 1 {
+		t.Errorf("got VMs %+v", got.VMs)
+	}
+	if !got.Libraries.Collected || !got.Tasks.Collected || len(got.Tasks.Items) == 0 {
+		t.Errorf("got libraries %+v and tasks %+v", got.Libraries, got.Tasks)
+	}
+	var sessions mo.SessionManager
+	testsite.Must(t, admin.RetrieveOne(t.Context(), *admin.ServiceContent.SessionManager, []string{"sessionList"}, &sessions))
+	if len(sessions.SessionList) != 1 {
+		t.Errorf("%d sessions are open, want the test's alone", len(sessions.SessionList))
+	}
+
+	access.RootCAs = nil
+	if _, err := evidence.Collect(t.Context(), evidence.Access{VCenter: access}); err == nil || !strings.Contains(err.Error(), "certificate") {
+		t.Errorf("with an untrusted certificate: got %v", err)
+	}
+}
+
+func TestCollectRefusesBadAccess(t *testing.T) {
+	for want, access := range map[string]evidence.Access{
+		"no cluster and no vCenter": {},
+		"has no Config":             {Workloads: []evidence.WorkloadAccess{{}}},
+		"no vCenter URL":            {VCenter: &evidence.VCenterAccess{}},
+	} {
+		if _, err := evidence.Collect(t.Context(), access); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package fix_test
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/vrepro/vrepro/tools/internal/testsite"
+)
+
+const clusterAPI = "cluster.x-k8s.io/v1beta2"
+
+func testRestart(t *testing.T, server testsite.Server) {
+	l := newLab(t, server, "vcenter-disconnect")
+	wantError(t, l.apply(), "no recovery within 30m0s: VSphereVM tkg/shop-new is not ready")
+	l.recover = func() {
+		vm := l.get("infrastructure.cluster.x-k8s.io/v1beta1", "VSphereVM", "tkg", "shop-new")
+		vm.Object["status"] = map[string]any{"ready": true}
+		testsite.Must(t, l.Status().Update(t.Context(), vm))
+	}
+	testsite.Must(t, l.apply())
+	deployment := l.get("apps/v1", "Deployment", "vmware-system-capv", "capv-controller-manager")
+	stamp, _, _ := unstructured.NestedString(deployment.Object, "spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+	if managers := fmt.Sprint(deployment.GetManagedFields()); stamp != "2025-01-01T12:00:00Z" || !strings.Contains(managers, "vrepro-fix") {
+		t.Errorf("restarted at %q by %s", stamp, managers)
+	}
+}
+
+func testKeepLabel(t *testing.T, server testsite.Server) {
+	l := newLab(t, server, "label-reorder")
+	l.options.KeepLabel = "tier"
+	plan := l.plan()
+	owner := l.get("run.tanzu.vmware.com/v1alpha2", "TanzuKubernetesCluster", "apps", "web")
+	const pools = `{"spec":{"topology":{"nodePools":[{"name":"plain"},{"name":%q,"labels":{"example.com/zone":"a","tier":"front"}}]}}}`
+	l.merge(owner, fmt.Sprintf(pools, "other"))
+	wantError(t, plan.Apply(t.Context(), l.site), "has changed since the plan was made")
+
+	l.merge(owner, fmt.Sprintf(pools, "edge"))
+	wantError(t, l.apply(), "no template without the removed labels")
+
+	l.merge(owner, fmt.Sprintf(pools, "edge"))
+	plan = l.plan()
+	l.recover = func() {
+		l.merge(l.get("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfigTemplate", "apps", "web-edge-b"),
+			`{"spec":{"template":{"spec":{"joinConfiguration":{"nodeRegistration":{"kubeletExtraArgs":[{"name":"node-labels","value":"tier=front"}]}}}}}}`)
+	}
+	testsite.Must(t, plan.Apply(t.Context(), l.site))
+	if got := fmt.Sprint(l.look().Management.TanzuClusters.Items[0].Pools[1].Labels); got != "[tier=front]" {
+		t.Errorf("the pool has labels %s", got)
+	}
+}
+
+func testRemoveMounts(t *testing.T, server testsite.Server) {
+	for _, test := range []struct {
+		name, controlPlane string
+		steps              int
+		deleted            bool
+	}{
+		{"unset", `null`, 6, false},
+		{"unset beside other settings", `{"replicas":3,"healthCheck":{"checks":{"nodeStartupTimeoutSeconds":7200}}}`, 6, false},
+		{"true", `{"healthCheck":{"enabled":true}}`, 6, false},
+		{"false", `{"healthCheck":{"enabled":false}}`, 5, true},
+	} {
+		for step := range test.steps {
+			t.Run(fmt.Sprintf("%s, interrupted before step %d", test.name, step), func(t *testing.T) {
+				l := newLab(t, server, "dual-mounts")
+				before := l.get(clusterAPI, "Cluster", "prod", "erp")
+				l.merge(before, `{"spec":{"topology":{"controlPlane":`+test.controlPlane+`}}}`)
+				l.interrupt(step)
+				l.recover = func() { replaceMarkedMachine(l, test.deleted) }
+				testsite.Must(t, l.apply())
+
+				after := l.get(clusterAPI, "Cluster", "prod", "erp")
+				if !reflect.DeepEqual(after.Object["spec"], before.Object["spec"]) || len(after.GetAnnotations()) > 0 {
+					t.Errorf("the Cluster went from %v to %v", before, after)
+				}
+				if mounts := l.look().Management.ControlPlanes.Items[0].Mounts; mounts != nil {
+					t.Errorf("mounts = %v", mounts)
+				}
+				if !strings.Contains(l.backups["kubeadmcontrolplane_prod_erp-cp.yaml"], "/var/lib/etcd") {
+					t.Errorf("no backup has the mounts: %v", l.backups)
+				}
+			})
+		}
+	}
+
+	t.Run("nothing changes without a place for the backup", func(t *testing.T) {
+		l := newLab(t, server, "dual-mounts")
+		l.site.Backup = nil
+		wantError(t, l.apply(), "nowhere to store a backup")
+		if generation := l.get(clusterAPI, "Cluster", "prod", "erp").GetGeneration(); generation != 1 {
+			t.Errorf("the Cluster is at generation %d", generation)
+		}
+	})
+}
+
+func replaceMarkedMachine(l *lab, wantDeleted bool) {
+	machine, exists := l.look().Management.Machines.Get("prod", "erp-cp-new")
+	if exists == wantDeleted || exists && !machine.Annotated("cluster.x-k8s.io/remediate-machine") {
+		l.Fatalf("got Machine %+v, want it deleted: %v, or else annotated", machine, wantDeleted)
+	}
+	if exists {
+		l.Remove(l.T, l.get(clusterAPI, "Machine", "prod", "erp-cp-new"))
+	}
+}

@@ -1,0 +1,96 @@
+package fix_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/vrepro/vrepro/tools/evidence"
+	"github.com/vrepro/vrepro/tools/fix"
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
+	"github.com/vrepro/vrepro/tools/internal/testsite"
+)
+
+var errInterrupted = errors.New("interrupted")
+
+// lab is one incident on a real API server. The test plays the controllers, in recover.
+type lab struct {
+	*testing.T
+	testsite.Server
+	incident string
+	options  fix.Options
+	site     fix.Site
+	backups  map[string]string
+	recover  func()
+}
+
+func newLab(t *testing.T, server testsite.Server, incident string) *lab {
+	server.Load(t, incident)
+	l := &lab{T: t, Server: server, incident: incident, backups: map[string]string{}, recover: func() {}}
+	l.site = fix.Site{
+		Access: evidence.Access{Management: server.Config, Workloads: []evidence.WorkloadAccess{{Cluster: testsite.Cluster(incident), Config: server.Config}}},
+		Now:    func() time.Time { return time.Date(2025, 1, 1, 13, 0, 0, 0, time.FixedZone("east", 3600)) },
+		Backup: func(name string, content []byte) error { l.backups[name] = string(content); return nil },
+		Wait: func(ctx context.Context, _ time.Duration, ready func(context.Context) (bool, error)) (bool, error) {
+			l.recover()
+			return ready(ctx)
+		},
+	}
+	return l
+}
+
+// look collects evidence as it would be two hours on, with a silent CAPV.
+func (l *lab) look() *snapshot.Snapshot {
+	e, err := evidence.Collect(l.Context(), l.site.Access)
+	testsite.Must(l.T, err)
+	s := (*snapshot.Sealed)(e).Open()
+	s.Now = s.Now.Add(2 * time.Hour)
+	s.Management.Logs = testsite.Broken(l.T, l.incident, "").Management.Logs
+	return s
+}
+
+func (l *lab) plan() *fix.Plan {
+	plan, err := newPlan(l.incident, l.look(), l.options)
+	testsite.Must(l.T, err)
+	return plan
+}
+
+func (l *lab) apply() error { return l.plan().Apply(l.Context(), l.site) }
+
+// interrupt applies a plan up to the given step.
+func (l *lab) interrupt(step int) {
+	site := l.site
+	site.BeforeStep = func(index int, _ string) error {
+		if index == step {
+			return errInterrupted
+		}
+		return nil
+	}
+	if err := l.plan().Apply(l.Context(), site); !errors.Is(err, errInterrupted) {
+		l.Fatalf("got %v, want an interruption before step %d", err, step)
+	}
+}
+
+func (l *lab) get(apiVersion, kind, namespace, name string) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind}}
+	testsite.Must(l.T, l.Get(l.Context(), client.ObjectKey{Namespace: namespace, Name: name}, object))
+	return object
+}
+
+func (l *lab) merge(object client.Object, patch string) {
+	testsite.Must(l.T, l.Patch(l.Context(), object, client.RawPatch(types.MergePatchType, []byte(patch))))
+}
+
+func TestApply(t *testing.T) {
+	server := testsite.StartServer(t)
+	t.Run("vcenter-disconnect", func(t *testing.T) { testRestart(t, server) })
+	t.Run("label-reorder", func(t *testing.T) { testKeepLabel(t, server) })
+	t.Run("dual-mounts", func(t *testing.T) { testRemoveMounts(t, server) })
+	t.Run("image-deletion", func(t *testing.T) { testRestoreImage(t, server) })
+	t.Run("shutdown-node-detach", func(t *testing.T) { testReleaseDisk(t, server) })
+}

@@ -1,0 +1,94 @@
+package fix_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/vrepro/vrepro/tools/detect"
+	"github.com/vrepro/vrepro/tools/evidence"
+	"github.com/vrepro/vrepro/tools/fix"
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
+	"github.com/vrepro/vrepro/tools/internal/testsite"
+)
+
+func newPlan(name string, s *snapshot.Snapshot, options fix.Options) (*fix.Plan, error) {
+	return fix.NewPlan(name, (*evidence.Evidence)(snapshot.Seal(s)), options)
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got error %v, want one with %q", err, text)
+	}
+}
+
+func TestEachDetectorHasAFix(t *testing.T) {
+	if !slices.Equal(fix.Names(), detect.Names()) {
+		t.Errorf("fixes %v, detectors %v", fix.Names(), detect.Names())
+	}
+}
+
+func TestPlansSayWhatTheyDo(t *testing.T) {
+	for incident, wants := range map[string][]string{
+		"vcenter-disconnect": {"kubectl rollout restart deployment capv-controller-manager -n vmware-system-capv"},
+		"image-deletion":     {"govc library.update -n photon-1 /images/renamed", "can roll every node of every cluster"},
+		"label-reorder":      {`"path":"/spec/topology/nodePools/1/labels/example.com~1zone"}]'`, "Deployment apps/ingress selects nodes by example.com/zone"},
+		"dual-mounts": {
+			"kubectl patch clusters.v1beta2.cluster.x-k8s.io erp -n prod --type=merge -p '{", `"healthCheck":{"enabled":false}`,
+			"erp-cp-new -n prod --overwrite cluster.x-k8s.io/remediate-machine=",
+		},
+		"shutdown-node-detach": {"govc device.remove -vm.uuid a -keep disk-1000-1", "govc vm.power -on -vm.uuid a"},
+	} {
+		plan, err := newPlan(incident, testsite.Broken(t, incident, ""), fix.Options{KeepLabel: "tier", RenameFrom: "renamed"})
+		testsite.Must(t, err)
+		text := strings.Join(plan.Warnings, "\n")
+		for _, step := range plan.Steps {
+			text += "\n" + step.Command
+		}
+		for _, want := range wants {
+			if !strings.Contains(text, want) || plan.Cluster != testsite.Cluster(incident) {
+				t.Errorf("the plan for %s in %s lacks %q:\n%s", incident, plan.Cluster, want, text)
+			}
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for _, test := range []struct {
+		fix, site, without string
+		options            fix.Options
+		change             func(*snapshot.Snapshot)
+		want               string
+	}{
+		{fix: "other", site: "dual-mounts", want: `no fix is called "other"`},
+		{fix: "label-reorder", site: "dual-mounts", want: "the verdict is clear"},
+		{site: "vcenter-disconnect", without: "logs", want: "the verdict is suspected"},
+		{site: "vcenter-disconnect", without: "Deployment", want: "no Deployment capv-controller-manager"},
+		{site: "dual-mounts", options: fix.Options{Cluster: "a/b"}, want: "not found in a/b, but in prod/erp"},
+		{site: "label-reorder", want: "one of example.com/zone, tier"},
+		{site: "image-deletion", want: "library images has photon-2, renamed"},
+		{site: "image-deletion", options: fix.Options{RenameFrom: "x"}, want: `no item "x"`},
+		{site: "image-deletion", options: fix.Options{RenameFrom: "x", ImportFrom: "y"}, want: "not both"},
+		{site: "image-deletion", options: fix.Options{ImportFrom: "absent.ova"}, want: "read absent.ova"},
+		{site: "image-deletion", without: "vCenter", want: "libraries were not collected"},
+		{site: "shutdown-node-detach", want: "VM node-a is running", change: func(s *snapshot.Snapshot) { s.VCenter.VMs.Items[0].PoweredOff = false }},
+		{site: "shutdown-node-detach", without: "Node", want: "which should keep it", change: func(s *snapshot.Snapshot) { s.VCenter.VMs.Items[1].PoweredOff = true }},
+		{site: "shutdown-node-detach", want: "choose one of plain, twin", change: func(s *snapshot.Snapshot) {
+			twin := *s.Workloads[0]
+			twin.Name, s.Workloads = "twin", append(s.Workloads, &twin)
+		}},
+	} {
+		t.Run(test.want, func(t *testing.T) {
+			s := testsite.Broken(t, test.site, test.without)
+			if test.change != nil {
+				test.change(s)
+			}
+			if test.fix == "" {
+				test.fix = test.site
+			}
+			_, err := newPlan(test.fix, s, test.options)
+			wantError(t, err, test.want)
+		})
+	}
+}

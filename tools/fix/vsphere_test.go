@@ -1,0 +1,150 @@
+package fix_test
+
+import (
+	"archive/tar"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/vmware/govmomi/find"
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/vapi/library"
+	"github.com/vmware/govmomi/vapi/rest"
+	"github.com/vmware/govmomi/vim25/types"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/vrepro/vrepro/tools/fix"
+	"github.com/vrepro/vrepro/tools/internal/testsite"
+)
+
+const vmOperator = "vmoperator.vmware.com/v1alpha1"
+
+// must panics, which fails the test, because a function cannot take both a testing.T and a call's two results.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func writeAppliances(t *testing.T) (ovf, ova string) {
+	folder := t.TempDir()
+	ovf, ova = filepath.Join(folder, "image.ovf"), filepath.Join(t.TempDir(), "image.ova")
+	testsite.Must(t, os.WriteFile(ovf, []byte(`<Envelope><References><File href="firmware.nvram" id="firmware"/></References></Envelope>`), 0o600))
+	testsite.Must(t, os.WriteFile(filepath.Join(folder, "firmware.nvram"), []byte("data"), 0o600))
+	file := must(os.Create(ova))
+	archive := tar.NewWriter(file)
+	testsite.Must(t, archive.AddFS(os.DirFS(folder)))
+	testsite.Must(t, archive.Close())
+	testsite.Must(t, file.Close())
+	return ovf, ova
+}
+
+func testRestoreImage(t *testing.T, server testsite.Server) {
+	ovf, ova := writeAppliances(t)
+	for name, test := range map[string]struct {
+		options fix.Options
+		items   string
+		files   int
+	}{
+		"rename": {fix.Options{RenameFrom: "renamed"}, "[photon-1]", 0},
+		"OVF":    {fix.Options{ImportFrom: ovf}, "[photon-1 renamed]", 2},
+		"OVA":    {fix.Options{ImportFrom: ova}, "[photon-1 renamed]", 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l, ctx := newLab(t, server, "image-deletion"), t.Context()
+			admin, access := testsite.StartVCenter(t)
+			l.site.Access.VCenter, l.options = access, test.options
+			session := rest.NewClient(admin.Client)
+			testsite.Must(t, session.Login(ctx, access.URL.User))
+			libraries := library.NewManager(session)
+			datastore := must(find.NewFinder(admin.Client).DefaultDatastore(ctx)).Reference().Value
+			id := must(libraries.CreateLibrary(ctx, library.Library{Name: "images", Type: "LOCAL", Storage: []library.StorageBacking{{DatastoreID: datastore, Type: "DATASTORE"}}}))
+			must(libraries.CreateLibraryItem(ctx, library.Item{LibraryID: id, Name: "renamed", Type: "ovf"}))
+			l.merge(l.get(vmOperator, "ContentLibraryProvider", "", "provider"), fmt.Sprintf(`{"spec":{"uuid":%q}}`, id))
+
+			wantError(t, l.apply(), "image photon-1 has not appeared")
+			image := l.get(vmOperator, "VirtualMachineImage", "", "photon-2")
+			image.SetName("photon-1")
+			image.SetResourceVersion("")
+			machine, attachment := l.get(clusterAPI, "Machine", "team", "db-old"), l.get("storage.k8s.io/v1", "VolumeAttachment", "", "csi-a")
+			plan := l.plan()
+			testsite.Must(t, l.Create(ctx, image))
+			defer l.Remove(t, image)
+			wantError(t, plan.Apply(ctx, l.site), "Machine team/db-old is not deleted")
+			l.Remove(t, machine)
+			wantError(t, plan.Apply(ctx, l.site), "VolumeAttachment csi-a still fails")
+			l.Remove(t, attachment)
+			testsite.Must(t, plan.Apply(ctx, l.site))
+
+			item := must(libraries.FindLibraryItems(ctx, library.FindItem{LibraryID: id, Name: "photon-1"}))[0]
+			items, files := fmt.Sprint(l.look().VCenter.Libraries.Items[0].Items), must(libraries.ListLibraryItemFiles(ctx, item))
+			if items != test.items || len(files) != test.files {
+				t.Errorf("the library has %s, and the item has files %+v", items, files)
+			}
+		})
+	}
+}
+
+// shareDisk leaves the volume's disk in both of vcsim's VMs, and returns the one that is powered off.
+func shareDisk(l *lab) (*object.VirtualMachine, *object.Datastore) {
+	ctx := l.Context()
+	admin, access := testsite.StartVCenter(l.T)
+	l.site.Access.Management, l.site.Access.VCenter = nil, access
+	finder := find.NewFinder(admin.Client)
+	datastore := must(finder.DefaultDatastore(ctx))
+	vms := []*object.VirtualMachine{must(finder.VirtualMachine(ctx, "DC0_H0_VM0")), must(finder.VirtualMachine(ctx, "DC0_H0_VM1"))}
+	testsite.Must(l.T, must(vms[0].PowerOff(ctx)).Wait(ctx))
+	for i, vm := range vms {
+		devices := must(vm.Device(ctx))
+		disk := devices.CreateDisk(must(devices.FindDiskController("")), datastore.Reference(), testsite.Disk)
+		if i == 0 {
+			disk.CapacityInKB = 1024
+		}
+		testsite.Must(l.T, vm.AddDevice(ctx, disk))
+	}
+	return vms[0], datastore
+}
+
+func testReleaseDisk(t *testing.T, server testsite.Server) {
+	for step := range 4 {
+		t.Run(fmt.Sprint("interrupted before step ", step), func(t *testing.T) {
+			l, ctx := newLab(t, server, "shutdown-node-detach"), t.Context()
+			vm, datastore := shareDisk(l)
+			l.interrupt(step)
+			l.recover = func() {
+				if must(vm.PowerState(ctx)) == types.VirtualMachinePowerStatePoweredOn {
+					node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node-a"}, Spec: corev1.NodeSpec{ProviderID: "vsphere://" + vm.UUID(ctx)}}
+					node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+					testsite.Must(t, l.Create(ctx, node))
+					t.Cleanup(func() { l.Remove(t, node) })
+				}
+			}
+			testsite.Must(t, l.apply())
+
+			s := l.look()
+			if vms := s.VCenter.VMs.Items; strings.Contains(fmt.Sprint(vms[0]), testsite.Disk) || !strings.Contains(fmt.Sprint(vms[1]), testsite.Disk) {
+				t.Errorf("got VMs %+v, want the disk in the second alone", vms)
+			}
+			if _, err := datastore.Stat(ctx, "data.vmdk"); err != nil {
+				t.Errorf("the disk's file is gone: %v", err)
+			}
+			_, err := newPlan(l.incident, s, l.options)
+			wantError(t, err, "the verdict is clear")
+		})
+	}
+
+	t.Run("the VM was powered on after the plan was made", func(t *testing.T) {
+		l, ctx := newLab(t, server, "shutdown-node-detach"), t.Context()
+		vm, _ := shareDisk(l)
+		plan := l.plan()
+		testsite.Must(t, must(vm.PowerOn(ctx)).Wait(ctx))
+		wantError(t, plan.Apply(ctx, l.site), "power it off first")
+		if disks := l.look().VCenter.VMs.Items[0].Disks; len(disks) != 2 {
+			t.Errorf("the VM has disks %v", disks)
+		}
+	})
+}

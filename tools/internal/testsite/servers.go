@@ -1,0 +1,91 @@
+package testsite
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"slices"
+	"testing"
+
+	"github.com/vmware/govmomi"
+	"github.com/vmware/govmomi/simulator"
+	_ "github.com/vmware/govmomi/vapi/simulator" // The content library.
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/vrepro/vrepro/fixtures/crds"
+	"github.com/vrepro/vrepro/internal/binaries"
+	"github.com/vrepro/vrepro/tools/evidence"
+)
+
+// Server is a real API server with no controllers.
+type Server struct {
+	client.Client
+	Config *rest.Config
+}
+
+// StartServer starts a Server that lasts as long as the test.
+func StartServer(t *testing.T) Server {
+	set, err := binaries.Provision(t.Context(), binaries.Options{Progress: t.Output()})
+	Must(t, err)
+	all, err := crds.All()
+	Must(t, err)
+	env := &envtest.Environment{CRDs: all, UseExistingCluster: new(false)}
+	env.ControlPlane.GetAPIServer().Path = set.APIServer
+	env.ControlPlane.Etcd = &envtest.Etcd{Path: set.Etcd}
+	t.Cleanup(func() { Must(t, env.Stop()) })
+	config, err := env.Start()
+	Must(t, err)
+	config.WarningHandler = rest.NoWarnings{}
+	c, err := client.New(config, client.Options{})
+	Must(t, err)
+	return Server{Client: c, Config: config}
+}
+
+// Load creates the objects of the incident's site, those of both clusters, and removes them when the test ends.
+func (s Server) Load(t *testing.T, incident string) {
+	ctx := t.Context()
+	for _, manifest := range slices.Concat(objects(t, incident)) {
+		if namespace := manifest.GetNamespace(); namespace != "" {
+			Must(t, client.IgnoreAlreadyExists(s.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})))
+		}
+		object := manifest.DeepCopy()
+		object.SetManagedFields(nil)
+		Must(t, s.Create(ctx, object))
+		t.Cleanup(func() { s.Remove(t, object) })
+		if status, ok := manifest.Object["status"]; ok {
+			object.Object["status"] = status
+			Must(t, s.Status().Update(ctx, object))
+		}
+		if manifest.GetDeletionTimestamp() != nil {
+			Must(t, s.Delete(ctx, object))
+		}
+	}
+}
+
+// Remove deletes an object at once, whatever its finalizers.
+func (s Server) Remove(t *testing.T, object client.Object) {
+	ctx := context.WithoutCancel(t.Context())
+	Must(t, client.IgnoreNotFound(s.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))))
+	Must(t, client.IgnoreNotFound(s.Delete(ctx, object, client.GracePeriodSeconds(0))))
+}
+
+// StartVCenter starts vcsim, with VMs DC0_H0_VM0 and DC0_H0_VM1 running.
+func StartVCenter(t *testing.T) (*govmomi.Client, *evidence.VCenterAccess) {
+	model := simulator.VPX()
+	model.Cluster = 0
+	t.Cleanup(model.Remove)
+	Must(t, model.Create())
+	model.Service.TLS, model.Service.RegisterEndpoints = &tls.Config{}, true
+	server := model.Service.NewServer()
+	t.Cleanup(server.Close)
+	admin, err := govmomi.NewClient(t.Context(), server.URL, true)
+	Must(t, err)
+	roots := x509.NewCertPool()
+	roots.AddCert(server.Certificate())
+	return admin, &evidence.VCenterAccess{URL: server.URL, RootCAs: roots}
+}
