@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -31,7 +32,9 @@ func Register(env *component.Env) {
 
 // PendingClaims returns the claims that are not bound.
 func PendingClaims(c *kube.Client) []client.ObjectKey {
-	return component.Keys(kube.List[corev1.PersistentVolumeClaim](c, client.MatchingFields{"status.phase": string(corev1.ClaimPending)}))
+	// A new claim is stored with no phase. Pending is a default that the API server fills in for its readers.
+	unbound := fields.OneTermNotEqualSelector("status.phase", string(corev1.ClaimBound))
+	return component.Keys(kube.List[corev1.PersistentVolumeClaim](c, client.MatchingFieldsSelector{Selector: unbound}))
 }
 
 func (b binder) reservedFor(claim *corev1.PersistentVolumeClaim) []client.ObjectKey {
@@ -40,7 +43,7 @@ func (b binder) reservedFor(claim *corev1.PersistentVolumeClaim) []client.Object
 }
 
 func (b binder) syncClaim(ctx context.Context, claim *corev1.PersistentVolumeClaim) (reconcile.Result, error) {
-	if claim.Status.Phase == corev1.ClaimBound || claim.DeletionTimestamp != nil {
+	if claim.Status.Phase == corev1.ClaimBound && claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil {
 		return reconcile.Result{}, nil
 	}
 	volume := volumeFor(b.client, claim)
