@@ -56,15 +56,18 @@ type Site struct {
 	// ManagementClient and WorkloadClient are the test's own.
 	ManagementClient, WorkloadClient *kube.Client
 
-	t *testing.T
+	t     *testing.T
+	calls *[]vcenter.Call
 }
 
 // New empties the planes. If the test fails, the end of the components' logs is printed.
 func (p *Planes) New(t *testing.T, flavour fixtures.Flavour, inventory vcenter.Inventory) *Site {
 	t.Helper()
+	var calls []vcenter.Call
 	ground, err := site.New(t.Context(), site.Options{
 		Flavour: flavour, Seed: 1, Management: p.management, State: site.State{Inventory: inventory},
 		Workloads: []site.Workload{{Key: client.ObjectKey{Namespace: Namespace, Name: ClusterName}, Plane: p.workload}},
+		OnCall:    func(call vcenter.Call) { calls = append(calls, call) },
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -78,7 +81,7 @@ func (p *Planes) New(t *testing.T, flavour fixtures.Flavour, inventory vcenter.I
 		ground.Close()
 	})
 	return &Site{
-		Site: ground, Workload: ground.Workloads[0], t: t,
+		Site: ground, Workload: ground.Workloads[0], t: t, calls: &calls,
 		ManagementClient: ground.Management.Mirror.Client("test", "test"),
 		WorkloadClient:   ground.Workloads[0].Mirror.Client("test", "test"),
 	}
@@ -124,3 +127,6 @@ func (s *Site) Logged(text string) (count int) {
 	}
 	return count
 }
+
+// Calls returns the requests that have reached vCenter's links, oldest first.
+func (s *Site) Calls() []vcenter.Call { return *s.calls }
