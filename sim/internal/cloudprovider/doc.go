@@ -1,0 +1,12 @@
+// Package cloudprovider is the vSphere cloud controller manager of a workload cluster. It follows
+// cloud-provider-vsphere 1.34, whose paravirtual mode serves the clusters of a Supervisor.
+//
+// Modelled: giving a new Node its provider ID and removing the uninitialized taint; for a Node that is not Ready,
+// deleting it if its VM is gone, and the shutdown taint while its VM is off.
+//
+// Left out: addresses, which the kubelet reports here; zone and instance type labels; load balancers and routes.
+// Upstream asks about a Node that is not Ready every five seconds. Here a Supervisor's VMs are watched, and
+// vCenter is asked less often the longer the Node has been down, but at least every two minutes.
+//
+// Inferred: nothing.
+package cloudprovider
