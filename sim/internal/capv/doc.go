@@ -25,6 +25,6 @@
 //
 // # What is inferred
 //
-// Nothing, except that the control plane endpoint, which a user or a load balancer would supply, is the address
+// Nothing. The control plane endpoint, which a user or a load balancer would supply, defaults to the address
 // of the world's workload cluster.
 package capv

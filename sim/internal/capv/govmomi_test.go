@@ -1,0 +1,126 @@
+package capv_test
+
+import (
+	"encoding/base64"
+	"testing"
+	"time"
+
+	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/vrepro/vrepro/fixtures"
+	infrav1 "github.com/vrepro/vrepro/fixtures/api/capv"
+	"github.com/vrepro/vrepro/sim/internal/capv"
+	"github.com/vrepro/vrepro/sim/internal/component"
+	"github.com/vrepro/vrepro/sim/internal/vcenter"
+	"github.com/vrepro/vrepro/sim/internal/vsphere"
+)
+
+// newTKG returns a world whose Machine "first" is provisioned, 90 seconds after CAPV logged in.
+func newTKG(t *testing.T, release string) *world {
+	template := vcenter.VM{Name: image, UUID: component.StableUUID("a"), InstanceUUID: component.StableUUID("b"), Template: true}
+	w := newWorld(t, fixtures.TKG, vcenter.Inventory{VMs: []vcenter.VM{template}})
+	w.addCluster(&infrav1.VSphereCluster{ObjectMeta: named("infra"), Spec: infrav1.VSphereClusterSpec{Server: "vcenter.test"}})
+	w.addClone("first", image)
+	w.run(capv.Component(), release)
+	w.settle()
+	return w
+}
+
+func (w *world) addClone(name, template string) {
+	infra := &infrav1.VSphereMachine{ObjectMeta: named(name + "-infra")}
+	infra.Spec.Template = template
+	w.addMachine(name, infra)
+}
+
+func (w *world) clone(name string) *infrav1.VSphereMachine {
+	return find[infrav1.VSphereMachine](w, name+"-infra")
+}
+
+func (w *world) cloneReason(name string) string {
+	return condition(w.clone(name).Status.Conditions, clusterv1beta1.ReadyCondition).Reason
+}
+
+func TestAMachineIsClonedAndDestroyed(t *testing.T) {
+	w := newTKG(t, "v1.5.3")
+	cluster := find[infrav1.VSphereCluster](w, "infra")
+	expect(t, "cluster ready", cluster.Status.Ready, true)
+	expect(t, "endpoint", cluster.Spec.ControlPlaneEndpoint, clusterv1beta1.APIEndpoint{Host: w.Workload.Address, Port: 6443})
+	machine, vm := w.clone("first"), w.vm("first")
+	if !machine.Status.Ready {
+		t.Fatalf("not ready: %+v", machine.Status)
+	}
+	expect(t, "provider ID", *machine.Spec.ProviderID, "vsphere://"+vm.UUID)
+	expect(t, "address", machine.Status.Addresses[0].Address, guestAddress)
+	expect(t, "user data", vm.GuestInfo[component.UserDataKey], base64.StdEncoding.EncodeToString([]byte(userData)))
+	expect(t, "image", vm.GuestInfo[component.ImageKey], image)
+	expect(t, "session checks, for the new endpoint and to begin, clone and poll", w.countCalls("SessionIsActive"), 4)
+
+	writes := w.writes
+	w.run(capv.Component(), "v1.5.3")
+	w.Advance(time.Hour)
+	expect(t, "writes of a settled world", w.writes, writes)
+
+	w.delete(machine)
+	w.Advance(time.Second)
+	expect(t, "VSphereMachine", w.clone("first"), nil)
+	expect(t, "VM", w.vm("first").Name, "")
+	w.delete(cluster)
+	w.Advance(time.Second)
+	expect(t, "VSphereCluster", find[infrav1.VSphereCluster](w, "infra"), nil)
+}
+
+func TestFailedTasksAreReportedAndRetried(t *testing.T) {
+	w := newTKG(t, "v1.5.6")
+	w.VCenter.FailTasks("PowerOnVM_Task", "slow", 3, nil)
+	w.addClone("slow", image)
+	w.addClone("orphan", "absent")
+	w.Advance(31 * time.Second)
+	expect(t, "reason with no template", w.cloneReason("orphan"), infrav1.CloningFailedReason)
+	expect(t, "reason after a failed power-on", w.cloneReason("slow"), infrav1.PoweringOnFailedReason)
+	w.settle()
+	expect(t, "ready after retries", w.clone("slow").Status.Ready, true)
+	writes := w.writes
+	w.Advance(time.Hour)
+	expect(t, "writes of a steady error", w.writes, writes)
+}
+
+func TestAPausedClusterIsLeftAlone(t *testing.T) {
+	w := newTKG(t, "v1.5.6")
+	for _, paused := range []bool{true, false} {
+		w.Must(edit(w, clusterName, func(c *clusterv1.Cluster) { c.Spec.Paused = &paused }))
+		if paused {
+			w.addClone("second", image)
+			w.delete(w.clone("first"))
+		}
+		w.settle()
+		expect(t, "the deleted Machine's VM runs", w.vm("first").PoweredOn, paused)
+		expect(t, "the new Machine is ready", w.clone("second").Status.Ready, !paused)
+	}
+}
+
+func TestResyncNoticesOutsiders(t *testing.T) {
+	w := newTKG(t, "v1.5.6")
+	session := w.outsider()
+	vm, err := session.FindVMByName(t.Context(), "first")
+	w.Must(err)
+	w.Must(session.PowerOff(t.Context(), vm))
+	w.Advance(11 * time.Minute)
+	expect(t, "powered on again", w.vm("first").PoweredOn, true)
+
+	w.Must(session.PowerOff(t.Context(), vm))
+	w.Must(session.Destroy(t.Context(), vm))
+	w.Advance(11 * time.Minute)
+	expect(t, "failed", w.clone("first").Status.FailureReason != nil, true)
+	expect(t, "cloned again", w.vm("first").Name, "")
+}
+
+func (w *world) outsider() *vsphere.Session {
+	endpoint, err := w.Endpoint("administrator", false)
+	w.Must(err)
+	connection := vsphere.NewConnection(endpoint)
+	w.t.Cleanup(connection.Close)
+	session, err := connection.Session(w.t.Context())
+	w.Must(err)
+	return session
+}
