@@ -1,0 +1,23 @@
+// Package topology models Cluster API's ClusterClass and topology controllers. It follows v1.14.2, and earlier
+// releases where they wrote objects differently.
+//
+// It models inline patches, variables and their overrides, naming templates, the infrastructure cluster, a
+// KubeadmControlPlane, MachineDeployments, MachineHealthChecks, the rotation and clean-up of templates, upgrades
+// (the control plane first, then the pools by their concurrency, defer and hold annotations), changes of class,
+// pausing and the TopologyReconciled condition.
+//
+// The releases differ in field ownership, which is all left to the API server:
+//
+//   - v1.1.5 writes by Create and merge patch as "manager", a KubeadmControlPlane through v1beta1, and lists the
+//     fields that it set in an annotation.
+//   - v1.3.0 drops that manager's entries from each object that has the annotation, and then goes on as later releases do.
+//   - From v1.4.0 it uses only forced server-side apply as "capi-topology", after a dry run has shown a difference
+//     in the object or in that manager's own entry.
+//
+// It leaves out runtime extensions and hooks, MachinePools, other control plane providers, upgrades of several
+// steps, the cluster shim, the class's ownership of its templates, events and the deprecated conditions. A class
+// must name its templates by their stored version. Every release applies through that version, logs in the words
+// of v1.1.5, and orders an upgrade and sets conditions as v1.14.2 does.
+//
+// Inferred: the encoding of v1.1.5's annotation, and that v1.9.0 already has the shorter template names.
+package topology
