@@ -14,17 +14,17 @@ import (
 
 // Line is one line of a component's log.
 type Line struct {
-	At        time.Time
-	Cluster   string
-	Component string
-	Release   string
+	At        time.Time `json:"at"`
+	Cluster   string    `json:"cluster"`
+	Component string    `json:"component"`
+	Release   string    `json:"release"`
 	// Pod is empty for a static component.
-	Pod       string
-	Container string
-	Error     bool
+	Pod       string `json:"pod"`
+	Container string `json:"container"`
+	Error     bool   `json:"error"`
 	// Caller is the file and line that logged.
-	Caller string
-	Text   string
+	Caller string `json:"caller"`
+	Text   string `json:"text"`
 }
 
 // Format renders the line as klog does, with its time moved by offset.
