@@ -87,6 +87,10 @@ func (r *Record) restamp(previous *Record, now time.Time) {
 		}
 	}
 
+	if object.GetKind() == "PodDisruptionBudget" {
+		r.restampEvictions(previous, stamp)
+	}
+
 	if object.GetKind() == "Pod" {
 		conditions := entriesByID(previous.Fields, "status", "conditions", conditionID)
 		for id, condition := range entriesByID(r.Fields, "status", "conditions", conditionID) {
@@ -98,6 +102,25 @@ func (r *Record) restamp(previous *Record, now time.Time) {
 			if before, ok := conditions[id]; ok {
 				condition["lastTransitionTime"] = before["lastTransitionTime"]
 			}
+		}
+	}
+}
+
+// restampEvictions replaces the times that an eviction leaves in a disruption budget.
+func (r *Record) restampEvictions(previous *Record, stamp string) {
+	value, _, _ := unstructured.NestedFieldNoCopy(r.Fields, "status", "disruptedPods")
+	evicted, _ := value.(map[string]any)
+	for pod := range evicted {
+		evicted[pod] = stamp
+		if before, ok, _ := unstructured.NestedString(previous.Fields, "status", "disruptedPods", pod); ok {
+			evicted[pod] = before
+		}
+	}
+	conditions := entriesByID(previous.Fields, "status", "conditions", conditionID)
+	for id, condition := range entriesByID(r.Fields, "status", "conditions", conditionID) {
+		condition["lastTransitionTime"] = stamp
+		if before, ok := conditions[id]; ok {
+			condition["lastTransitionTime"] = before["lastTransitionTime"]
 		}
 	}
 }
