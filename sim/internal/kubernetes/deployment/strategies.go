@@ -29,6 +29,9 @@ func (r *rollout) bounds() (most, fewest int32) {
 
 func desired(set *appsv1.ReplicaSet) int32 { return *set.Spec.Replicas }
 
+// occupied includes pods that the ReplicaSet is about to delete.
+func occupied(set *appsv1.ReplicaSet) int32 { return max(set.Status.Replicas, desired(set)) }
+
 // available leaves out pods that the ReplicaSet is about to delete.
 func available(set *appsv1.ReplicaSet) int32 { return min(set.Status.AvailableReplicas, desired(set)) }
 
@@ -45,7 +48,7 @@ func (r *rollout) roll() {
 	// Old pods that are not available go first, as far as new ones have proved themselves.
 	r.shrinkOld(sum(r.old, desired)+available(r.current)-fewest, func(set *appsv1.ReplicaSet) int32 { return desired(set) - available(set) })
 	r.shrinkOld(sum(r.all(), available)-fewest, desired)
-	room := max(0, most-sum(r.all(), desired))
+	room := max(0, most-sum(r.old, occupied)-desired(r.current))
 	*r.current.Spec.Replicas = min(*r.deployment.Spec.Replicas, desired(r.current)+room)
 }
 

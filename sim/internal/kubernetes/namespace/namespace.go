@@ -52,9 +52,18 @@ func (c controller) sync(ctx context.Context, namespace *corev1.Namespace) (reco
 		c.report(namespace, left)
 		return reconcile.Result{}, err
 	}
-	namespace.Spec.Finalizers = slices.DeleteFunc(namespace.Spec.Finalizers,
+	return reconcile.Result{}, client.IgnoreNotFound(c.finalize(ctx, namespace))
+}
+
+// finalize reads the namespace again, so that there is nothing to save if other finalizers still hold it.
+func (c controller) finalize(ctx context.Context, namespace *corev1.Namespace) error {
+	finalized := namespace.DeepCopy()
+	finalized.Spec.Finalizers = slices.DeleteFunc(finalized.Spec.Finalizers,
 		func(f corev1.FinalizerName) bool { return f == corev1.FinalizerKubernetes })
-	return reconcile.Result{}, client.IgnoreNotFound(c.Client.SubResource("finalize").Update(ctx, namespace))
+	if err := c.Client.SubResource("finalize").Update(ctx, finalized); err != nil {
+		return err
+	}
+	return c.Client.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)
 }
 
 func (c controller) contents(namespace *corev1.Namespace) []*kube.Record {
