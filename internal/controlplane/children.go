@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/vrepro/vrepro/internal/shell"
 )
 
 const (
@@ -64,14 +66,12 @@ func (c *children) wrap(name, program string) (string, *childLog, error) {
 	log := &childLog{name: name, died: c.died, exited: make(chan struct{})}
 	c.logs = append(c.logs, log)
 	path := filepath.Join(c.dir, name)
-	script := fmt.Sprintf(wrapper, shellQuote(c.lifeline.Name()), shellQuote(program))
+	script := fmt.Sprintf(wrapper, shell.Join(c.lifeline.Name()), shell.Join(program))
 	// A fork elsewhere in the process would inherit the open file, and make it too busy to run.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	return path, log, os.WriteFile(path, []byte(script), 0o700)
 }
-
-func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 func (c *children) kill() {
 	c.died(context.Canceled)

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vrepro/vrepro/internal/shell"
 	"github.com/vrepro/vrepro/tools/evidence"
 	"github.com/vrepro/vrepro/tools/internal/diagnose"
-	"github.com/vrepro/vrepro/tools/internal/shell"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 

@@ -3,7 +3,7 @@ package action
 import (
 	"slices"
 
-	"github.com/vrepro/vrepro/tools/internal/shell"
+	"github.com/vrepro/vrepro/internal/shell"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/yaml"
 
-	"github.com/vrepro/vrepro/tools/internal/shell"
+	"github.com/vrepro/vrepro/internal/shell"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 

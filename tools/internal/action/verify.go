@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vrepro/vrepro/tools/internal/shell"
+	"github.com/vrepro/vrepro/internal/shell"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 

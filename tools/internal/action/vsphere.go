@@ -3,8 +3,8 @@ package action
 import (
 	"context"
 
+	"github.com/vrepro/vrepro/internal/shell"
 	"github.com/vrepro/vrepro/tools/internal/live"
-	"github.com/vrepro/vrepro/tools/internal/shell"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 

@@ -1,0 +1,185 @@
+// Package expr evaluates CEL expressions over a world.
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/ext"
+
+	"github.com/vrepro/vrepro/internal/suggest"
+	"github.com/vrepro/vrepro/sim"
+)
+
+// Self is the variable that holds the candidate in a filter.
+const Self = "self"
+
+// Env compiles expressions, and evaluates them against one world.
+type Env struct {
+	cel   *cel.Env
+	names []string
+	view  *view
+}
+
+// NewEnv declares the world's variables, and the remembered ones. With a nil world it can only compile.
+func NewEnv(world *sim.World, remembered ...string) (*Env, error) {
+	variables := worldVariables()
+	for _, name := range remembered {
+		variables[name] = cel.DynType
+	}
+	e := &Env{view: newView(world), names: slices.Sorted(maps.Keys(variables))}
+	options := []cel.EnvOption{
+		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Lists(), ext.Sets(), ext.Bindings(),
+		ext.NativeTypes(reflect.TypeFor[sim.VM](), reflect.TypeFor[sim.Task](), reflect.TypeFor[sim.Call](), reflect.TypeFor[sim.LogLine](), ext.ParseStructTag("json")),
+	}
+	for _, name := range e.names {
+		options = append(options, cel.Variable(name, variables[name]))
+	}
+	var err error
+	e.cel, err = cel.NewEnv(append(options, e.view.functions()...)...)
+	return e, err
+}
+
+func worldVariables() map[string]*cel.Type {
+	objects := cel.ListType(cel.MapType(cel.StringType, cel.DynType))
+	variables := map[string]*cel.Type{
+		Self:               cel.DynType,
+		"now":              cel.TimestampType,
+		"healthy":          cel.BoolType,
+		"logs":             cel.ListType(cel.ObjectType("component.Line")),
+		"vcenter.vms":      cel.ListType(cel.ObjectType("vcenter.VM")),
+		"vcenter.tasks":    cel.ListType(cel.ObjectType("vcenter.Task")),
+		"vcenter.calls":    cel.ListType(cel.ObjectType("vcenter.Call")),
+		"vcenter.disks":    cel.ListType(cel.StringType),
+		"vcenter.sessions": cel.IntType,
+	}
+	for _, resource := range resources() {
+		variables[resource], variables["workload."+resource], variables["created."+resource] = objects, objects, objects
+	}
+	return variables
+}
+
+var identifier = regexp.MustCompile(`^[a-zA-Z_]\w*$`)
+
+// CheckName returns an error if a value cannot be remembered under the name.
+func CheckName(name string) error {
+	if !identifier.MatchString(name) {
+		return fmt.Errorf("%q cannot name a variable: use letters, digits and underscores", name)
+	}
+	if worldVariables()[name] != nil || slices.Contains([]string{"vcenter", "workload", "created"}, name) {
+		return fmt.Errorf("%q is already a variable; choose another name", name)
+	}
+	return nil
+}
+
+// Expression is compiled CEL.
+type Expression struct {
+	Source string
+	env    *Env
+	ast    *cel.Ast
+	run    cel.Program
+}
+
+// Compile checks an expression of any type.
+func (e *Env) Compile(source string) (*Expression, error) {
+	ast, issues := e.cel.Compile(source)
+	if issues.Err() != nil {
+		return nil, e.explain(source, issues.Errors()[0])
+	}
+	run, err := e.cel.Program(ast, cel.EvalOptions(cel.OptOptimize))
+	return &Expression{Source: source, env: e, ast: ast, run: run}, err
+}
+
+// CompileCondition checks an expression that must be true or false.
+func (e *Env) CompileCondition(source string) (*Expression, error) {
+	x, err := e.Compile(source)
+	if err == nil && !x.ast.OutputType().IsAssignableType(cel.BoolType) {
+		return nil, fmt.Errorf("CEL: %q is of type %s, and must be true or false", source, x.ast.OutputType())
+	}
+	return x, err
+}
+
+var (
+	undeclared = regexp.MustCompile(`undeclared reference to '([^']*)'`)
+	dottedName = regexp.MustCompile(`^(workload|created|vcenter)\.\w+`)
+)
+
+func (e *Env) explain(source string, issue *cel.Error) error {
+	line := strings.Split(source, "\n")[max(0, issue.Location.Line()-1)]
+	rest := string([]rune(line)[min(max(0, issue.Location.Column()), len([]rune(line))):])
+	match := undeclared.FindStringSubmatch(issue.Message)
+	switch {
+	case match == nil:
+		return fmt.Errorf("CEL: %s, at column %d of %q", issue.Message, issue.Location.Column()+1, line)
+	case strings.HasPrefix(rest, "("):
+		return suggest.Unknown("CEL function", match[1],
+			append(slices.Collect(maps.Keys(e.cel.Functions())), "all", "exists", "exists_one", "filter", "map", "has"))
+	}
+	name := match[1]
+	if dotted := dottedName.FindString(rest); dotted != "" {
+		name = dotted
+	}
+	return suggest.Unknown("CEL variable", name, e.names)
+}
+
+// Holds evaluates a condition. Reading a field that is absent is an error.
+func (x *Expression) Holds() (bool, error) {
+	value, err := x.eval()
+	if err != nil {
+		return false, err
+	}
+	holds, ok := value.(types.Bool)
+	if !ok {
+		return false, fmt.Errorf("the result is %v, not true or false", value)
+	}
+	return bool(holds), nil
+}
+
+// Selects evaluates a condition about one object. An absent field means no.
+func (x *Expression) Selects(candidate map[string]any) bool {
+	x.env.view.remembered[Self] = candidate
+	defer delete(x.env.view.remembered, Self)
+	holds, _ := x.Holds()
+	return holds
+}
+
+// RememberAs keeps the present value in a variable.
+func (x *Expression) RememberAs(name string) error {
+	value, err := x.eval()
+	if err == nil {
+		x.env.view.remembered[name] = value
+	}
+	return err
+}
+
+func (x *Expression) eval() (ref.Val, error) {
+	if x.env.view.world == nil {
+		return nil, errors.New("there is no world to evaluate against")
+	}
+	x.env.view.refresh()
+	value, _, err := x.run.Eval(x.env.view)
+	return value, err
+}
+
+// Explain shows what the variables in the expression hold now.
+func (x *Expression) Explain() string {
+	used := map[string]bool{}
+	for _, reference := range x.ast.NativeRep().ReferenceMap() {
+		used[reference.Name] = slices.Contains(x.env.names, reference.Name)
+	}
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		if used[name] {
+			text.WriteString(x.env.view.explain(name))
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,151 @@
+package expr
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/google/cel-go/interpreter"
+
+	"github.com/vrepro/vrepro/sim"
+)
+
+// view gives variables their values, and keeps them for as long as the world does not change.
+type view struct {
+	world      *sim.World
+	remembered map[string]any
+	seen       int
+	// objects are by cluster, then by resource.
+	objects   map[string]map[string][]object
+	created   map[string][]object
+	inventory *sim.Inventory
+}
+
+func newView(world *sim.World) *view {
+	return &view{world: world, remembered: map[string]any{}, objects: map[string]map[string][]object{}, created: map[string][]object{}}
+}
+
+func (v *view) refresh() {
+	timeline := v.world.Timeline()
+	for _, event := range timeline[v.seen:] {
+		v.inventory = nil
+		if event.Before != nil || event.After != nil {
+			clear(v.objects)
+		}
+		if event.Verb == "create" && event.Where == sim.Management {
+			v.created[ResourceOf(event.Kind)] = append(v.created[ResourceOf(event.Kind)], event.After)
+		}
+	}
+	v.seen = len(timeline)
+}
+
+func (v *view) list(cluster, resource string) ([]object, error) {
+	if v.objects[cluster] == nil {
+		all, err := v.world.Objects(cluster)
+		if err != nil {
+			return nil, err
+		}
+		v.objects[cluster] = map[string][]object{}
+		for _, o := range all {
+			name := ResourceOf(field[string](o, "kind"))
+			v.objects[cluster][name] = append(v.objects[cluster][name], o)
+		}
+	}
+	return v.objects[cluster][resource], nil
+}
+
+func (v *view) vcenter() *sim.Inventory {
+	if v.inventory == nil {
+		v.inventory = new(v.world.VCenter().Inventory())
+		v.inventory.Tasks = slices.DeleteFunc(v.inventory.Tasks, func(t sim.Task) bool { return t.At.Before(v.world.Started()) })
+	}
+	return v.inventory
+}
+
+// Logs returns the lines logged since the world was handed out.
+func Logs(world *sim.World) []sim.LogLine {
+	lines := world.Logs()
+	return lines[sort.Search(len(lines), func(i int) bool { return !lines[i].At.Before(world.Started()) }):]
+}
+
+// Parent implements interpreter.Activation.
+func (v *view) Parent() interpreter.Activation { return nil }
+
+// ResolveName implements interpreter.Activation.
+func (v *view) ResolveName(name string) (any, bool) {
+	switch name {
+	case "now":
+		return v.world.Now(), true
+	case "healthy":
+		return len(v.world.Problems()) == 0, true
+	case "logs":
+		return Logs(v.world), true
+	case "vcenter.vms":
+		return v.vcenter().VMs, true
+	case "vcenter.tasks":
+		return v.vcenter().Tasks, true
+	case "vcenter.disks":
+		return v.vcenter().Disks, true
+	case "vcenter.calls":
+		return v.world.VCenter().Calls(), true
+	case "vcenter.sessions":
+		return v.world.VCenter().Sessions(), true
+	}
+	if resource, ok := strings.CutPrefix(name, "created."); ok {
+		return v.created[resource], true
+	}
+	cluster := sim.Management
+	if resource, ok := strings.CutPrefix(name, "workload."); ok {
+		cluster, name = sim.Workload, resource
+	}
+	if _, isResource := slices.BinarySearch(resources(), name); !isResource {
+		value, ok := v.remembered[name]
+		return value, ok
+	}
+	objects, err := v.list(cluster, name)
+	return objects, err == nil
+}
+
+func (v *view) explain(name string) string {
+	value, ok := v.ResolveName(name)
+	var lines []string
+	switch value := value.(type) {
+	case []object:
+		lines = each(value, describe)
+	case []sim.VM:
+		lines = each(value, func(vm sim.VM) string {
+			return fmt.Sprintf("%s, powered on: %t, disks: %q", vm.Name, vm.PoweredOn, vm.Disks)
+		})
+	case []sim.Task:
+		lines = each(value, func(t sim.Task) string { return strings.Join([]string{t.Method, t.Target, t.Message}, " ") })
+	case []sim.Call:
+		lines = each(value, func(c sim.Call) string { return strings.Join([]string{c.Client, c.Method, c.Target, c.Outcome}, " ") })
+	case []sim.LogLine:
+		lines = each(value, func(l sim.LogLine) string { return l.Component + ": " + l.Text })
+	default:
+		if !ok {
+			return name + " has not been remembered yet\n"
+		}
+		if lines = v.world.Problems(); name != "healthy" || len(lines) == 0 {
+			return fmt.Sprintf("%s = %.300s\n", name, fmt.Sprint(value))
+		}
+		name = "problems"
+	}
+	const most = 12
+	text := fmt.Sprintf("%s (%d):\n", name, len(lines))
+	if len(lines) > most {
+		text += "  ...\n"
+	}
+	for _, line := range lines[max(0, len(lines)-most):] {
+		text += fmt.Sprintf("  %.240s\n", line)
+	}
+	return text
+}
+
+func each[T any](items []T, describe func(T) string) (lines []string) {
+	for _, item := range items {
+		lines = append(lines, describe(item))
+	}
+	return lines
+}

@@ -1,0 +1,132 @@
+package scenarios
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"sigs.k8s.io/yaml"
+
+	"github.com/vrepro/vrepro/sim"
+)
+
+const (
+	artifactsVersion = 1
+	resultFile       = "result.json"
+)
+
+// artifacts collects files by their relative path. It keeps the first error.
+type artifacts struct {
+	files map[string]*bytes.Buffer
+	err   error
+}
+
+func (a *artifacts) file(path ...string) *bytes.Buffer {
+	name := filepath.Join(path...)
+	if a.files[name] == nil {
+		a.files[name] = &bytes.Buffer{}
+	}
+	return a.files[name]
+}
+
+func (a *artifacts) encoded(data []byte, err error) []byte {
+	a.err = errors.Join(a.err, err)
+	return data
+}
+
+func (a *artifacts) json(name string, value any) {
+	fmt.Fprintf(a.file(name), "%s\n", a.encoded(json.MarshalIndent(value, "", "  ")))
+}
+
+func fileName(name string) string { return strings.ReplaceAll(name, "/", "_") }
+
+func (s *Scenario) saveArtifacts(result Result, world *sim.World, backups map[string][]byte) error {
+	a := &artifacts{files: map[string]*bytes.Buffer{}}
+	a.json(resultFile, struct {
+		FormatVersion int `json:"formatVersion"`
+		Result
+	}{artifactsVersion, result})
+	a.file("scenario.yaml").Write(s.source)
+	a.file("goroutines.txt").WriteString(world.Goroutines())
+	a.addTimeline(world)
+	a.addObjects(world)
+	inventory := world.VCenter().Inventory()
+	a.json("vcenter.json", inventory)
+	for _, vm := range inventory.VMs {
+		if log, ok := world.GuestFile(vm.Name, "/var/log/cloud-init-output.log"); ok {
+			a.file("guests", fileName(vm.Name), "cloud-init-output.log").WriteString(log)
+		}
+	}
+	for _, line := range world.Logs() {
+		fmt.Fprintln(a.file("logs", fileName(line.Cluster), line.Component+"."+line.Container+".log"), line.Format(0))
+	}
+	for name, content := range backups {
+		a.file("backups", fileName(name)).Write(content)
+	}
+	if a.err != nil {
+		return a.err
+	}
+	return a.write(result.Artifacts)
+}
+
+func (a *artifacts) addTimeline(world *sim.World) {
+	for _, event := range world.Timeline() {
+		fmt.Fprintln(a.file("timeline.txt"), timelineLine(world, event))
+		entry := struct {
+			sim.Event
+			// Change is the new object, or a JSON merge patch from its last state.
+			Change json.RawMessage `json:"change,omitempty"`
+		}{Event: event}
+		if event.After != nil {
+			entry.Change = a.encoded(json.Marshal(event.After))
+		}
+		if event.After != nil && event.Before != nil {
+			entry.Change = a.encoded(jsonpatch.CreateMergePatch(a.encoded(json.Marshal(event.Before)), entry.Change))
+		}
+		fmt.Fprintf(a.file("timeline.jsonl"), "%s\n", a.encoded(json.Marshal(entry)))
+	}
+}
+
+func (a *artifacts) addObjects(world *sim.World) {
+	clusters := []string{sim.Management}
+	for _, cluster := range world.Shape().Clusters {
+		clusters = append(clusters, cluster.Key())
+	}
+	for _, cluster := range clusters {
+		objects, err := world.Objects(cluster)
+		a.err = errors.Join(a.err, err)
+		for _, object := range objects {
+			fmt.Fprintf(a.file("objects", fileName(cluster)+".yaml"), "---\n%s", a.encoded(yaml.Marshal(object)))
+		}
+	}
+}
+
+// write replaces an earlier run's artifacts, and nothing else.
+func (a *artifacts) write(dir string) error {
+	if _, err := os.Stat(filepath.Join(dir, resultFile)); errors.Is(err, fs.ErrNotExist) {
+		if others, _ := os.ReadDir(dir); len(others) > 0 {
+			return fmt.Errorf("%s holds files that are not a run's artifacts; choose another directory", dir)
+		}
+	}
+	for _, stale := range []string{"backups", "guests", "logs", "objects"} {
+		if err := os.RemoveAll(filepath.Join(dir, stale)); err != nil {
+			return err
+		}
+	}
+	for name, content := range a.files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, content.Bytes(), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}

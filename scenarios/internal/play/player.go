@@ -1,0 +1,171 @@
+// Package play carries out an arm's steps on a world, and judges the outcome.
+package play
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/vrepro/vrepro/internal/expr"
+	"github.com/vrepro/vrepro/scenarios/internal/format"
+	"github.com/vrepro/vrepro/sim"
+	"github.com/vrepro/vrepro/tools/detect"
+)
+
+// Failure is an expectation that did not hold.
+type Failure struct {
+	// Line is the step's line in the scenario file, or 0 for the checks that end every arm.
+	Line     int
+	Expected string
+	Found    string
+}
+
+func (f *Failure) Error() string { return "expected " + f.Expected + "; found " + f.Found }
+
+// Player plays one arm.
+type Player struct {
+	// Report is the detectors' latest.
+	Report detect.Report
+	// Repair describes the steps that the fix has taken.
+	Repair []string
+	// Backups are what the fix saved, by name.
+	Backups map[string][]byte
+
+	world    *sim.World
+	detector string
+	cel      *expr.Env
+}
+
+// New returns a player for a scenario's detector, which may be empty.
+func New(world *sim.World, detector string, remembered []string) (*Player, error) {
+	cel, err := expr.NewEnv(world, remembered...)
+	return &Player{world: world, detector: detector, cel: cel, Backups: map[string][]byte{}}, err
+}
+
+// Play runs the steps and judges the arm. An error is the harness's own.
+func (p *Player) Play(ctx context.Context, arm format.Arm) (*Failure, error) {
+	for _, step := range arm.Steps {
+		action := step.Actions()[0]
+		p.world.Note(fmt.Sprintf("line %d: %s", step.Line, action))
+		if failure, err := p.blame(ctx, action, p.step(ctx, step)); failure != nil || err != nil {
+			if failure != nil {
+				failure.Line = step.Line
+			}
+			return failure, err
+		}
+	}
+	err := p.judge(ctx, arm)
+	return p.blame(ctx, "collecting evidence", cmp.Or(err, p.world.Check(ctx)))
+}
+
+// blame keeps a broken harness from passing for a broken expectation.
+func (p *Player) blame(ctx context.Context, action string, err error) (*Failure, error) {
+	if err == nil {
+		return nil, nil
+	}
+	if broken := p.world.Check(ctx); broken != nil {
+		return nil, broken
+	}
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return failure, nil
+	}
+	return &Failure{Expected: action + " to succeed", Found: err.Error()}, nil
+}
+
+func (p *Player) step(ctx context.Context, step format.Step) error {
+	err := p.act(ctx, step)
+	if step.Fails != "" {
+		if err == nil || !strings.Contains(err.Error(), step.Fails) {
+			return &Failure{Expected: fmt.Sprintf("%s to fail with %q", step.Actions()[0], step.Fails), Found: cmp.Or(err, errors.New("it succeeded")).Error()}
+		}
+		err = nil
+	}
+	if err != nil {
+		return err
+	}
+	return p.world.Advance(ctx, 0)
+}
+
+func (p *Player) act(ctx context.Context, s format.Step) error {
+	world, vcenter := p.world, p.world.VCenter()
+	switch {
+	case s.Advance != nil:
+		return world.Advance(ctx, time.Duration(*s.Advance))
+	case s.Expect != nil:
+		return p.expect(ctx, *s.Expect)
+	case s.AwaitCall != nil:
+		return p.awaitCall(ctx, *s.AwaitCall)
+	case s.Remember != nil:
+		return p.remember(s.Remember)
+	case s.Create != nil:
+		return p.write(ctx, *s.Create, false)
+	case s.Apply != nil:
+		return p.write(ctx, *s.Apply, true)
+	case s.Patch != nil:
+		return p.patch(ctx, *s.Patch)
+	case s.Delete != nil:
+		return p.delete(ctx, *s.Delete)
+	case s.Scale != nil:
+		return world.Scale(ctx, cmp.Or(s.Scale.Cluster, sim.Workload), s.Scale.Pool, s.Scale.By)
+	case s.Upgrade != nil:
+		return world.Upgrade(ctx, cmp.Or(s.Upgrade.Cluster, sim.Workload), s.Upgrade.Version, s.Upgrade.Class)
+	case s.Restart != nil:
+		return world.Restart(ctx, *s.Restart)
+	case s.Release != nil:
+		return p.release(ctx, s.Release)
+	case s.Link != nil:
+		return vcenter.SetLink(s.Link.Client, s.Link.Condition)
+	case s.EndSessions != nil:
+		vcenter.EndSessions()
+		return nil
+	case s.PowerOn != nil:
+		return vcenter.PowerOn(ctx, *s.PowerOn)
+	case s.PowerOff != nil:
+		return vcenter.PowerOff(ctx, *s.PowerOff)
+	case s.DestroyVM != nil:
+		return vcenter.Destroy(ctx, *s.DestroyVM)
+	case s.LibraryItem != nil:
+		return p.changeLibrary(ctx, *s.LibraryItem)
+	case s.Detect != nil:
+		return p.detect(ctx, *s.Detect)
+	case s.Fix != nil:
+		return p.fix(ctx, *s.Fix)
+	}
+	return fmt.Errorf("the action %v is not implemented", s.Actions())
+}
+
+func (p *Player) release(ctx context.Context, releases format.Named) error {
+	for _, entry := range releases {
+		if err := p.world.SetRelease(ctx, entry.Name, entry.Value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Player) changeLibrary(ctx context.Context, item format.LibraryItem) error {
+	switch vcenter := p.world.VCenter(); {
+	case item.Add != "":
+		return vcenter.AddLibraryItem(ctx, item.Add)
+	case item.Delete != "":
+		return vcenter.DeleteLibraryItem(ctx, item.Delete)
+	default:
+		return vcenter.RenameLibraryItem(ctx, item.Rename, item.To)
+	}
+}
+
+func (p *Player) remember(variables format.Named) error {
+	for _, variable := range variables {
+		x, err := p.cel.Compile(variable.Value)
+		if err != nil {
+			return err
+		}
+		if err := x.RememberAs(variable.Name); err != nil {
+			return &Failure{Expected: variable.Name + " to have a value: " + variable.Value, Found: err.Error() + "\n" + x.Explain()}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package scenarios
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/vrepro/vrepro/internal/shell"
+	"github.com/vrepro/vrepro/sim"
+	"github.com/vrepro/vrepro/tools/detect"
+)
+
+// Result is the outcome of one arm.
+type Result struct {
+	Scenario string `json:"scenario"`
+	Arm      string `json:"arm"`
+	Kind     string `json:"kind"`
+	Seed     uint64 `json:"seed"`
+	Passed   bool   `json:"passed"`
+	// TraceHash is the same for every run of this arm and seed.
+	TraceHash string `json:"traceHash"`
+	// VirtualSeconds leaves out the healthy start. WallSeconds includes it, for the arm that had to play it.
+	VirtualSeconds float64 `json:"virtualSeconds"`
+	WallSeconds    float64 `json:"wallSeconds"`
+	// Failure is set unless the arm passed.
+	Failure *Failure `json:"failure,omitempty"`
+	// Detection is what the detectors last said.
+	Detection detect.Report `json:"detection"`
+	// Repair describes the steps that the fix took.
+	Repair     []string        `json:"repair,omitempty"`
+	Violations []sim.Violation `json:"violations,omitempty"`
+	Basis      Basis           `json:"basis"`
+	// Replay is the command that runs this arm again.
+	Replay string `json:"replay"`
+	// Artifacts is the directory with the run's files, if they were saved.
+	Artifacts string `json:"artifacts,omitempty"`
+}
+
+// Failure is an expectation that did not hold.
+type Failure struct {
+	// Where is the step's "file:line", or the file alone for the checks that end every arm.
+	Where    string `json:"where"`
+	Expected string `json:"expected"`
+	Found    string `json:"found"`
+	// Timeline is what happened just before.
+	Timeline []string `json:"timeline"`
+}
+
+// Basis says what a result rests on.
+type Basis struct {
+	Real []string `json:"real"`
+	// Modelled are the fakes, as "component@release" at the end of the run.
+	Modelled []string `json:"modelled"`
+	// Inferred are the behaviours that are modelled without upstream's source.
+	Inferred []string `json:"inferred"`
+}
+
+func basisOf(world *sim.World) Basis {
+	basis := Basis{
+		Real:     []string{"kube-apiserver", "etcd", "Cluster API's admission and conversion webhooks", "govmomi"},
+		Modelled: []string{"vCenter (vcsim)", "guest", "kubelet"},
+		Inferred: []string{},
+	}
+	for _, c := range sim.Components(world.Shape().Flavour) {
+		basis.Modelled = append(basis.Modelled, c.Name+"@"+world.Release(c.Name))
+		if c.Inferred != "" {
+			basis.Inferred = append(basis.Inferred, c.Name+": "+c.Inferred)
+		}
+	}
+	return basis
+}
+
+func (s *Scenario) replay(arm string, seed uint64) string {
+	words := []string{"vrepro", "run", s.origin, "--arm", arm, "--seed", fmt.Sprint(seed)}
+	for _, name := range slices.Sorted(maps.Keys(s.params)) {
+		words = append(words, "--set", name+"="+s.params[name])
+	}
+	return shell.Join(words...)
+}
+
+// String is one line for an arm that passed, and the whole account for one that failed.
+func (r Result) String() string {
+	if r.Failure == nil {
+		return fmt.Sprintf("%s/%s passed with seed %d", r.Scenario, r.Arm, r.Seed)
+	}
+	indented := func(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n    ") }
+	return fmt.Sprintf("%s/%s failed at %s\n  expected: %s\n  found:\n    %s\n  just before:\n    %s\n  replay:    %s\n  artifacts: %s",
+		r.Scenario, r.Arm, r.Failure.Where, r.Failure.Expected, indented(r.Failure.Found),
+		indented(strings.Join(r.Failure.Timeline, "\n")), r.Replay, r.Artifacts)
+}

@@ -1,0 +1,117 @@
+// Package scenarios loads scenario files and runs their arms. The five built-in incidents are such files.
+package scenarios
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/vrepro/vrepro/internal/suggest"
+	"github.com/vrepro/vrepro/scenarios/internal/format"
+)
+
+//go:generate go run ./internal/genschema scenario.schema.json
+
+//go:embed *.yaml
+var builtIn embed.FS
+
+// Names lists the built-in scenarios.
+func Names() []string {
+	return []string{"vcenter-disconnect", "image-deletion", "label-reorder", "dual-mounts", "shutdown-node-detach"}
+}
+
+// Params replace a scenario's parameters. Each value is read as YAML.
+type Params map[string]string
+
+// Scenario is a checked scenario file.
+type Scenario struct {
+	Name  string `json:"name"`
+	Title string `json:"title"`
+	// Detector names the detector and fix that it proves, if it has them.
+	Detector string `json:"detector"`
+	// Trigger and Symptoms tell its story.
+	Trigger  string `json:"trigger"`
+	Symptoms string `json:"symptoms"`
+	Arms     []Arm  `json:"arms"`
+
+	// origin is the name or path that it was loaded by.
+	origin string
+	source []byte
+	params Params
+	parsed *format.Scenario
+}
+
+// Arm is one run from a scenario's healthy world.
+type Arm struct {
+	Name string `json:"name"`
+	// Kind is control, reproduce, repair, fixed-release or wrong-fix.
+	Kind string `json:"kind"`
+}
+
+const maxFileSize = 1 << 20
+
+// Load reads a built-in scenario by its name, or else a file. It starts nothing. The error names the file and line
+// of each mistake.
+func Load(nameOrFile string, params Params) (*Scenario, error) {
+	if slices.Contains(Names(), nameOrFile) {
+		data, err := builtIn.ReadFile(nameOrFile + ".yaml")
+		if err != nil {
+			return nil, err
+		}
+		return parse(nameOrFile, "scenarios/"+nameOrFile+".yaml", data, params)
+	}
+	file, err := os.Open(nameOrFile)
+	if errors.Is(err, fs.ErrNotExist) && filepath.Ext(nameOrFile) == "" && !strings.ContainsRune(nameOrFile, filepath.Separator) {
+		return nil, suggest.Unknown("scenario", nameOrFile, Names())
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s: a scenario file may have at most 1 MiB", nameOrFile)
+	}
+	return Parse(nameOrFile, data, params)
+}
+
+// Parse is Load for a file's content. The name appears in errors.
+func Parse(name string, data []byte, params Params) (*Scenario, error) {
+	return parse(name, name, data, params)
+}
+
+func parse(origin, file string, data []byte, params Params) (*Scenario, error) {
+	parsed, err := format.Parse(file, data, params)
+	if err != nil {
+		return nil, err
+	}
+	s := &Scenario{
+		Name: parsed.Name, Title: parsed.Title, Detector: parsed.Detector,
+		Trigger: strings.TrimSpace(parsed.Story.Trigger), Symptoms: strings.TrimSpace(parsed.Story.Symptoms),
+		origin: origin, source: data, params: maps.Clone(params), parsed: parsed,
+	}
+	for _, run := range parsed.Runs {
+		s.Arms = append(s.Arms, Arm{Name: run.Name, Kind: run.Kind})
+	}
+	return s, nil
+}
+
+func (s *Scenario) run(arm string) (format.Run, error) {
+	var names []string
+	for _, run := range s.parsed.Runs {
+		if run.Name == arm {
+			return run, nil
+		}
+		names = append(names, run.Name)
+	}
+	return format.Run{}, suggest.Unknown("arm", arm, names)
+}

@@ -1,0 +1,94 @@
+# yaml-language-server: $schema=scenario.schema.json
+formatVersion: 1
+name: vcenter-disconnect
+title: After a short vCenter outage, CAPV never creates or deletes another VM
+source: 'Broadcom knowledge base, "TKG VMs Not Provisioned in vSphere - status.ready not found vSphereVM"'
+detector: vcenter-disconnect
+story:
+  trigger: CAPV's link to vCenter is down across a keep-alive tick and a session check. Then it heals.
+  symptoms: New Machines get no VM and deleted ones stay, for hours. vCenter is healthy, and CAPV's pod is Ready.
+
+params: {namespace: prod, cluster: shop, pool: md-0, controlPlane: 1, workers: 2, fixed: v1.5.6, stuckFor: 2h}
+
+world:
+  flavour: tkg
+  releases: {capv: v1.5.3}
+  clusters:
+  - name: $(cluster)
+    namespace: $(namespace)
+    version: v1.32.3+vmware.1
+    controlPlane: {replicas: $(controlPlane)}
+    pools: [{name: $(pool), replicas: $(workers)}]
+
+sequences:
+  tick: [awaitCall: {client: capv, method: CurrentTime, within: 6m}]
+  cut: [link: {client: capv, condition: refuse}]
+  heal: [link: {client: capv, condition: healthy}]
+  outage: [cut, tick, awaitCall: {client: capv, method: SessionIsActive, within: 11m}, advance: 1m, heal]
+  ordinary-work:
+  - remember:
+      oldVMs: vcenter.vms.map(vm, vm.name)
+      doomed: machines.filter(m, m.label('cluster.x-k8s.io/deployment-name') != '')[0].name()
+  - scale: {pool: $(pool), by: 1}
+  - delete: {resource: machines, where: self.name() == doomed}
+  symptoms:
+  - expect:
+      within: 10m
+      holdsFor: $(stuckFor)
+      that:
+        new VSphereVMs have no status and no finalizer: >-
+          vspherevms.exists(v, !(v.name() in oldVMs)) &&
+          vspherevms.all(v, v.name() in oldVMs || !has(v.status) && !has(v.metadata.finalizers))
+        new Machines have no provider ID: machines.all(m, m.name() in oldVMs || !has(m.spec.providerID))
+        vCenter gets no task: vcenter.tasks.size() == 0
+        the deletion never ends: machines.exists(m, m.name() == doomed && m.deleting())
+        CAPV's pod is Ready: pods.exists(p, p.name().startsWith('capv-') && p.condition('Ready').status == 'True')
+      logs:
+      - {from: capv@v1.5.3, text: failed to keep alive govmomi client}
+      - {from: capv@v1.5.3, text: performing session log out and clearing session, times: 2}
+      - {from: capv@v1.5.3, text: updated vm, times: 20}
+      - {from: capv@v1.5.3, text: status.ready not found, times: 20}
+      - {from: capv@v1.5.3, text: waiting for ready state, times: 20}
+  recovered:
+  - expect:
+      within: 30m
+      holdsFor: 30m
+      that:
+        the cluster is healthy, with one more worker: healthy && machines.size() == $(controlPlane) + $(workers) + 1
+        the deleted Machine's VM is gone: vcenter.vms.all(vm, vm.name != doomed)
+        the other VMs are untouched: vcenter.tasks.all(t, t.target == doomed || !(t.target in oldVMs))
+
+arms:
+- kind: control
+  name: outage-between-ticks
+  steps: [tick, advance: 1m, cut, advance: 2m, heal, ordinary-work, recovered]
+- kind: control
+  name: reconcile-before-tick
+  steps:
+  - tick
+  - cut
+  - patch: {resource: vspherevms, limit: 1, merge: {metadata: {annotations: {example.com/poke: now}}}}
+  - expect: {within: 1m, logs: [{from: capv@v1.5.3, text: unable to check if vim session is active}]}
+  - advance: 12m
+  - heal
+  - ordinary-work
+  - recovered
+- kind: reproduce
+  steps: [outage, ordinary-work, symptoms]
+- kind: repair
+  steps: [outage, ordinary-work, symptoms, fix: {}, recovered]
+- kind: fixed-release
+  steps: [release: {capv: $(fixed)}, cut, tick, advance: 12m, heal, ordinary-work, recovered]
+- kind: wrong-fix
+  name: restart-cluster-api
+  steps: [outage, ordinary-work, symptoms, restart: capi, symptoms]
+- kind: wrong-fix
+  name: recreate-the-machine
+  steps:
+  - outage
+  - ordinary-work
+  - symptoms
+  - remember: {stuck: "machines.filter(m, !(m.name() in oldVMs)).map(m, m.name())"}
+  - delete: {resource: machines, where: self.name() in stuck}
+  - expect: {within: 10m, that: {the Machines are recreated: "vspherevms.exists(v, !(v.name() in oldVMs + stuck))"}}
+  - symptoms

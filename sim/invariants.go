@@ -1,0 +1,153 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/fixtures/api/capv"
+	"github.com/vrepro/vrepro/fixtures/api/vmop"
+	"github.com/vrepro/vrepro/internal/kube"
+)
+
+// Invariant is a guarantee that is checked whenever a world is idle.
+type Invariant string
+
+// The invariants.
+const (
+	// NoLostDisk holds while every PersistentVolume that is not being released has its disk file.
+	NoLostDisk Invariant = "no-lost-disk"
+	// NoSharedDisk holds while no disk is in the configuration of two VMs.
+	NoSharedDisk Invariant = "no-shared-disk"
+	// NoOrphanVM holds while every VM of a managed world has its VSphereVM or VirtualMachine.
+	NoOrphanVM Invariant = "no-orphan-vm"
+	// Quorum holds while most of each control plane's members are running.
+	Quorum Invariant = "quorum"
+	// BoundedSessions holds while vCenter has few sessions.
+	BoundedSessions Invariant = "bounded-sessions"
+)
+
+const sessionBound = 20
+
+// Invariants lists them all.
+func Invariants() []Invariant {
+	return []Invariant{NoLostDisk, NoSharedDisk, NoOrphanVM, Quorum, BoundedSessions}
+}
+
+// Violation is the first breach of an invariant.
+type Violation struct {
+	Invariant Invariant `json:"invariant"`
+	At        time.Time `json:"at"`
+	Detail    string    `json:"detail"`
+	// Lasting says that the invariant is still broken.
+	Lasting bool `json:"lasting"`
+}
+
+type invariants struct {
+	violations []Violation
+	checkedAt  int
+}
+
+// Violations lists the invariants that have been broken since the world was handed out.
+func (w *World) Violations() []Violation { return slices.Clone(w.invariants.violations) }
+
+func (w *World) checkInvariants() {
+	if w.invariants.checkedAt == len(w.timeline.events) {
+		return
+	}
+	w.invariants.checkedAt = len(w.timeline.events)
+	vms := w.site.VCenter.VMs()
+	breaches := map[Invariant]string{
+		NoLostDisk: w.lostDisk(), NoSharedDisk: sharedDisk(vms), NoOrphanVM: w.orphanVM(vms), Quorum: w.lostQuorum(vms),
+	}
+	if sessions := w.site.VCenter.Sessions(); sessions > sessionBound {
+		breaches[BoundedSessions] = fmt.Sprintf("vCenter has %d sessions", sessions)
+	}
+	for _, invariant := range Invariants() {
+		detail := breaches[invariant]
+		if i := slices.IndexFunc(w.invariants.violations, func(v Violation) bool { return v.Invariant == invariant }); i >= 0 {
+			w.invariants.violations[i].Lasting = detail != ""
+		} else if detail != "" {
+			w.invariants.violations = append(w.invariants.violations, Violation{Invariant: invariant, At: w.Now(), Detail: detail, Lasting: true})
+		}
+	}
+}
+
+func (w *World) lostDisk() string {
+	disks := w.site.VCenter.Disks()
+	for _, cluster := range w.site.Clusters() {
+		for _, volume := range kube.List[corev1.PersistentVolume](clientOf(cluster)) {
+			var path string
+			switch source := volume.Spec.PersistentVolumeSource; {
+			case source.VsphereVolume != nil:
+				path = source.VsphereVolume.VolumePath
+			case source.CSI != nil && strings.HasPrefix(source.CSI.VolumeHandle, "["):
+				// A guest's volume is a claim in the Supervisor, whose own volume names the file.
+				path = source.CSI.VolumeHandle
+			}
+			if path != "" && volume.Status.Phase != corev1.VolumeReleased && volume.DeletionTimestamp == nil && !slices.Contains(disks, path) {
+				return fmt.Sprintf("the disk %s of PersistentVolume %s is gone", path, volume.Name)
+			}
+		}
+	}
+	return ""
+}
+
+func sharedDisk(vms []VM) string {
+	listedBy := map[string]string{}
+	for _, vm := range vms {
+		for _, disk := range vm.Disks {
+			if other, ok := listedBy[disk]; ok {
+				return fmt.Sprintf("%s and %s both list %s", other, vm.Name, disk)
+			}
+			listedBy[disk] = vm.Name
+		}
+	}
+	return ""
+}
+
+func (w *World) orphanVM(vms []VM) string {
+	if w.shape.Flavour == fixtures.Plain {
+		return ""
+	}
+	owned := map[string]bool{}
+	for _, kind := range []schema.GroupKind{{Group: capv.GroupVersion.Group, Kind: "VSphereVM"}, {Group: vmop.GroupVersion.Group, Kind: "VirtualMachine"}} {
+		for _, owner := range w.site.Management.Mirror.Records(kind) {
+			owned[owner.Object.GetName()] = true
+		}
+	}
+	for _, vm := range vms {
+		if !vm.Template && !owned[vm.Name] {
+			return "no object owns the VM " + vm.Name
+		}
+	}
+	return ""
+}
+
+// lostQuorum takes the members to be the control plane Machines that have joined and are not leaving.
+func (w *World) lostQuorum(vms []VM) string {
+	for _, cluster := range w.site.Workloads {
+		var members, running int
+		selection := append(ofCluster(cluster.Key), client.HasLabels{clusterv1.MachineControlPlaneLabel})
+		for _, machine := range kube.List[clusterv1.Machine](clientOf(w.site.Management), selection...) {
+			if !machine.Status.NodeRef.IsDefined() || machine.DeletionTimestamp != nil {
+				continue
+			}
+			members++
+			if slices.ContainsFunc(vms, func(vm VM) bool { return vm.Name == machine.Status.NodeRef.Name && vm.PoweredOn }) {
+				running++
+			}
+		}
+		if members > 0 && running <= members/2 {
+			return fmt.Sprintf("%d of the %d control plane members of %s are running", running, members, cluster.Name())
+		}
+	}
+	return ""
+}

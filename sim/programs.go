@@ -1,0 +1,132 @@
+package sim
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/internal/kube"
+	"github.com/vrepro/vrepro/sim/internal/blueprint"
+	"github.com/vrepro/vrepro/sim/internal/component"
+	"github.com/vrepro/vrepro/sim/internal/kubernetes/kubelet"
+	"github.com/vrepro/vrepro/sim/internal/site"
+)
+
+// programs is the container runtime: it runs each component for as long as one of its pods runs.
+type programs struct {
+	site     *site.Site
+	releases map[string]string
+	all      []*program
+}
+
+type program struct {
+	component.Component
+	cluster *component.Cluster
+	running *component.Env
+	// pod leads among the program's pods.
+	pod string
+}
+
+func newPrograms(s *site.Site, releases map[string]string) *programs {
+	p := &programs{site: s, releases: maps.Clone(releases)}
+	for _, cluster := range s.Clusters() {
+		components := workloadComponents(s.Flavour)
+		if cluster == s.Management {
+			components = managementComponents(s.Flavour)
+		}
+		for _, c := range components {
+			p.all = append(p.all, &program{Component: c, cluster: cluster})
+		}
+	}
+	return p
+}
+
+func (p *programs) start() error {
+	if p.site.Flavour != fixtures.Plain {
+		node := kubelet.Component(kubelet.Config{
+			NodeName: "management-0", Version: "v" + fixtures.KubernetesVersion, Address: p.site.Management.Address,
+			Labels: map[string]string{blueprint.ControlPlaneRole: ""}, StaticPods: p.staticPods(p.site.Management),
+		})
+		if _, err := p.site.Start(node, p.site.Management, node.DefaultRelease(), "management-0"); err != nil {
+			return err
+		}
+	}
+	for _, program := range p.all {
+		var err error
+		if program.Static {
+			err = p.run(program, "", p.releases[program.Name])
+		} else {
+			err = p.supervise(program)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *programs) staticPods(cluster *component.Cluster) (pods []corev1.Pod) {
+	for _, program := range p.all {
+		if program.Static && program.cluster == cluster {
+			pods = append(pods, blueprint.StaticPod(program.Component, p.releases[program.Name]))
+		}
+	}
+	return pods
+}
+
+func (p *program) stop() {
+	if p.running != nil {
+		p.running.Stop()
+	}
+	p.running, p.pod = nil, ""
+}
+
+func (p *programs) run(program *program, pod, release string) (err error) {
+	program.stop()
+	program.pod = pod
+	program.running, err = p.site.Start(program.Component, program.cluster, release, pod)
+	return err
+}
+
+func (p *programs) supervise(program *program) error {
+	selector := labels.SelectorFromSet(blueprint.PodLabels(program.Component))
+	key := []client.ObjectKey{{Namespace: program.Namespace, Name: program.Deployment}}
+	runtime := component.Component{Name: "runtime of " + program.Name, Containers: []string{"containerd"}, Start: func(env *component.Env) error {
+		controller := env.Controller("pods", reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) {
+			return reconcile.Result{}, p.elect(env, program, selector)
+		}))
+		component.Watch(controller, env.Client, func(pod *corev1.Pod) []client.ObjectKey {
+			if selector.Matches(labels.Set(pod.Labels)) {
+				return key
+			}
+			return nil
+		})
+		env.OnHeartbeat(func(string) { controller.Enqueue(key...) })
+		// A fork's webhooks must be served before its first step.
+		return p.elect(env, program, selector)
+	}}
+	_, err := p.site.Start(runtime, program.cluster, "", "")
+	return err
+}
+
+// elect keeps the leader while its pod runs, and otherwise starts afresh in another.
+func (p *programs) elect(env *component.Env, program *program, selector labels.Selector) error {
+	pods := kube.List[corev1.Pod](env.Client, client.InNamespace(program.Namespace), client.MatchingLabelsSelector{Selector: selector})
+	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		return pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil ||
+			!env.Cluster.Heartbeats.Beating(pod.Spec.NodeName) || !program.HasRelease(blueprint.Release(pod.Spec))
+	})
+	switch {
+	case len(pods) == 0:
+		program.stop()
+	case !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Name == program.pod }):
+		return p.run(program, pods[0].Name, blueprint.Release(pods[0].Spec))
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package sim
+
+import (
+	"context"
+	"crypto/x509"
+	"net/url"
+	"slices"
+
+	"github.com/vrepro/vrepro/internal/suggest"
+	"github.com/vrepro/vrepro/sim/internal/blueprint"
+	"github.com/vrepro/vrepro/sim/internal/vcenter"
+	"github.com/vrepro/vrepro/sim/internal/vsphere"
+)
+
+type (
+	// Inventory is a plain record of a vCenter.
+	Inventory = vcenter.Inventory
+	// VM is a virtual machine or template.
+	VM = vcenter.VM
+	// Task is a finished vCenter task.
+	Task = vcenter.Task
+	// Call is a request that reached a link.
+	Call = vcenter.Call
+	// LinkCondition is how a client's link to vCenter treats requests.
+	LinkCondition = vcenter.Condition
+)
+
+// The conditions of a link.
+const (
+	LinkHealthy LinkCondition = vcenter.Healthy
+	// LinkRefuse closes each connection without an answer.
+	LinkRefuse LinkCondition = vcenter.Refuse
+	// LinkReset resets each connection.
+	LinkReset LinkCondition = vcenter.Reset
+	// LinkHang holds each call until the link changes.
+	LinkHang LinkCondition = vcenter.Hang
+	// LinkUnavailable answers 503.
+	LinkUnavailable LinkCondition = vcenter.Unavailable
+	// LinkLoseReply lets one call through, drops its reply, and heals.
+	LinkLoseReply LinkCondition = vcenter.LoseReply
+)
+
+// LinkConditions lists them all.
+func LinkConditions() []LinkCondition {
+	return []LinkCondition{LinkHealthy, LinkRefuse, LinkReset, LinkHang, LinkUnavailable, LinkLoseReply}
+}
+
+// VCenter is a world's vCenter. Its methods that take a context act through the vSphere API, as an operator would.
+type VCenter struct {
+	world      *World
+	endpoint   vsphere.Endpoint
+	connection *vsphere.Connection
+}
+
+func newVCenter(w *World) (*VCenter, error) {
+	endpoint, err := w.site.Endpoint(operator, false)
+	if err != nil {
+		return nil, err
+	}
+	v := &VCenter{world: w, endpoint: endpoint, connection: vsphere.NewConnection(endpoint)}
+	w.cleanUp = append(w.cleanUp, v.connection.Close)
+	return v, nil
+}
+
+// URL is an outsider's link, with the credentials.
+func (v *VCenter) URL() *url.URL {
+	address := *v.endpoint.URL
+	address.User = url.UserPassword(v.endpoint.Username, v.endpoint.Password)
+	return &address
+}
+
+// RootCAs verify the certificate at URL.
+func (v *VCenter) RootCAs() *x509.CertPool { return v.endpoint.RootCAs }
+
+// Inventory returns the VMs, disks, libraries and task history.
+func (v *VCenter) Inventory() Inventory { return v.world.site.VCenter.Inventory() }
+
+// Calls returns the requests since the world was handed out. They must not be changed.
+func (v *VCenter) Calls() []Call { return slices.Clip(v.world.timeline.calls) }
+
+// Sessions counts the live sessions.
+func (v *VCenter) Sessions() int { return v.world.site.VCenter.Sessions() }
+
+// EndSessions logs every client out, as a restart of vCenter does.
+func (v *VCenter) EndSessions() { v.world.site.VCenter.EndSessions() }
+
+// SetLink changes one component's link.
+func (v *VCenter) SetLink(component string, condition LinkCondition) error {
+	if _, err := FindComponent(v.world.shape.Flavour, component); err != nil {
+		return err
+	}
+	if err := suggest.Check("link condition", condition, LinkConditions()); err != nil {
+		return err
+	}
+	link, err := v.world.site.VCenter.Link(component, true)
+	if err == nil {
+		link.Set(condition)
+	}
+	return err
+}
+
+// PowerOn returns the task's fault, if it fails.
+func (v *VCenter) PowerOn(ctx context.Context, vm string) error {
+	return v.onVM(ctx, vm, (*vsphere.Session).PowerOn)
+}
+
+// PowerOff cuts a VM's power.
+func (v *VCenter) PowerOff(ctx context.Context, vm string) error {
+	return v.onVM(ctx, vm, (*vsphere.Session).PowerOff)
+}
+
+// Destroy deletes a powered-off VM, and the disks that it lists and no running VM holds.
+func (v *VCenter) Destroy(ctx context.Context, vm string) error {
+	return v.onVM(ctx, vm, (*vsphere.Session).Destroy)
+}
+
+func (v *VCenter) onVM(ctx context.Context, name string, act func(*vsphere.Session, context.Context, vsphere.VM) error) error {
+	return v.inSession(ctx, func(s *vsphere.Session) error {
+		vm, err := s.FindVMByName(ctx, name)
+		if err != nil {
+			return err
+		}
+		return act(s, ctx, vm)
+	})
+}
+
+// AddLibraryItem adds an image to a Supervisor's content library.
+func (v *VCenter) AddLibraryItem(ctx context.Context, item string) error {
+	return v.inSession(ctx, func(s *vsphere.Session) error { return s.AddLibraryItem(ctx, blueprint.Library, item) })
+}
+
+// RenameLibraryItem renames an image in a Supervisor's content library.
+func (v *VCenter) RenameLibraryItem(ctx context.Context, item, to string) error {
+	return v.inSession(ctx, func(s *vsphere.Session) error { return s.RenameLibraryItem(ctx, blueprint.Library, item, to) })
+}
+
+// DeleteLibraryItem deletes an image from a Supervisor's content library.
+func (v *VCenter) DeleteLibraryItem(ctx context.Context, item string) error {
+	return v.inSession(ctx, func(s *vsphere.Session) error { return s.DeleteLibraryItem(ctx, blueprint.Library, item) })
+}
+
+func (v *VCenter) inSession(ctx context.Context, act func(*vsphere.Session) error) error {
+	session, err := v.connection.Session(ctx)
+	if err != nil {
+		return err
+	}
+	return act(session)
+}

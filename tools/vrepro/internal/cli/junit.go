@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"encoding/xml"
+	"os"
+)
+
+type junitSuites struct {
+	XMLName xml.Name     `xml:"testsuites"`
+	Suites  []junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Errors   int         `xml:"errors,attr"`
+	Time     float64     `xml:"time,attr"`
+	Cases    []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	Time    float64       `xml:"time,attr"`
+	Failure *junitProblem `xml:"failure"`
+	Error   *junitProblem `xml:"error"`
+}
+
+type junitProblem struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+func writeJUnit(path string, report runReport) error {
+	var suites []junitSuite
+	for _, run := range report.Runs {
+		if len(suites) == 0 || suites[len(suites)-1].Name != run.Scenario {
+			suites = append(suites, junitSuite{Name: run.Scenario})
+		}
+		suite, test := &suites[len(suites)-1], junitCase{Class: run.Scenario, Name: run.Arm, Time: run.WallSeconds}
+		if run.Failure != nil {
+			suite.Failures++
+			test.Failure = &junitProblem{Message: "expected " + run.Failure.Expected, Text: run.String()}
+		}
+		suite.Tests, suite.Time, suite.Cases = suite.Tests+1, suite.Time+run.WallSeconds, append(suite.Cases, test)
+	}
+	// A run that stopped early must not look green.
+	if report.Error != "" {
+		stopped := junitCase{Class: "vrepro", Name: "harness", Error: &junitProblem{Message: "the harness could not run", Text: report.Error}}
+		suites = append(suites, junitSuite{Name: "vrepro", Tests: 1, Errors: 1, Cases: []junitCase{stopped}})
+	}
+	document, err := xml.MarshalIndent(junitSuites{Suites: suites}, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(xml.Header+string(document)+"\n"), 0o644)
+}

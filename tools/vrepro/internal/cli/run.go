@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vrepro/vrepro/internal/suggest"
+	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/sim"
+)
+
+type runFlags struct {
+	arms      []string
+	settings  []string
+	all       bool
+	seed      uint64
+	parallel  int
+	artifacts string
+	junit     string
+	output    *output
+}
+
+func runCommand() *cobra.Command {
+	f := &runFlags{}
+	command := &cobra.Command{
+		Use:   "run [NAME|FILE]...",
+		Short: "Run scenarios' arms; with no name, the five incidents",
+		Example: `  vrepro run
+  vrepro run image-deletion --arm reproduce --artifacts out
+  vrepro run dual-mounts --set cluster=payments --set workers=3
+  vrepro run my-bug.yaml --seed 7 -o json`,
+		ValidArgs: scenarios.Names(),
+		Args:      cobra.ArbitraryArgs,
+		RunE:      f.run,
+	}
+	flags := command.Flags()
+	flags.StringSliceVar(&f.arms, "arm", nil, "run only the arms of this `KIND` or name (repeatable)")
+	flags.StringArrayVar(&f.settings, "set", nil, "replace a parameter, as `NAME=VALUE` (repeatable)")
+	flags.BoolVar(&f.all, "all", false, "run the whole catalogue")
+	flags.Uint64Var(&f.seed, "seed", 1, "decides the order of steps and every generated name")
+	flags.IntVar(&f.parallel, "parallel", 1, "how many arms run at once, each on its own API servers")
+	flags.StringVar(&f.artifacts, "artifacts", "", "save every arm's timeline, objects, logs, tasks and goroutines under `DIR`")
+	flags.StringVar(&f.junit, "junit", "", "write a JUnit report to `FILE`")
+	f.output = addOutputFlag(command)
+	return command
+}
+
+type job struct {
+	scenario *scenarios.Scenario
+	arm      scenarios.Arm
+}
+
+// runReport is the JSON output.
+type runReport struct {
+	header
+	BootSeconds float64            `json:"bootSeconds"`
+	WallSeconds float64            `json:"wallSeconds"`
+	Runs        []scenarios.Result `json:"runs"`
+	// Error is why the harness stopped early, if it did.
+	Error string `json:"error,omitempty"`
+}
+
+func (f *runFlags) run(command *cobra.Command, names []string) error {
+	jobs, err := f.plan(names)
+	if err != nil {
+		return err
+	}
+	if err := f.checkDestinations(); err != nil {
+		return err
+	}
+	report, broken := f.execute(command.Context(), jobs, command.ErrOrStderr())
+	if broken != nil {
+		report.Error = broken.Error()
+	}
+	if f.output.isJSON() {
+		err = printJSON(command.OutOrStdout(), report)
+	} else {
+		printReport(command.OutOrStdout(), jobs, report)
+	}
+	if f.junit != "" {
+		err = errors.Join(err, writeJUnit(f.junit, report))
+	}
+	if err := errors.Join(broken, err); err != nil {
+		return harnessError(err)
+	}
+	if slices.ContainsFunc(report.Runs, func(r scenarios.Result) bool { return !r.Passed }) {
+		return exitError{status: exitFailed}
+	}
+	return nil
+}
+
+func parseSettings(settings []string) (scenarios.Params, error) {
+	params := scenarios.Params{}
+	for _, setting := range settings {
+		name, value, ok := strings.Cut(setting, "=")
+		if !ok {
+			return nil, fmt.Errorf("--set needs NAME=VALUE, not %q", setting)
+		}
+		params[name] = value
+	}
+	return params, nil
+}
+
+// plan refuses bad input before anything starts.
+func (f *runFlags) plan(names []string) (jobs []job, err error) {
+	if f.parallel < 1 {
+		return nil, errors.New("--parallel must be at least 1")
+	}
+	if f.all || len(names) == 0 {
+		names = slices.Concat(scenarios.Names(), slices.DeleteFunc(names, func(name string) bool { return slices.Contains(scenarios.Names(), name) }))
+	}
+	params, err := parseSettings(f.settings)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := loadAll(names, params)
+	if err != nil {
+		return nil, err
+	}
+	var choices []string
+	for i, scenario := range loaded {
+		if j := slices.IndexFunc(loaded[:i], func(other *scenarios.Scenario) bool { return other.Name == scenario.Name }); j >= 0 {
+			return nil, fmt.Errorf("%s and %s are both named %q, so their results could not be told apart", names[j], names[i], scenario.Name)
+		}
+		for _, arm := range scenario.Arms {
+			choices = append(choices, arm.Kind, arm.Name)
+			if len(f.arms) == 0 || slices.Contains(f.arms, arm.Kind) || slices.Contains(f.arms, arm.Name) {
+				jobs = append(jobs, job{scenario, arm})
+			}
+		}
+	}
+	for _, arm := range f.arms {
+		err = errors.Join(err, suggest.Check("arm", arm, choices))
+	}
+	return jobs, err
+}
+
+// checkDestinations finds a bad path now, and not after the run.
+func (f *runFlags) checkDestinations() error {
+	if f.artifacts != "" {
+		if err := os.MkdirAll(f.artifacts, 0o755); err != nil {
+			return fmt.Errorf("--artifacts: %w", err)
+		}
+	}
+	if f.junit == "" {
+		return nil
+	}
+	file, err := os.OpenFile(f.junit, os.O_WRONLY|os.O_CREATE, 0o644)
+	if err != nil {
+		return fmt.Errorf("--junit: %w", err)
+	}
+	return file.Close()
+}
+
+// execute returns the arms that ended, even if the harness then failed.
+func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) (report runReport, err error) {
+	began := time.Now()
+	report = runReport{header: newHeader(), Runs: []scenarios.Result{}}
+	fmt.Fprintln(progress, "Starting the API servers")
+	pool, err := sim.NewPool(ctx, sim.PoolOptions{Progress: progress})
+	if err != nil {
+		return report, err
+	}
+	report.BootSeconds = time.Since(began).Seconds()
+	fmt.Fprintf(progress, "Ready in %.1fs, with binaries from %s\n", report.BootSeconds, pool.Source())
+
+	results := make([]scenarios.Result, len(jobs))
+	var mu sync.Mutex
+	var ended int
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.SetLimit(f.parallel)
+	for i, j := range jobs {
+		workers.Go(func() error {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			result, err := j.scenario.Run(ctx, pool, j.arm.Name, scenarios.RunOptions{Seed: f.seed, Artifacts: f.artifacts})
+			if err != nil {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			results[i], ended = result, ended+1
+			fmt.Fprintf(progress, "[%2d/%d] %s  %s/%s (%.1fs)\n", ended, len(jobs), verdictWord(result), result.Scenario, result.Arm, result.WallSeconds)
+			return nil
+		})
+	}
+	err = errors.Join(workers.Wait(), pool.Close())
+	report.Runs = slices.DeleteFunc(results, func(r scenarios.Result) bool { return r.Scenario == "" })
+	report.WallSeconds = time.Since(began).Seconds()
+	return report, err
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/tools/detect"
+)
+
+func verdictWord(result scenarios.Result) string {
+	if result.Passed {
+		return "pass"
+	}
+	return "FAIL"
+}
+
+func printReport(w io.Writer, jobs []job, report runReport) {
+	if len(report.Runs) == 0 {
+		return
+	}
+	detectors := map[string]string{}
+	for _, j := range slices.CompactFunc(slices.Clone(jobs), func(a, b job) bool { return a.scenario == b.scenario }) {
+		detectors[j.scenario.Name] = j.scenario.Detector
+		printStory(w, j.scenario, report.Runs)
+	}
+	var passed int
+	for _, result := range report.Runs {
+		if result.Passed {
+			passed++
+		} else {
+			fmt.Fprintf(w, "\n%s\n", result)
+		}
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\nSCENARIO\tKIND\tARM\tRESULT\tDETECTOR\tVIRTUAL\tWALL\tTRACE")
+	for _, r := range report.Runs {
+		verdict := "-"
+		if detector := detectors[r.Scenario]; detector != "" && r.Passed {
+			verdict = string(r.Detection.Verdict(detector))
+		}
+		virtual := strings.TrimSuffix((time.Duration(r.VirtualSeconds) * time.Second).Round(time.Minute).String(), "0s")
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%.1fs\t%s\n", r.Scenario, r.Kind, r.Arm, verdictWord(r), verdict, cmp.Or(virtual, "0m"), r.WallSeconds, r.TraceHash)
+	}
+	_ = table.Flush()
+	fmt.Fprintf(w, "\n%d of %d arms passed in %.0fs, with seed %d.\n", passed, len(jobs), report.WallSeconds, report.Runs[0].Seed)
+}
+
+// printStory tells only what the arms that passed have shown.
+func printStory(w io.Writer, scenario *scenarios.Scenario, runs []scenarios.Result) {
+	shown := func(kind string) (scenarios.Result, bool) {
+		i := slices.IndexFunc(runs, func(r scenarios.Result) bool { return r.Scenario == scenario.Name && r.Kind == kind && r.Passed })
+		return runs[max(0, i)], i >= 0
+	}
+	reproduced, wasReproduced := shown("reproduce")
+	repaired, wasRepaired := shown("repair")
+	if !wasReproduced && !wasRepaired {
+		return
+	}
+	fmt.Fprintf(w, "\n%s\n", strings.TrimSuffix(scenario.Name+": "+scenario.Title, ": "))
+	paragraph(w, "Trigger", scenario.Trigger)
+	paragraph(w, "Customer", scenario.Symptoms)
+	basis := repaired.Basis
+	if wasReproduced {
+		basis = reproduced.Basis
+		printFinding(w, reproduced.Detection)
+	}
+	if wasRepaired {
+		paragraph(w, "Repair", strings.Join(repaired.Repair, "; "))
+	}
+	paragraph(w, "Inferred", strings.Join(basis.Inferred, "; "))
+}
+
+func printFinding(w io.Writer, report detect.Report) {
+	const mostQuotes = 2
+	for _, result := range report.Results {
+		if result.Verdict != detect.Found {
+			continue
+		}
+		paragraph(w, "Detector", result.Summary)
+		for _, quote := range result.Evidence[:min(mostQuotes, len(result.Evidence))] {
+			paragraph(w, "Evidence", fmt.Sprintf("%s: %.200s", quote.Source, quote.Text))
+		}
+	}
+}
+
+// paragraph wraps text beside a label.
+func paragraph(w io.Writer, label, text string) {
+	const width = 100
+	var line string
+	flush := func() {
+		if line != "" {
+			fmt.Fprintf(w, "  %-9s%s\n", label, line)
+			label, line = "", ""
+		}
+	}
+	for word := range strings.FieldsSeq(text) {
+		if len(line)+len(word) > width {
+			flush()
+		}
+		line += " " + word
+	}
+	flush()
+}
