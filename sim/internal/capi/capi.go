@@ -1,20 +1,29 @@
 package capi
 
-import "github.com/vrepro/vrepro/sim/internal/component"
+import (
+	"github.com/vrepro/vrepro/sim/internal/capi/cluster"
+	"github.com/vrepro/vrepro/sim/internal/capi/controlplane"
+	"github.com/vrepro/vrepro/sim/internal/capi/healthcheck"
+	"github.com/vrepro/vrepro/sim/internal/capi/kubeadmconfig"
+	"github.com/vrepro/vrepro/sim/internal/capi/machine"
+	"github.com/vrepro/vrepro/sim/internal/capi/machinedeployment"
+	"github.com/vrepro/vrepro/sim/internal/capi/machineset"
+	"github.com/vrepro/vrepro/sim/internal/component"
+)
 
 // Core returns the manager of Clusters, Machines, MachineSets, MachineDeployments and MachineHealthChecks.
 func Core() component.Component {
-	return manager("capi", "capi")
+	return manager("capi", "capi", cluster.Start, machine.Start, machineset.Start, machinedeployment.Start, healthcheck.Start)
 }
 
 // Bootstrap returns the manager of KubeadmConfigs.
 func Bootstrap() component.Component {
-	return manager("kubeadm-bootstrap", "capi-kubeadm-bootstrap")
+	return manager("kubeadm-bootstrap", "capi-kubeadm-bootstrap", kubeadmconfig.Start)
 }
 
 // ControlPlane returns the manager of KubeadmControlPlanes.
 func ControlPlane() component.Component {
-	return manager("kubeadm-control-plane", "capi-kubeadm-control-plane")
+	return manager("kubeadm-control-plane", "capi-kubeadm-control-plane", controlplane.Start)
 }
 
 func manager(name, prefix string, controllers ...func(*component.Env)) component.Component {

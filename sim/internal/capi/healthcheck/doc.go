@@ -1,0 +1,9 @@
+// Package healthcheck is Cluster API's MachineHealthCheck controller. It follows v1.14.2, in every release.
+//
+// It models the Node start-up timeout, unhealthy Node and Machine conditions, a deleted Node, the
+// remediate-machine and skip-remediation annotations, and both limits on unhealthy Machines. It only marks
+// Machines: their owners remediate them.
+//
+// The DetectedUnhealthy event is that of v1.9.0, which v1.14.2 no longer has. It is recorded once for each wait,
+// where upstream repeats it at every reconcile. External remediation is left out. Nothing is inferred.
+package healthcheck

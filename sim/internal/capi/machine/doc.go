@@ -1,0 +1,13 @@
+// Package machine is Cluster API's Machine controller. It follows v1.14.2.
+//
+// It models the adoption of a Machine's KubeadmConfig and infrastructure, the Node reference, the Node's labels,
+// annotations and taints, phases, conditions, and deletion: pre-drain hooks, cordon and eviction, the wait for
+// volumes, pre-terminate hooks, and then infrastructure, bootstrap configuration and Node.
+//
+// Releases differ in the wording of the wait for volumes (v1.9.0), the volume detach timeout (v1.3.0), and
+// the labels (v1.4.0) and outdated-revision taint (v1.9.0) put on Nodes. Every release counts VolumeAttachments
+// in the wait for volumes, which upstream does from v1.9.0.
+//
+// It leaves out MachineDrainRules, in-place updates, spec.taints, failure domains, certificate expiry, a lost
+// connection to the workload cluster, the Node deletion timeout, and events. Nothing is inferred.
+package machine
