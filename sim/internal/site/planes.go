@@ -134,8 +134,8 @@ func mountClusterAPI(plane *controlplane.Plane) error {
 		return err
 	}
 	for _, upstream := range []interface{ SetupWebhookWithManager(manager.Manager) error }{
-		&coreadmission.Cluster{Client: plane.Client},
-		&coreadmission.ClusterClass{Client: plane.Client},
+		&coreadmission.Cluster{Client: webhookReader{plane.Client}},
+		&coreadmission.ClusterClass{Client: webhookReader{plane.Client}},
 		&coreadmission.Machine{},
 		&coreadmission.MachineSet{},
 		&coreadmission.MachineDeployment{},
