@@ -9,5 +9,6 @@
 // control plane is always a KubeadmControlPlane, and the bootstrap configuration a KubeadmConfig.
 //
 // To spare writes, a controller looks at one object at most once in 3 to 10 s. On a Cluster, MachineDeployment,
-// MachineSet or MachineHealthCheck, a change to no more than a condition's wording is saved up to 90 s late.
+// MachineSet or MachineHealthCheck, the wording of conditions, and the counters in the middle of a rollout, are
+// saved up to 90 s late.
 package capi

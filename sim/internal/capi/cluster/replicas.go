@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	legacy "sigs.k8s.io/cluster-api/util/conditions/deprecated/v1beta1"
 
 	"github.com/vrepro/vrepro/sim/internal/capi/status"
 )
@@ -41,11 +42,6 @@ func (p *pass) countWorkers() {
 }
 
 // headline is the part of the status that other controllers wait for, apart from its conditions.
-func headline(cluster *clusterv1.Cluster) []int32 {
-	controlPlane, workers := ptr.Deref(cluster.Status.ControlPlane, clusterv1.ClusterControlPlaneStatus{}), ptr.Deref(cluster.Status.Workers, clusterv1.WorkersStatus{})
-	values := status.Values(controlPlane.DesiredReplicas, controlPlane.AvailableReplicas, workers.DesiredReplicas, workers.AvailableReplicas)
-	if ptr.Deref(cluster.Status.Initialization.InfrastructureProvisioned, false) {
-		values = append(values, 1)
-	}
-	return values
+func headline(cluster *clusterv1.Cluster) [2]bool {
+	return [2]bool{ptr.Deref(cluster.Status.Initialization.InfrastructureProvisioned, false), legacy.IsTrue(cluster, clusterv1.ReadyV1Beta1Condition)}
 }

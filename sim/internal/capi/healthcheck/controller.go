@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
@@ -30,7 +31,7 @@ const eventSource = "machinehealthcheck-controller"
 // Start registers the controller.
 func Start(env *component.Env) {
 	r := &reconciler{env: env, suspects: map[client.ObjectKey]sets.Set[string]{}}
-	batched := status.Batched(env, r.reconcile, func(check *clusterv1.MachineHealthCheck) []int32 { return status.Values(check.Status.CurrentHealthy) })
+	batched := status.Batched(env, r.reconcile, func(check *clusterv1.MachineHealthCheck) int32 { return ptr.Deref(check.Status.CurrentHealthy, 0) })
 	c := env.ControllerWith("machinehealthcheck", batched, engine.QueueOptions{MinInterval: 5 * time.Second}).For(&clusterv1.MachineHealthCheck{})
 	objects.Watch(env, c, objects.Siblings(env.Client, &clusterv1.MachineHealthCheck{}), &clusterv1.Cluster{}, &clusterv1.Machine{})
 	objects.WatchNodes(env, c, &clusterv1.MachineHealthCheck{})

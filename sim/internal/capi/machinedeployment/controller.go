@@ -27,9 +27,9 @@ func Start(env *component.Env) {
 			return reconcile.Result{}, err
 		}
 		return reconcile.Result{RequeueAfter: status.Sooner(p.recount, objects.UntilRollout(env, deployment.Spec.Rollout.After))}, nil
-	}, func(deployment *clusterv1.MachineDeployment) []int32 {
+	}, func(deployment *clusterv1.MachineDeployment) bool {
 		s := deployment.Status
-		return status.Values(s.Replicas, s.ReadyReplicas, s.AvailableReplicas, s.UpToDateReplicas)
+		return status.Reached(deployment.Spec.Replicas, s.Replicas, s.AvailableReplicas, s.UpToDateReplicas)
 	})
 	c := env.ControllerWith("machinedeployment", reconciler, engine.QueueOptions{MinInterval: 5 * time.Second}).
 		For(&clusterv1.MachineDeployment{}).

@@ -33,8 +33,8 @@ func Start(env *component.Env) {
 			return reconcile.Result{}, err
 		}
 		return reconcile.Result{RequeueAfter: p.requeue}, nil
-	}, func(set *clusterv1.MachineSet) []int32 {
-		return status.Values(set.Status.Replicas, set.Status.ReadyReplicas, set.Status.AvailableReplicas, set.Status.UpToDateReplicas)
+	}, func(set *clusterv1.MachineSet) bool {
+		return status.Reached(set.Spec.Replicas, set.Status.Replicas, set.Status.AvailableReplicas)
 	})
 	c := env.ControllerWith("machineset", reconciler, engine.QueueOptions{MinInterval: 3 * time.Second}).
 		For(&clusterv1.MachineSet{}).

@@ -13,7 +13,6 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
-	legacy "sigs.k8s.io/cluster-api/util/conditions/deprecated/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/vrepro/vrepro/internal/kube"
@@ -23,12 +22,12 @@ import (
 // detailDelay is longer than a Machine takes to start, so that its passing states cost its owners no writes.
 const detailDelay = 90 * time.Second
 
-// Batched is component.Reconciling for objects whose status repeats that of others. A change to the metadata, to
-// what headline returns, or to which conditions are True is saved at once. Any other waits for detailDelay.
+// Batched is component.Reconciling for objects whose status repeats that of others. A change to the object's
+// outline, or to what headline returns, is saved at once. Any other waits for detailDelay.
 func Batched[T any, P interface {
 	*T
 	Object
-}](env *component.Env, f func(context.Context, P) (reconcile.Result, error), headline func(P) []int32) reconcile.Reconciler {
+}, H comparable](env *component.Env, f func(context.Context, P) (reconcile.Result, error), headline func(P) H) reconcile.Reconciler {
 	heldSince := map[reconcile.Request]time.Time{}
 	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		since, held := heldSince[request]
@@ -46,7 +45,7 @@ func Batched[T any, P interface {
 			since = env.Now()
 		}
 		if wait := detailDelay - env.Since(since); wait > 0 && err == nil &&
-			outline(stored) == outline(object) && slices.Equal(headline(stored), headline(object)) {
+			outline(stored) == outline(object) && headline(stored) == headline(object) {
 			heldSince[request] = since
 			return reconcile.Result{RequeueAfter: Sooner(result.RequeueAfter, wait)}, nil
 		}
@@ -54,21 +53,27 @@ func Batched[T any, P interface {
 	})
 }
 
+// outline is the metadata, and which conditions are True. Those that flip with each Machine of a rollout count
+// as one, so that only the start and the end of a rollout show.
 func outline(object Object) string {
 	var text strings.Builder
-	fmt.Fprint(&text, object.GetFinalizers(), object.GetLabels(), object.GetAnnotations(), len(object.GetOwnerReferences()),
-		legacy.IsTrue(object, clusterv1.ReadyV1Beta1Condition), conditions.GetReason(object, clusterv1.DeletingCondition))
+	steady := true
 	for _, c := range object.GetConditions() {
-		fmt.Fprint(&text, c.Type, c.Status == metav1.ConditionTrue, c.ObservedGeneration)
+		switch isTrue := c.Status == metav1.ConditionTrue; {
+		case c.Type == clusterv1.ScalingUpCondition || c.Type == clusterv1.ScalingDownCondition:
+			steady = steady && !isTrue
+		case strings.HasSuffix(c.Type, clusterv1.MachinesReadyCondition) || strings.HasSuffix(c.Type, clusterv1.MachinesUpToDateCondition):
+			steady = steady && isTrue
+		default:
+			fmt.Fprint(&text, c.Type, isTrue, c.ObservedGeneration)
+		}
 	}
+	fmt.Fprint(&text, steady, object.GetFinalizers(), object.GetLabels(), object.GetAnnotations(), len(object.GetOwnerReferences()),
+		conditions.GetReason(object, clusterv1.DeletingCondition))
 	return text.String()
 }
 
-// Values dereferences counters for a headline.
-func Values(counters ...*int32) []int32 {
-	values := make([]int32, len(counters))
-	for i, counter := range counters {
-		values[i] = ptr.Deref(counter, -1)
-	}
-	return values
+// Reached reports whether all the counters are at the desired number.
+func Reached(desired *int32, counters ...*int32) bool {
+	return !slices.ContainsFunc(counters, func(counter *int32) bool { return !ptr.Equal(counter, desired) })
 }
