@@ -10,7 +10,7 @@ story:
 
 params:
   {namespace: test-namespace, cluster: test-cluster, pool: node-pool-1, otherPool: node-pool-2,
-   controlPlane: 1, workers: 1, fixed: 8.0u1c, churnWithin: 8h, quietFor: 4h}
+   controlPlane: 1, workers: 1, fixed: 8.0u1c, churnWithin: 24h, quietFor: 4h}
 
 world:
   flavour: supervisor
@@ -23,10 +23,10 @@ world:
     pools:
     - {name: $(pool), replicas: $(workers), labels: {tier: web}}
     - {name: $(otherPool), replicas: 1}
-    workloads: [{kind: Deployment, name: web, replicas: 1}]
 
 sequences:
   second-label:
+  - remember: {ready: "tanzukubernetesclusters[0].condition('Ready')"}
   - patch: {resource: tanzukubernetesclusters, json: [{op: add, path: /spec/topology/nodePools/0/labels/zone, value: east}]}
   symptoms:
   - expect:
@@ -43,15 +43,11 @@ sequences:
       logs:
       - {from: capi@v1.1.5, text: Rotating KubeadmConfigTemplate/$(cluster)-$(pool)-bootstrap-, times: 8}
       - {from: capi@v1.1.5, text: Creating KubeadmConfigTemplate/$(cluster)-$(pool)-bootstrap-, times: 8}
-  - still-rolling
+  - expect: {that: {the cluster never stopped being Ready: "tanzukubernetesclusters[0].condition('Ready') == ready && ready.status == 'True'"}}
+  rolling: [expect: {within: $(churnWithin), that: {the pool rolls again and again: created.machinesets.size() >= 4}}]
   still-rolling:
   - remember: {sets: created.machinesets.size()}
-  - expect:
-      within: $(churnWithin)
-      that: {it goes on rolling: created.machinesets.size() >= sets + 2}
-  - expect:
-      holdsFor: 5m
-      that: {the cluster stays Ready: "tanzukubernetesclusters[0].condition('Ready').status == 'True'"}
+  - expect: {within: $(churnWithin), that: {it goes on rolling: created.machinesets.size() >= sets + 2}}
   settled:
   - advance: 1m
   - expect: {within: 1h, that: {the cluster is healthy: healthy}}
@@ -74,7 +70,7 @@ arms:
 - kind: repair
   steps:
   - second-label
-  - symptoms
+  - rolling
   - fix: {keepLabel: zone}
   - settled
   - expect: {that: {the Nodes have the chosen label only: "workload.nodes.filter(n, n.label('zone') == 'east' && n.label('tier') == '').size() == $(workers)"}}
@@ -86,7 +82,7 @@ arms:
   - settled
 - kind: wrong-fix
   name: delete-old-machinesets
-  steps: [second-label, still-rolling, still-rolling, delete: {resource: machinesets, where: self.spec.replicas == 0}, still-rolling]
+  steps: [second-label, rolling, delete: {resource: machinesets, where: self.spec.replicas == 0}, still-rolling]
 - kind: wrong-fix
   name: restart-controllers
-  steps: [second-label, still-rolling, still-rolling, restart: tkg, restart: capi, still-rolling]
+  steps: [second-label, rolling, restart: tkg, restart: capi, still-rolling]

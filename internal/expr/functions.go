@@ -49,7 +49,11 @@ func condition(o object, conditionType string) any {
 	if i := slices.IndexFunc(all, func(c object) bool { return c["type"] == conditionType }); i >= 0 {
 		found = all[i]
 	}
-	return map[string]string{"status": field[string](found, "status"), "reason": field[string](found, "reason"), "message": field[string](found, "message")}
+	fields := map[string]string{}
+	for _, name := range []string{"status", "reason", "message", "lastTransitionTime"} {
+		fields[name] = field[string](found, name)
+	}
+	return fields
 }
 
 func method(name string, result *cel.Type, f func(object) any) cel.EnvOption {

@@ -8,12 +8,11 @@
 // The controller is closed source, so all of its behaviour is inferred, from its API and from published symptoms:
 //
 //   - 8.0 turns a pool's label map into a list in Go's map order. From 8.0u1c the list is sorted.
-//   - How often it reconciles. With two labels the list changes three to five times an hour.
+//   - How often it reconciles. With two labels the list changes about three times an hour.
 //   - v3.5.0 removes the claim that Cluster API's old field manager has on a KubeadmControlPlane's spec.
 //
-// Go's map order cannot be seeded, so a stand-in draws it. Each order is as likely as with a real small map, but
-// the draws are dealt from a shuffled deck, so that no seed goes for long without a change. Successive orders of
-// two labels then differ 25% of the time, where a real map's differ 22% of the time.
+// Go's map order cannot be seeded, so a stand-in draws it as the runtime does. Successive orders of two labels
+// differ 22% of the time.
 //
 // Its tests on real API servers are with those of the topology controller, which it drives.
 package tkg

@@ -27,16 +27,11 @@ const (
 // specReconciler keeps each TanzuKubernetesCluster's Cluster.
 type specReconciler struct {
 	env *component.Env
-	// order is nil in releases that sort.
-	order *mapOrder
 }
 
 func registerSpec(env *component.Env) {
 	const name = "tanzukubernetescluster-spec-controller"
 	r := specReconciler{env: env}
-	if env.Before("8.0u1c") {
-		r.order = newMapOrder(env.Rand())
-	}
 	reconciler := component.Reconciling(env.Client, r.reconcile)
 
 	paced := env.ControllerWith(name, reconciler, engine.QueueOptions{MinInterval: specInterval})

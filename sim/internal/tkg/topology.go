@@ -3,7 +3,6 @@ package tkg
 import (
 	"errors"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -41,7 +40,7 @@ func (r specReconciler) setTopology(topology *clusterv1.Topology, owner *tkc.Tan
 		entry.Replicas = pool.Replicas
 		entry.Deletion.NodeDrainTimeoutSeconds = seconds(pool.NodeDrainTimeout)
 		entry.Variables.Overrides = append(machineVariables(pool.TopologySettings, classes.NodePoolVolumes),
-			classes.Variable(classes.NodePoolLabels, r.labelList(owner, pool)))
+			classes.Variable(classes.NodePoolLabels, r.labelList(pool)))
 		topology.Workers.MachineDeployments = append(topology.Workers.MachineDeployments, entry)
 	}
 	return nil
@@ -63,10 +62,10 @@ func machineVariables(settings tkc.TopologySettings, volumesVariable string) (va
 	return append(variables, classes.Variable(volumesVariable, volumes))
 }
 
-func (r specReconciler) labelList(owner *tkc.TanzuKubernetesCluster, pool tkc.NodePool) (list []classes.Label) {
+func (r specReconciler) labelList(pool tkc.NodePool) (list []classes.Label) {
 	keys := slices.Sorted(maps.Keys(pool.Labels))
-	if r.order != nil {
-		keys = r.order.iterate(path.Join(owner.Namespace, owner.Name, pool.Name), keys)
+	if r.env.Before("8.0u1c") {
+		keys = mapOrder(r.env.Rand(), keys)
 	}
 	for _, key := range keys {
 		list = append(list, classes.Label{Key: key, Value: pool.Labels[key]})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
@@ -43,6 +44,9 @@ func (p *pass) reconcileTemplate(ctx context.Context, t machineTemplate, target 
 		return ref, p.ensure(ctx, intent)
 	}
 	switch found, err := p.compare(ctx, current, intent); {
+	case apierrors.IsInvalid(err):
+		// v1beta2 keys an argument by name and value, so a new value cannot be merged over one that the legacy
+		// manager still owns. The template differs, and creating its successor validates the intent alone.
 	case err != nil || found == none:
 		return ref, err
 	case found == inMetadata:
