@@ -21,11 +21,12 @@ const (
 
 // wrapper runs a program for as long as somebody holds the lifeline open, and reports its exit. envtest alone
 // would leave the program running after the harness is killed, and would not notice a crash. At the default
-// GOGC, an API server spends a quarter of its time collecting garbage.
+// GOGC an API server spends a quarter of its time collecting garbage, and since a world sends one request at a time,
+// a second thread only spins.
 const wrapper = `#!/bin/sh
 exec 4<>%[1]s 3<%[1]s 4>&-
 echo ` + startMark + ` >&2
-GOGC=400 %[2]s "$@" 3<&- &
+GOGC=300 GOMAXPROCS=1 %[2]s "$@" 3<&- &
 child=$!
 (read -r _ <&3; kill -KILL "$child") >/dev/null 2>&1 &
 watcher=$!

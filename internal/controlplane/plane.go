@@ -110,10 +110,7 @@ func (p *Plane) launch(programs binaries.Set) error {
 	etcd.Configure().
 		// A whole world is written in one transaction.
 		Set("max-txn-ops", "1000000").
-		Set("max-request-bytes", strconv.Itoa(maxTransactionBytes)).
-		// A lone member otherwise waits out most of a second before it elects itself.
-		Set("heartbeat-interval", "10").
-		Set("election-timeout", "100")
+		Set("max-request-bytes", strconv.Itoa(maxTransactionBytes))
 	server := &envtest.APIServer{Path: serverPath, Err: serverLog, CertDir: p.dir, StartTimeout: startTimeout}
 	server.Configure().
 		// Objects are read and rewritten in etcd, so they must be JSON, and no cache may lag behind them.

@@ -2,13 +2,10 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"strconv"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -16,15 +13,16 @@ import (
 // passed in both show the result.
 type Client struct {
 	client.Client
-	mirror *Mirror
-	actor  string
+	mirror       *Mirror
+	actor        string
+	fieldManager string
 }
 
 var _ client.Client = &Client{}
 
 // Client returns a client whose writes the timeline credits to actor, and the API server to fieldManager.
 func (m *Mirror) Client(actor, fieldManager string) *Client {
-	return &Client{Client: client.WithFieldOwner(m.api, fieldManager), mirror: m, actor: actor}
+	return &Client{Client: client.WithFieldOwner(m.api, fieldManager), mirror: m, actor: actor, fieldManager: fieldManager}
 }
 
 // Mirror returns the mirror that the client reads.
@@ -69,7 +67,7 @@ func unlessDry(object client.Object, dryRun []string) client.Object {
 
 func (c *Client) unchanged(object client.Object) bool {
 	r := c.mirror.Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
-	return r != nil && equality.Semantic.DeepEqual(r.Object, object)
+	return r != nil && same(r.Object, object)
 }
 
 // Create implements client.Writer. The API server would draw a generated name at random, so one must be given.
@@ -109,52 +107,6 @@ func (c *Client) Delete(ctx context.Context, object client.Object, options ...cl
 // DeleteAllOf implements client.Writer.
 func (c *Client) DeleteAllOf(ctx context.Context, object client.Object, options ...client.DeleteAllOfOption) error {
 	return c.write(ctx, nil, func() error { return c.Client.DeleteAllOf(ctx, object, options...) })
-}
-
-// Save patches in whatever differs between the object and its stored state: first the status, then the rest.
-// It sends nothing if nothing differs or the object is gone. It would undo a write made since the object was
-// read, so a step that has yielded must read again first.
-func (c *Client) Save(ctx context.Context, object client.Object) error {
-	r := c.mirror.Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
-	if r == nil {
-		return nil
-	}
-	return c.SaveSince(ctx, r.Object, object)
-}
-
-// SaveSince is Save for what differs from an earlier copy of the object. It leaves the fields alone that others
-// have written since.
-func (c *Client) SaveSince(ctx context.Context, before, object client.Object) error {
-	r := c.mirror.Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
-	if r == nil || r.Object.GetUID() != object.GetUID() || equality.Semantic.DeepEqual(before, object) {
-		return nil
-	}
-	object.GetObjectKind().SetGroupVersionKind(r.Kind())
-	object.SetResourceVersion(before.GetResourceVersion())
-	object.SetManagedFields(before.GetManagedFields())
-	difference, err := client.MergeFrom(before).Data(object)
-	if err != nil {
-		return err
-	}
-	var sections map[string]json.RawMessage
-	if err := json.Unmarshal(difference, &sections); err != nil {
-		return err
-	}
-	if status, ok := sections["status"]; ok {
-		delete(sections, "status")
-		if err := c.Status().Patch(ctx, object, mergePatch(map[string]json.RawMessage{"status": status})); err != nil {
-			return client.IgnoreNotFound(err)
-		}
-	}
-	if len(sections) == 0 {
-		return nil
-	}
-	return client.IgnoreNotFound(c.Patch(ctx, object, mergePatch(sections)))
-}
-
-func mergePatch(sections map[string]json.RawMessage) client.Patch {
-	data, _ := json.Marshal(sections) // The sections were JSON a moment ago.
-	return client.RawPatch(types.MergePatchType, data)
 }
 
 // Status implements client.StatusClient.

@@ -13,6 +13,8 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vrepro/vrepro/internal/controlplane"
@@ -43,6 +45,7 @@ type Options struct {
 type Mirror struct {
 	plane  *controlplane.Plane
 	api    client.Client
+	raw    *rest.RESTClient
 	clock  func() time.Time
 	offset *atomic.Int64
 	stop   context.CancelFunc
@@ -77,13 +80,7 @@ func NewMirror(ctx context.Context, plane *controlplane.Plane, options Options) 
 		lost:    make(chan struct{}),
 	}
 	m.offset.Store(int64(options.Offset))
-	var err error
-	m.api, err = client.New(plane.Config, client.Options{
-		HTTPClient: &http.Client{Transport: shiftingTransport{next: plane.HTTP.Transport, offset: m.offset}},
-		Scheme:     plane.Scheme,
-		Mapper:     plane.Mapper,
-	})
-	if err != nil {
+	if err := m.connect(); err != nil {
 		return nil, err
 	}
 	if err := m.restore(ctx, options.Snapshot); err != nil {
@@ -94,6 +91,17 @@ func NewMirror(ctx context.Context, plane *controlplane.Plane, options Options) 
 	// Every key is watched, so that every revision arrives.
 	go m.receive(plane.Etcd.Watch(watching, "", clientv3.WithPrefix(), clientv3.WithRev(m.applied)), options.OnPending)
 	return m, nil
+}
+
+func (m *Mirror) connect() (err error) {
+	shifting := &http.Client{Transport: shiftingTransport{next: m.plane.HTTP.Transport, offset: m.offset}}
+	if m.api, err = client.New(m.plane.Config, client.Options{HTTPClient: shifting, Scheme: m.plane.Scheme, Mapper: m.plane.Mapper}); err != nil {
+		return err
+	}
+	config := rest.CopyConfig(m.plane.Config)
+	config.NegotiatedSerializer = serializer.NewCodecFactory(m.plane.Scheme).WithoutConversion()
+	m.raw, err = rest.UnversionedRESTClientForConfigAndClient(config, shifting)
+	return err
 }
 
 func (m *Mirror) receive(watch clientv3.WatchChan, onPending func()) {

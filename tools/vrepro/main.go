@@ -5,14 +5,20 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/vrepro/vrepro/tools/vrepro/internal/cli"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 )
 
 func main() {
+	if os.Getenv("GOGC") == "" {
+		// A run's live heap is small, and nearly all that it allocates is garbage at once.
+		debug.SetGCPercent(400)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(cli.Run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(cli.Run(ctx, os.Args[1:], console.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }

@@ -19,7 +19,11 @@ import (
 func registerOwnership(env *component.Env) {
 	controller := env.Controller("legacy-ownership-controller", reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		controlPlane := kube.Find[controlplanev1.KubeadmControlPlane](env.Client, request.Namespace, request.Name)
-		if controlPlane == nil || !sharesSpec(controlPlane) {
+		if controlPlane == nil {
+			return reconcile.Result{}, nil
+		}
+		controlPlane.ManagedFields = env.Client.Mirror().Record(controlPlane.GroupVersionKind().GroupKind(), request.NamespacedName).ManagedFields()
+		if !sharesSpec(controlPlane) {
 			return reconcile.Result{}, nil
 		}
 		env.Log.Info("Removing legacy managed fields from KubeadmControlPlane/"+request.Name, "namespace", request.Namespace)
@@ -27,12 +31,7 @@ func registerOwnership(env *component.Env) {
 		controlPlane.ManagedFields = slices.DeleteFunc(controlPlane.ManagedFields, isLegacyClaim)
 		return reconcile.Result{}, env.Client.Patch(ctx, controlPlane, patch)
 	}))
-	component.Watch(controller, env.Client, func(controlPlane *controlplanev1.KubeadmControlPlane) []client.ObjectKey {
-		if !sharesSpec(controlPlane) {
-			return nil
-		}
-		return []client.ObjectKey{client.ObjectKeyFromObject(controlPlane)}
-	})
+	controller.For(&controlplanev1.KubeadmControlPlane{})
 }
 
 // sharesSpec is false until the topology controller has applied, because until then the fields would be left with

@@ -61,6 +61,7 @@ type Log struct {
 type Line struct {
 	// Source says where it was read.
 	Source string
+	Origin Origin
 	// At is zero if neither this line nor one before it has a time.
 	At time.Time
 	// Text is the line without its timestamp or klog header.

@@ -26,12 +26,20 @@ func (r Ref) Key() string {
 // String is "Kind namespace/name".
 func (r Ref) String() string { return r.Kind.Name + " " + r.Key() }
 
+// Origin is where something starts in a file. It is zero for what was read from a live site.
+type Origin struct {
+	// File is the path given, continued by the path inside each archive.
+	File string
+	Line int
+}
+
 // Object is any normalised API object.
 type Object interface{ meta() Meta }
 
 // Meta is what all objects have.
 type Meta struct {
 	Ref
+	Origin     Origin
 	Generation int64
 	Created    time.Time
 	// Deleted is zero unless the object is being deleted.

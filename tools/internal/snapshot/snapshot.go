@@ -13,6 +13,10 @@ import (
 // Snapshot is what was seen of a site at one moment.
 type Snapshot struct {
 	Now time.Time
+	// NowSource says where Now comes from, in a few words.
+	NowSource string
+	// Text holds the lines of files that are neither objects nor one controller's log, such as a ticket.
+	Text []Line
 	// Management has nothing collected if the site has no management cluster.
 	Management Kube
 	Workloads  []*Kube

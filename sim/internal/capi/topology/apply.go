@@ -67,7 +67,7 @@ func (w applyWriter) migrate(ctx context.Context, legacy *unstructured.Unstructu
 	entries := slices.DeleteFunc(migrated.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == legacyManager && entry.Operation == metav1.ManagedFieldsOperationUpdate
 	})
-	if appliedFields(legacy) == "" {
+	if appliedFields(legacy.Object) == "" {
 		entries = append(entries, metav1.ManagedFieldsEntry{
 			Manager: applyManager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: legacy.GetAPIVersion(),
 			Time: &metav1.Time{Time: w.now()}, FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:name":{}}}`),
@@ -78,10 +78,13 @@ func (w applyWriter) migrate(ctx context.Context, legacy *unstructured.Unstructu
 }
 
 // appliedFields is what this controller owns by apply, in a form that can be compared. It is empty if there is no entry.
-func appliedFields(object client.Object) string {
-	for _, entry := range object.GetManagedFields() {
-		if entry.Manager == applyManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == "" {
-			return encode(entry.FieldsV1)
+func appliedFields(object map[string]any) string {
+	value, _, _ := unstructured.NestedFieldNoCopy(object, "metadata", "managedFields")
+	entries, _ := value.([]any)
+	for _, item := range entries {
+		entry, _ := item.(map[string]any)
+		if entry["manager"] == applyManager && entry["operation"] == string(metav1.ManagedFieldsOperationApply) && entry["subresource"] == nil {
+			return encode(entry["fieldsV1"])
 		}
 	}
 	return ""

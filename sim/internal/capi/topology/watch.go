@@ -56,7 +56,7 @@ func edited(change kube.Change) bool {
 		return true
 	}
 	before, after := change.Old.Object, change.New.Object
-	return component.IntentChanged(before, after) || appliedFields(before) != appliedFields(after)
+	return component.IntentChanged(before, after) || appliedFields(change.Old.Fields) != appliedFields(change.New.Fields)
 }
 
 func progressed(change kube.Change) bool {

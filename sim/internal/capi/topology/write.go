@@ -50,12 +50,12 @@ func idOf(intent *unstructured.Unstructured) objectID {
 }
 
 func comparisonOf(current *kube.Record, intent *unstructured.Unstructured) comparison {
-	return comparison{encode(intent.Object), metadataOf(current.Object), current.Object.GetUID(), current.Object.GetGeneration()}
+	return comparison{encode(intent.Object), metadataOf(&unstructured.Unstructured{Object: current.Fields}), current.Object.GetUID(), current.Object.GetGeneration()}
 }
 
 // metadataOf is the part of an object's metadata that an intent can change, in a form that can be compared.
-func metadataOf(object client.Object) string {
-	return fmt.Sprint(object.GetLabels(), object.GetAnnotations(), encode(object.GetOwnerReferences()), appliedFields(object))
+func metadataOf(object *unstructured.Unstructured) string {
+	return fmt.Sprint(object.GetLabels(), object.GetAnnotations(), encode(object.GetOwnerReferences()), appliedFields(object.Object))
 }
 
 // encode is for values that came from JSON, and so cannot fail.

@@ -7,33 +7,34 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vrepro/vrepro/internal/binaries"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 )
 
 func doctorCommand() *cobra.Command {
 	command := &cobra.Command{Use: "doctor", Short: "Show, and if needed fetch, the binaries that a world needs", Args: cobra.NoArgs}
-	output := addOutputFlag(command)
+	output := console.AddOutputFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		programs, err := binaries.Provision(command.Context(), binaries.Options{Progress: command.ErrOrStderr()})
 		if err != nil {
-			return harnessError(err)
+			return console.HarnessError(err)
 		}
 		versions, err := binaries.Versions(command.Context(), programs)
 		if err != nil {
-			return harnessError(err)
+			return console.HarnessError(err)
 		}
-		if output.isJSON() {
-			return printJSON(command.OutOrStdout(), struct {
-				header
+		if output.IsJSON() {
+			return console.PrintJSON(command.OutOrStdout(), struct {
+				console.Header
 				Source   string             `json:"source"`
 				Binaries []binaries.Version `json:"binaries"`
-			}{newHeader(), programs.Source, versions})
+			}{console.NewHeader(), programs.Source, versions})
 		}
 		table := tabwriter.NewWriter(command.OutOrStdout(), 0, 0, 2, ' ', 0)
 		fmt.Fprintf(table, "Source: %s\n", programs.Source)
 		for _, program := range versions {
 			fmt.Fprintf(table, "%s\t%s\t%s\n", program.Name, program.Version, program.Path)
 		}
-		return harnessError(table.Flush())
+		return console.HarnessError(table.Flush())
 	}
 	return command
 }

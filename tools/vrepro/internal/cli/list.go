@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 )
 
 func loadAll(namesOrFiles []string, params scenarios.Params) (loaded []*scenarios.Scenario, err error) {
@@ -20,17 +21,17 @@ func loadAll(namesOrFiles []string, params scenarios.Params) (loaded []*scenario
 
 func listCommand() *cobra.Command {
 	command := &cobra.Command{Use: "list", Short: "List the built-in scenarios and their arms", Args: cobra.NoArgs}
-	output := addOutputFlag(command)
+	output := console.AddOutputFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		all, err := loadAll(scenarios.Names(), nil)
 		if err != nil {
-			return harnessError(err)
+			return console.HarnessError(err)
 		}
-		if output.isJSON() {
-			return printJSON(command.OutOrStdout(), struct {
-				header
+		if output.IsJSON() {
+			return console.PrintJSON(command.OutOrStdout(), struct {
+				console.Header
 				Scenarios []*scenarios.Scenario `json:"scenarios"`
-			}{newHeader(), all})
+			}{console.NewHeader(), all})
 		}
 		table := tabwriter.NewWriter(command.OutOrStdout(), 0, 0, 2, ' ', 0)
 		for i, scenario := range all {
@@ -42,7 +43,7 @@ func listCommand() *cobra.Command {
 				fmt.Fprintf(table, "  %s\t%s\n", arm.Kind, arm.Name)
 			}
 		}
-		return harnessError(table.Flush())
+		return console.HarnessError(table.Flush())
 	}
 	return command
 }

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +19,7 @@ import (
 	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/sim"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 )
 
 type runFlags struct {
@@ -27,7 +30,7 @@ type runFlags struct {
 	parallel  int
 	artifacts string
 	junit     string
-	output    *output
+	output    *console.Output
 }
 
 func runCommand() *cobra.Command {
@@ -48,10 +51,10 @@ func runCommand() *cobra.Command {
 	flags.StringArrayVar(&f.settings, "set", nil, "replace a parameter, as `NAME=VALUE` (repeatable)")
 	flags.BoolVar(&f.all, "all", false, "run the whole catalogue")
 	flags.Uint64Var(&f.seed, "seed", 1, "decides the order of steps and every generated name")
-	flags.IntVar(&f.parallel, "parallel", 1, "how many arms run at once, each on its own API servers")
+	flags.IntVar(&f.parallel, "parallel", 0, "how many arms run at once, each on its own API servers (default 2 for a long run, else 1)")
 	flags.StringVar(&f.artifacts, "artifacts", "", "save every arm's timeline, objects, logs, tasks and goroutines under `DIR`")
 	flags.StringVar(&f.junit, "junit", "", "write a JUnit report to `FILE`")
-	f.output = addOutputFlag(command)
+	f.output = console.AddOutputFlag(command)
 	return command
 }
 
@@ -62,7 +65,7 @@ type job struct {
 
 // runReport is the JSON output.
 type runReport struct {
-	header
+	console.Header
 	BootSeconds float64            `json:"bootSeconds"`
 	WallSeconds float64            `json:"wallSeconds"`
 	Runs        []scenarios.Result `json:"runs"`
@@ -82,8 +85,8 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	if broken != nil {
 		report.Error = broken.Error()
 	}
-	if f.output.isJSON() {
-		err = printJSON(command.OutOrStdout(), report)
+	if f.output.IsJSON() {
+		err = console.PrintJSON(command.OutOrStdout(), report)
 	} else {
 		printReport(command.OutOrStdout(), jobs, report)
 	}
@@ -91,10 +94,10 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 		err = errors.Join(err, writeJUnit(f.junit, report))
 	}
 	if err := errors.Join(broken, err); err != nil {
-		return harnessError(err)
+		return console.HarnessError(err)
 	}
 	if slices.ContainsFunc(report.Runs, func(r scenarios.Result) bool { return !r.Passed }) {
-		return exitError{status: exitFailed}
+		return console.Exit{Status: console.ExitFailed}
 	}
 	return nil
 }
@@ -113,8 +116,8 @@ func parseSettings(settings []string) (scenarios.Params, error) {
 
 // plan refuses bad input before anything starts.
 func (f *runFlags) plan(names []string) (jobs []job, err error) {
-	if f.parallel < 1 {
-		return nil, errors.New("--parallel must be at least 1")
+	if f.parallel < 0 {
+		return nil, errors.New("--parallel cannot be negative")
 	}
 	if f.all || len(names) == 0 {
 		names = slices.Concat(scenarios.Names(), slices.DeleteFunc(names, func(name string) bool { return slices.Contains(scenarios.Names(), name) }))
@@ -165,7 +168,7 @@ func (f *runFlags) checkDestinations() error {
 // execute returns the arms that ended, even if the harness then failed.
 func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) (report runReport, err error) {
 	began := time.Now()
-	report = runReport{header: newHeader(), Runs: []scenarios.Result{}}
+	report = runReport{Header: console.NewHeader(), Runs: []scenarios.Result{}}
 	fmt.Fprintln(progress, "Starting the API servers")
 	pool, err := sim.NewPool(ctx, sim.PoolOptions{Progress: progress})
 	if err != nil {
@@ -178,8 +181,9 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) 
 	var mu sync.Mutex
 	var ended int
 	workers, ctx := errgroup.WithContext(ctx)
-	workers.SetLimit(f.parallel)
-	for i, j := range jobs {
+	workers.SetLimit(f.workers(len(jobs)))
+	for _, i := range startOrder(jobs) {
+		j := jobs[i]
 		workers.Go(func() error {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
@@ -199,4 +203,22 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) 
 	report.Runs = slices.DeleteFunc(results, func(r scenarios.Result) bool { return r.Scenario == "" })
 	report.WallSeconds = time.Since(began).Seconds()
 	return report, err
+}
+
+// workers starts a second pair of API servers only if there are enough arms to pay for it.
+func (f *runFlags) workers(jobs int) int {
+	const armsPerWorker, most = 4, 2
+	return cmp.Or(f.parallel, max(1, min(most, runtime.NumCPU(), jobs/armsPerWorker)))
+}
+
+// startOrder takes the scenarios in turns, so that no worker waits for a healthy start that another is playing.
+func startOrder(jobs []job) []int {
+	order, turn := make([]int, len(jobs)), make([]int, len(jobs))
+	for i := range jobs {
+		if order[i] = i; i > 0 && jobs[i].scenario == jobs[i-1].scenario {
+			turn[i] = turn[i-1] + 1
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return turn[a] - turn[b] })
+	return order
 }

@@ -29,6 +29,7 @@ func printReport(w io.Writer, jobs []job, report runReport) {
 		detectors[j.scenario.Name] = j.scenario.Detector
 		printStory(w, j.scenario, report.Runs)
 	}
+	printBasis(w, report.Runs)
 	var passed int
 	for _, result := range report.Runs {
 		if result.Passed {
@@ -65,15 +66,30 @@ func printStory(w io.Writer, scenario *scenarios.Scenario, runs []scenarios.Resu
 	fmt.Fprintf(w, "\n%s\n", strings.TrimSuffix(scenario.Name+": "+scenario.Title, ": "))
 	paragraph(w, "Trigger", scenario.Trigger)
 	paragraph(w, "Customer", scenario.Symptoms)
-	basis := repaired.Basis
 	if wasReproduced {
-		basis = reproduced.Basis
 		printFinding(w, reproduced.Detection)
 	}
 	if wasRepaired {
 		paragraph(w, "Repair", strings.Join(repaired.Repair, "; "))
 	}
-	paragraph(w, "Inferred", strings.Join(basis.Inferred, "; "))
+}
+
+func printBasis(w io.Writer, runs []scenarios.Result) {
+	var modelled, inferred []string
+	for _, run := range runs {
+		inferred = append(inferred, run.Basis.Inferred...)
+		for _, fake := range run.Basis.Modelled {
+			name, _, _ := strings.Cut(fake, "@")
+			modelled = append(modelled, name)
+		}
+	}
+	distinct := func(all []string) []string { return slices.Compact(slices.Sorted(slices.Values(all))) }
+	fmt.Fprintln(w, "\nWhat these results rest on")
+	paragraph(w, "Real", strings.Join(runs[0].Basis.Real, ", "))
+	paragraph(w, "Modelled", strings.Join(distinct(modelled), ", "))
+	for _, behaviour := range distinct(inferred) {
+		paragraph(w, "Inferred", behaviour)
+	}
 }
 
 func printFinding(w io.Writer, report detect.Report) {
