@@ -13,6 +13,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"sigs.k8s.io/yaml"
 
+	"github.com/vrepro/vrepro/scenarios/internal/play"
 	"github.com/vrepro/vrepro/sim"
 )
 
@@ -46,7 +47,7 @@ func (a *artifacts) json(name string, value any) {
 
 func fileName(name string) string { return strings.ReplaceAll(name, "/", "_") }
 
-func (s *Scenario) saveArtifacts(result Result, world *sim.World, backups map[string][]byte) error {
+func (s *Scenario) saveArtifacts(result Result, world *sim.World, player *play.Player) error {
 	a := &artifacts{files: map[string]*bytes.Buffer{}}
 	a.json(resultFile, struct {
 		FormatVersion int `json:"formatVersion"`
@@ -54,19 +55,21 @@ func (s *Scenario) saveArtifacts(result Result, world *sim.World, backups map[st
 	}{artifactsVersion, result})
 	a.file("scenario.yaml").Write(s.source)
 	a.file("goroutines.txt").WriteString(world.Goroutines())
+	a.file("scripts.log").Write(player.Output)
 	a.addTimeline(world)
 	a.addObjects(world)
 	inventory := world.VCenter().Inventory()
 	a.json("vcenter.json", inventory)
 	for _, vm := range inventory.VMs {
-		if log, ok := world.GuestFile(vm.Name, "/var/log/cloud-init-output.log"); ok {
+		files, _ := world.GuestFiles(vm.Name)
+		if log, ok := files["/var/log/cloud-init-output.log"]; ok {
 			a.file("guests", fileName(vm.Name), "cloud-init-output.log").WriteString(log)
 		}
 	}
 	for _, line := range world.Logs() {
 		fmt.Fprintln(a.file("logs", fileName(line.Cluster), line.Component+"."+line.Container+".log"), line.Format(0))
 	}
-	for name, content := range backups {
+	for name, content := range player.Backups {
 		a.file("backups", fileName(name)).Write(content)
 	}
 	if a.err != nil {

@@ -73,6 +73,9 @@ func basisOf(world *sim.World) Basis {
 
 func (s *Scenario) replay(arm string, seed uint64) string {
 	words := []string{"vrepro", "run", s.origin, "--arm", arm, "--seed", fmt.Sprint(seed)}
+	if s.CheckScripts(arm, false) != nil {
+		words = append(words, "--allow-scripts")
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.params)) {
 		words = append(words, "--set", name+"="+s.params[name])
 	}
@@ -84,8 +87,12 @@ func (r Result) String() string {
 	if r.Failure == nil {
 		return fmt.Sprintf("%s/%s passed with seed %d", r.Scenario, r.Arm, r.Seed)
 	}
+	return fmt.Sprintf("%s/%s %s\n  replay:    %s\n  artifacts: %s", r.Scenario, r.Arm, r.Failure, r.Replay, r.Artifacts)
+}
+
+// String is the account of the failure.
+func (f *Failure) String() string {
 	indented := func(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n    ") }
-	return fmt.Sprintf("%s/%s failed at %s\n  expected: %s\n  found:\n    %s\n  just before:\n    %s\n  replay:    %s\n  artifacts: %s",
-		r.Scenario, r.Arm, r.Failure.Where, r.Failure.Expected, indented(r.Failure.Found),
-		indented(strings.Join(r.Failure.Timeline, "\n")), r.Replay, r.Artifacts)
+	return fmt.Sprintf("failed at %s\n  expected: %s\n  found:\n    %s\n  just before:\n    %s",
+		f.Where, f.Expected, indented(f.Found), indented(strings.Join(f.Timeline, "\n")))
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vrepro/vrepro/internal/labenv"
+	"github.com/vrepro/vrepro/scenarios/internal/format"
 	"github.com/vrepro/vrepro/scenarios/internal/play"
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/detect"
@@ -20,52 +22,119 @@ type RunOptions struct {
 	// Artifacts is a directory under which to save SCENARIO/ARM. Without it, only a failed arm is saved, in a new
 	// temporary directory.
 	Artifacts string
+	// AllowScripts lets a scenario that is not built in run its script steps.
+	AllowScripts bool
+	// Govc is the command that scripts get as govc. The default is the one on PATH.
+	Govc []string
 }
 
 // Run plays one arm in a world of its own. A failed expectation is a Result that has not passed. An error means
 // that the harness could not run the arm, or could not save its artifacts.
 func (s *Scenario) Run(ctx context.Context, pool *sim.Pool, arm string, options RunOptions) (Result, error) {
-	began := time.Now()
-	run, err := s.run(arm)
+	if err := s.CheckScripts(arm, options.AllowScripts); err != nil {
+		return Result{}, err
+	}
+	session, err := s.Open(ctx, pool, arm, options)
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Scenario: s.Name, Arm: run.Name, Kind: run.Kind, Seed: options.Seed, Replay: s.replay(arm, options.Seed)}
-	world, err := pool.NewWorld(ctx, run.World, options.Seed)
-	if err != nil {
-		return result, fmt.Errorf("%s/%s: %w", s.Name, arm, err)
+	defer session.World.Close()
+	return session.Play(ctx)
+}
+
+// Session is an arm's world, which stays open for more steps until it is closed.
+type Session struct {
+	World *sim.World
+
+	scenario *Scenario
+	run      format.Run
+	options  RunOptions
+	player   *play.Player
+	began    time.Time
+}
+
+// Open builds an arm's healthy world, and plays none of its steps. The caller closes the World.
+func (s *Scenario) Open(ctx context.Context, pool *sim.Pool, arm string, options RunOptions) (_ *Session, err error) {
+	session := &Session{scenario: s, options: options, began: time.Now()}
+	if session.run, err = s.run(arm); err != nil {
+		return nil, err
 	}
-	defer world.Close()
-	player, err := play.New(world, s.parsed.Detector, run.Remembered)
-	if err != nil {
+	if session.World, err = pool.NewWorld(ctx, session.run.World, options.Seed); err != nil {
+		return nil, fmt.Errorf("%s/%s: %w", s.Name, arm, err)
+	}
+	if session.player, err = play.New(session.World, s.parsed.Detector, labenv.Tools{Kubectl: pool.Kubectl(), Govc: options.Govc}); err != nil {
+		session.World.Close()
+		return nil, err
+	}
+	return session, nil
+}
+
+// Play runs the arm's steps and judges it, as Run does.
+func (s *Session) Play(ctx context.Context) (result Result, err error) {
+	scenario, world, arm := s.scenario, s.World, s.run.Name
+	if err := scenario.CheckScripts(arm, s.options.AllowScripts); err != nil {
 		return result, err
 	}
-	failure, broken := player.Play(ctx, run.Arm)
-	if broken != nil {
+	result = Result{Scenario: scenario.Name, Arm: arm, Kind: s.run.Kind, Seed: s.options.Seed, Replay: scenario.replay(arm, s.options.Seed)}
+	failure, err := s.player.Play(ctx, s.run)
+	if err != nil {
 		// An aborted step may still be using the world, so nothing more is read from it.
-		return result, fmt.Errorf("%s/%s: %w\nreplay: %s", s.Name, arm, broken, result.Replay)
+		return result, fmt.Errorf("%s/%s: %w\nreplay: %s", scenario.Name, arm, err, result.Replay)
 	}
-	result.Passed, result.TraceHash = failure == nil, world.TraceHash()
-	result.VirtualSeconds, result.WallSeconds = world.Now().Sub(world.Started()).Seconds(), time.Since(began).Seconds()
-	result.Detection, result.Repair, result.Violations, result.Basis = player.Report, player.Repair, world.Violations(), basisOf(world)
-	if failure != nil {
-		result.Failure = &Failure{Where: s.parsed.File, Expected: failure.Expected, Found: failure.Found, Timeline: lastEvents(world)}
-		if failure.Line > 0 {
-			result.Failure.Where += fmt.Sprintf(":%d", failure.Line)
-		}
-	}
-	if options.Artifacts == "" && failure != nil {
-		if options.Artifacts, err = os.MkdirTemp("", "vrepro-artifacts-"); err != nil {
+	result.Passed, result.Failure, result.TraceHash = failure == nil, s.account(scenario.parsed.File, failure), world.TraceHash()
+	result.VirtualSeconds, result.WallSeconds = world.Now().Sub(world.Started()).Seconds(), time.Since(s.began).Seconds()
+	result.Detection, result.Repair, result.Violations, result.Basis = s.player.Report, s.player.Repair, world.Violations(), basisOf(world)
+
+	dir := s.options.Artifacts
+	if dir == "" && failure != nil {
+		if dir, err = os.MkdirTemp("", "vrepro-artifacts-"); err != nil {
 			return result, errors.Join(errors.New(result.String()), err)
 		}
 	}
-	if options.Artifacts != "" {
-		result.Artifacts = filepath.Join(options.Artifacts, s.Name, arm)
-		if err := s.saveArtifacts(result, world, player.Backups); err != nil {
+	if dir != "" {
+		result.Artifacts = filepath.Join(dir, scenario.Name, arm)
+		if err := scenario.saveArtifacts(result, world, s.player); err != nil {
 			return result, fmt.Errorf("%s; saving its artifacts: %w", result, err)
 		}
 	}
 	return result, nil
+}
+
+// Injection is the outcome of steps given to a Session.
+type Injection struct {
+	// Steps is how many there were, with sequences spelt out.
+	Steps int
+	// Output is what their scripts printed.
+	Output string
+	// Failure is set if one failed. The ones before it have taken effect.
+	Failure *Failure
+}
+
+// Inject runs more steps, given as YAML: one step or a list. They may use the scenario's parameters, sequences and
+// remembered values. The name appears in errors. After an error, World.Check tells a broken harness from bad
+// input, which changes nothing.
+func (s *Session) Inject(ctx context.Context, name string, data []byte, allowScripts bool) (Injection, error) {
+	steps, err := s.run.ParseSteps(name, data)
+	if err != nil {
+		return Injection{}, err
+	}
+	if hasScript(steps) && !allowScripts {
+		return Injection{}, fmt.Errorf("%s: %w", name, ErrScriptsNotAllowed)
+	}
+	printed := len(s.player.Output)
+	failure, err := s.player.Steps(ctx, steps, s.run.Remembered)
+	return Injection{Steps: len(steps), Output: string(s.player.Output[printed:]), Failure: s.account(name, failure)}, err
+}
+
+func (s *Session) account(file string, failure *play.Failure) *Failure {
+	if failure == nil {
+		return nil
+	}
+	where := file
+	if failure.Step != nil {
+		where = fmt.Sprintf("%s:%d", failure.Step.File, failure.Step.Line)
+	}
+	return &Failure{Where: where, Expected: failure.Expected, Found: failure.Found, Timeline: lastEvents(s.World)}
 }
 
 // lastEvents leaves out the successful vCenter calls, which would crowd out the rest.

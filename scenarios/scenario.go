@@ -39,13 +39,16 @@ type Scenario struct {
 	// Trigger and Symptoms tell its story.
 	Trigger  string `json:"trigger"`
 	Symptoms string `json:"symptoms"`
-	Arms     []Arm  `json:"arms"`
+	// Try are commands that show the symptoms in a lab.
+	Try  []string `json:"try"`
+	Arms []Arm    `json:"arms"`
 
 	// origin is the name or path that it was loaded by.
-	origin string
-	source []byte
-	params Params
-	parsed *format.Scenario
+	origin  string
+	builtIn bool
+	source  []byte
+	params  Params
+	parsed  *format.Scenario
 }
 
 // Arm is one run from a scenario's healthy world.
@@ -53,6 +56,8 @@ type Arm struct {
 	Name string `json:"name"`
 	// Kind is control, reproduce, repair, fixed-release or wrong-fix.
 	Kind string `json:"kind"`
+	// RunsScripts says that it has script steps, which run commands on this machine.
+	RunsScripts bool `json:"runsScripts"`
 }
 
 const maxFileSize = 1 << 20
@@ -65,7 +70,11 @@ func Load(nameOrFile string, params Params) (*Scenario, error) {
 		if err != nil {
 			return nil, err
 		}
-		return parse(nameOrFile, "scenarios/"+nameOrFile+".yaml", data, params)
+		s, err := Parse("scenarios/"+nameOrFile+".yaml", data, params)
+		if err == nil {
+			s.origin, s.builtIn = nameOrFile, true
+		}
+		return s, err
 	}
 	file, err := os.Open(nameOrFile)
 	if errors.Is(err, fs.ErrNotExist) && filepath.Ext(nameOrFile) == "" && !strings.ContainsRune(nameOrFile, filepath.Separator) {
@@ -86,23 +95,36 @@ func Load(nameOrFile string, params Params) (*Scenario, error) {
 
 // Parse is Load for a file's content. The name appears in errors.
 func Parse(name string, data []byte, params Params) (*Scenario, error) {
-	return parse(name, name, data, params)
-}
-
-func parse(origin, file string, data []byte, params Params) (*Scenario, error) {
-	parsed, err := format.Parse(file, data, params)
+	parsed, err := format.Parse(name, data, params)
 	if err != nil {
 		return nil, err
 	}
 	s := &Scenario{
 		Name: parsed.Name, Title: parsed.Title, Detector: parsed.Detector,
 		Trigger: strings.TrimSpace(parsed.Story.Trigger), Symptoms: strings.TrimSpace(parsed.Story.Symptoms),
-		origin: origin, source: data, params: maps.Clone(params), parsed: parsed,
+		Try:    append([]string{}, parsed.Story.Try...),
+		origin: name, source: data, params: maps.Clone(params), parsed: parsed,
 	}
 	for _, run := range parsed.Runs {
-		s.Arms = append(s.Arms, Arm{Name: run.Name, Kind: run.Kind})
+		s.Arms = append(s.Arms, Arm{Name: run.Name, Kind: run.Kind, RunsScripts: hasScript(run.Steps)})
 	}
 	return s, nil
+}
+
+func hasScript(steps []format.Step) bool {
+	return slices.ContainsFunc(steps, func(step format.Step) bool { return step.Script != nil })
+}
+
+// ErrScriptsNotAllowed is returned for steps that would run commands, unless those were allowed.
+var ErrScriptsNotAllowed = errors.New("it has script steps, which run commands on this machine; read them, then pass --allow-scripts")
+
+// CheckScripts returns ErrScriptsNotAllowed if the arm runs scripts, is not built in, and allowed is false.
+func (s *Scenario) CheckScripts(arm string, allowed bool) error {
+	run, err := s.run(arm)
+	if err == nil && !allowed && !s.builtIn && hasScript(run.Steps) {
+		return fmt.Errorf("%s, arm %s: %w", s.origin, arm, ErrScriptsNotAllowed)
+	}
+	return err
 }
 
 func (s *Scenario) run(arm string) (format.Run, error) {

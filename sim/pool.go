@@ -3,6 +3,8 @@ package sim
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +16,7 @@ import (
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/binaries"
 	"github.com/vrepro/vrepro/internal/controlplane"
+	"github.com/vrepro/vrepro/internal/loopback"
 	"github.com/vrepro/vrepro/sim/internal/site"
 )
 
@@ -27,6 +30,9 @@ type PoolOptions struct {
 // for concurrent use, and grows to the number of worlds that are open at once.
 type Pool struct {
 	programs binaries.Set
+	// All worlds share vCenter's credentials, so that those of one still work in its successor.
+	password    string
+	certificate tls.Certificate
 
 	mu                   sync.Mutex
 	management, workload []*controlplane.Plane
@@ -49,7 +55,10 @@ func NewPool(ctx context.Context, options PoolOptions) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{programs: programs, starts: map[string]*healthyStart{}}
+	p := &Pool{programs: programs, password: rand.Text(), starts: map[string]*healthyStart{}}
+	if p.certificate, err = loopback.NewCertificate(); err != nil {
+		return nil, err
+	}
 	first, err := p.acquire(ctx, 1)
 	if err != nil {
 		return nil, errors.Join(err, p.Close())
@@ -60,6 +69,9 @@ func NewPool(ctx context.Context, options PoolOptions) (*Pool, error) {
 
 // Source says where the binaries came from.
 func (p *Pool) Source() string { return p.programs.Source }
+
+// Kubectl is the path of the kubectl that came with them, or empty.
+func (p *Pool) Kubectl() string { return p.programs.Kubectl }
 
 // NewWorld returns a healthy world. It is a fork, with every component just restarted, of a start that is played
 // once for each shape and seed. The caller closes it.

@@ -47,17 +47,18 @@ func LinkConditions() []LinkCondition {
 
 // VCenter is a world's vCenter. Its methods that take a context act through the vSphere API, as an operator would.
 type VCenter struct {
-	world      *World
-	endpoint   vsphere.Endpoint
-	connection *vsphere.Connection
+	world       *World
+	endpoint    vsphere.Endpoint
+	connection  *vsphere.Connection
+	certificate []byte
 }
 
-func newVCenter(w *World) (*VCenter, error) {
+func newVCenter(w *World, certificate []byte) (*VCenter, error) {
 	endpoint, err := w.site.Endpoint(operator, false)
 	if err != nil {
 		return nil, err
 	}
-	v := &VCenter{world: w, endpoint: endpoint, connection: vsphere.NewConnection(endpoint)}
+	v := &VCenter{world: w, endpoint: endpoint, connection: vsphere.NewConnection(endpoint), certificate: certificate}
 	w.cleanUp = append(w.cleanUp, v.connection.Close)
 	return v, nil
 }
@@ -71,6 +72,9 @@ func (v *VCenter) URL() *url.URL {
 
 // RootCAs verify the certificate at URL.
 func (v *VCenter) RootCAs() *x509.CertPool { return v.endpoint.RootCAs }
+
+// CertificatePEM is the self-signed certificate at URL.
+func (v *VCenter) CertificatePEM() []byte { return slices.Clone(v.certificate) }
 
 // Inventory returns the VMs, disks, libraries and task history.
 func (v *VCenter) Inventory() Inventory { return v.world.site.VCenter.Inventory() }

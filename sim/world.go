@@ -14,6 +14,7 @@ import (
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/kube"
+	"github.com/vrepro/vrepro/internal/loopback"
 	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/sim/internal/blueprint"
 	"github.com/vrepro/vrepro/sim/internal/component"
@@ -82,14 +83,16 @@ func (p *Pool) open(ctx context.Context, shape fixtures.World, seed uint64, stat
 	}
 	w := &World{shape: shape, generation: state.generation, timeline: newTimeline(state.traceHash)}
 	options := site.Options{
-		Flavour:    shape.Flavour,
-		Seed:       seed ^ state.generation<<56,
-		StepLimit:  5000 + 500*shape.Nodes(),
-		Management: acquired[0],
-		State:      state.site,
-		OnCall:     w.timeline.addCall,
-		OnTask:     w.timeline.addTask,
-		OnVM:       func(uuid string) { w.guests.Changed(uuid) },
+		Flavour:     shape.Flavour,
+		Seed:        seed ^ state.generation<<56,
+		StepLimit:   5000 + 500*shape.Nodes(),
+		Management:  acquired[0],
+		State:       state.site,
+		Password:    p.password,
+		Certificate: p.certificate,
+		OnCall:      w.timeline.addCall,
+		OnTask:      w.timeline.addTask,
+		OnVM:        func(uuid string) { w.guests.Changed(uuid) },
 	}
 	for i, cluster := range shape.Clusters {
 		key := client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.Name}
@@ -110,11 +113,13 @@ func (p *Pool) open(ctx context.Context, shape fixtures.World, seed uint64, stat
 			w.Close()
 		}
 	}()
+	closed := make(chan struct{})
+	w.cleanUp = append(w.cleanUp, func() { close(closed) })
 	for _, cluster := range w.site.Clusters() {
 		cluster.Mirror.Observe(func(change kube.Change) { w.timeline.addWrite(w.Now(), cluster.Name(), change) })
-		w.cleanUp = append(w.cleanUp, cluster.Mirror.Plane().Routes.Handle("/containerLogs", podLogs{w.site.Logs, cluster}))
+		w.cleanUp = append(w.cleanUp, cluster.Mirror.Plane().Routes.Handle("/containerLogs", podLogs{w.site.Logs, cluster, closed}))
 	}
-	if w.vcenter, err = newVCenter(w); err != nil {
+	if w.vcenter, err = newVCenter(w, loopback.PEM(p.certificate)); err != nil {
 		return nil, err
 	}
 	w.programs = newPrograms(w.site, state.releases)
@@ -172,6 +177,16 @@ func (w *World) Publish(ctx context.Context) (time.Time, error) {
 		w.failure = w.site.Publish(ctx)
 	}
 	return w.Now().Add(w.site.Offset()), w.failure
+}
+
+// RunInRealTime lets the clock follow the wall clock until stop is closed, so that outsiders can work with the
+// world as with a real one. Call Publish first, if the clock has been advanced. What happens then no longer
+// depends on the seed alone.
+func (w *World) RunInRealTime(ctx context.Context, stop <-chan struct{}) error {
+	if w.failure == nil {
+		w.failure = w.site.RunRealTime(ctx, stop, w.checkInvariants)
+	}
+	return w.failure
 }
 
 // Check returns an error if the harness itself has failed, as when an API server has exited. Ask it before
@@ -241,14 +256,19 @@ func (w *World) Config(cluster string) (*rest.Config, error) {
 // VCenter returns the world's vCenter.
 func (w *World) VCenter() *VCenter { return w.vcenter }
 
-// GuestFile returns a file from a VM's disk, such as /var/log/cloud-init-output.log.
-func (w *World) GuestFile(vm, path string) (content string, exists bool) {
+// GuestFiles returns what cloud-init and its commands wrote on a VM's disk, by path, such as
+// /var/log/cloud-init-output.log. It is empty until the VM has booted, and must not be changed.
+func (w *World) GuestFiles(vm string) (map[string]string, error) {
+	var names []string
 	for _, candidate := range w.site.VCenter.VMs() {
 		if candidate.Name == vm {
-			content, exists = w.guests.Files(candidate.UUID)[path]
+			return w.guests.Files(candidate.UUID), nil
+		}
+		if !candidate.Template {
+			names = append(names, candidate.Name)
 		}
 	}
-	return content, exists
+	return nil, suggest.Unknown("node", vm, names)
 }
 
 // Goroutines returns the stacks of this world's components.

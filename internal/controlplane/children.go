@@ -19,8 +19,8 @@ const (
 	exitMark  = "vrepro-child-exited "
 )
 
-// wrapper runs a program for as long as somebody holds the lifeline open, and reports its exit. envtest alone
-// would leave the program running after the harness is killed, and would not notice a crash. At the default
+// wrapper runs a program for as long as somebody holds the lifeline open, reports its exit, and tidies up.
+// envtest alone would leave the program running after the harness is killed, and would not notice a crash. At the default
 // GOGC an API server spends a quarter of its time collecting garbage, and since a world sends one request at a time,
 // a second thread only spins.
 const wrapper = `#!/bin/sh
@@ -28,7 +28,7 @@ exec 4<>%[1]s 3<%[1]s 4>&-
 echo ` + startMark + ` >&2
 GOGC=300 GOMAXPROCS=1 %[2]s "$@" 3<&- &
 child=$!
-(read -r _ <&3; kill -KILL "$child") >/dev/null 2>&1 &
+(read -r _ <&3; trap '' TERM; kill -KILL "$child"; sleep 1; rm -rf %[3]s) >/dev/null 2>&1 &
 watcher=$!
 wait "$child"
 status=$?
@@ -68,11 +68,8 @@ func (c *children) wrap(name, program string) (string, *childLog, error) {
 	log := &childLog{name: name, died: c.died, exited: make(chan struct{})}
 	c.logs = append(c.logs, log)
 	path := filepath.Join(c.dir, name)
-	script := fmt.Sprintf(wrapper, shell.Join(c.lifeline.Name()), shell.Join(program))
-	// A fork elsewhere in the process would inherit the open file, and make it too busy to run.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	return path, log, os.WriteFile(path, []byte(script), 0o700)
+	script := fmt.Sprintf(wrapper, shell.Join(c.lifeline.Name()), shell.Join(program), shell.Join(c.dir))
+	return path, log, shell.WriteFile(path, []byte(script), 0o700)
 }
 
 func (c *children) kill() {

@@ -7,21 +7,12 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
-)
-
-const (
-	probePath  = "/probe"
-	probeLabel = "vrepro.io/webhook-probe"
 )
 
 func (p *Plane) install(ctx context.Context, options Options) error {
@@ -30,7 +21,7 @@ func (p *Plane) install(ctx context.Context, options Options) error {
 			return fmt.Errorf("installing %s: %w", crd.Name, err)
 		}
 	}
-	if err := p.installWebhooks(ctx, options.Webhooks); err != nil {
+	if err := p.RestoreWebhooks(ctx); err != nil {
 		return fmt.Errorf("installing webhooks: %w", err)
 	}
 	for _, crd := range options.CRDs {
@@ -97,70 +88,6 @@ func (p *Plane) checkServed(ctx context.Context, crd *apiextensionsv1.CustomReso
 		}
 	}
 	return nil
-}
-
-// installWebhooks returns once the API server calls them, which a probe in each configuration shows.
-func (p *Plane) installWebhooks(ctx context.Context, webhooks []Webhook) error {
-	if len(webhooks) == 0 {
-		return nil
-	}
-	probeRule := admissionv1.RuleWithOperations{
-		Operations: []admissionv1.OperationType{admissionv1.Create},
-		Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"namespaces"}},
-	}
-	mutating := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "vrepro"}}
-	validating := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "vrepro"}}
-	add := func(w Webhook, selector *metav1.LabelSelector) {
-		config := admissionv1.WebhookClientConfig{URL: p.Routes.url(w.Path), CABundle: p.Routes.certificate}
-		rules, versions := []admissionv1.RuleWithOperations{w.Rule}, []string{"v1"}
-		none, patience := new(admissionv1.SideEffectClassNone), new(int32(30))
-		if w.Mutating {
-			mutating.Webhooks = append(mutating.Webhooks, admissionv1.MutatingWebhook{Name: w.Name, ClientConfig: config,
-				Rules: rules, ObjectSelector: selector, SideEffects: none, AdmissionReviewVersions: versions, TimeoutSeconds: patience})
-		} else {
-			validating.Webhooks = append(validating.Webhooks, admissionv1.ValidatingWebhook{Name: w.Name, ClientConfig: config,
-				Rules: rules, ObjectSelector: selector, SideEffects: none, AdmissionReviewVersions: versions, TimeoutSeconds: patience})
-		}
-	}
-	for _, w := range webhooks {
-		add(w, nil)
-	}
-	probes := map[string]bool{"mutating": true, "validating": false}
-	for name, mutates := range probes {
-		add(Webhook{Name: "probe.vrepro.io", Path: probePath, Mutating: mutates, Rule: probeRule},
-			&metav1.LabelSelector{MatchLabels: map[string]string{probeLabel: name}})
-	}
-	for _, configuration := range []client.Object{mutating, validating} {
-		if err := p.Client.Create(ctx, configuration); err != nil {
-			return err
-		}
-	}
-	for name := range probes {
-		if err := p.probe(ctx, name); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *Plane) probe(ctx context.Context, name string) error {
-	called := make(chan struct{}, 1)
-	defer p.Routes.Handle(probePath, &admission.Webhook{
-		Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
-			called <- struct{}{}
-			return admission.Allowed("")
-		}),
-	})()
-	return eventually(ctx, func() error {
-		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: map[string]string{probeLabel: name}}}
-		err := p.Client.Create(ctx, namespace, client.DryRunAll)
-		select {
-		case <-called:
-			return nil
-		default:
-			return fmt.Errorf("the API server does not call the %s webhooks (last error: %w)", name, err)
-		}
-	})
 }
 
 // eventually returns check's last error if it has not succeeded when ctx ends.

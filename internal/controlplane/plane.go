@@ -14,7 +14,6 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -38,13 +37,6 @@ type Options struct {
 	Webhooks []Webhook
 }
 
-// Webhook is an admission webhook that fails closed.
-type Webhook struct {
-	Name, Path string
-	Mutating   bool
-	Rule       admissionv1.RuleWithOperations
-}
-
 // Plane is a running control plane.
 type Plane struct {
 	// Config is an administrator's.
@@ -63,11 +55,14 @@ type Plane struct {
 	children *children
 	// installed holds the etcd keys that were there when the plane became ready.
 	installed map[string]bool
+	webhooks  []Webhook
+	// webhookState identifies the webhook configurations as the plane last wrote them.
+	webhookState string
 }
 
 // Start returns a plane that serves its CRDs and calls its webhooks.
 func Start(ctx context.Context, options Options) (_ *Plane, err error) {
-	p := &Plane{Scheme: options.Scheme}
+	p := &Plane{Scheme: options.Scheme, webhooks: options.Webhooks}
 	if p.dir, err = os.MkdirTemp("", "vrepro-plane-"); err != nil {
 		return nil, err
 	}
@@ -156,6 +151,9 @@ func (p *Plane) connect() error {
 	})
 	return err
 }
+
+// Dir is a private directory that goes when the plane does, even if the harness is killed.
+func (p *Plane) Dir() string { return p.dir }
 
 // Alive is cancelled, with the cause, when etcd or the API server exits.
 func (p *Plane) Alive() context.Context { return p.children.alive }

@@ -108,12 +108,12 @@ func (e *Engine) Run(ctx context.Context, limit time.Duration, done func() bool)
 	}
 }
 
-// RunRealTime lets the clock follow the wall clock until stop is closed. It returns with the world idle.
-func (e *Engine) RunRealTime(ctx context.Context, stop <-chan struct{}) error {
-	virtualStart, wallStart := e.Now(), time.Now()
-	present := func() time.Time { return virtualStart.Add(time.Since(wallStart)) }
+// RunRealTime lets the clock follow the wall clock, less offset, until stop is closed. It calls idle whenever the
+// world is idle, as it is on return.
+func (e *Engine) RunRealTime(ctx context.Context, offset time.Duration, stop <-chan struct{}, idle func()) error {
+	present := func() time.Time { return time.Now().Add(-offset) }
 	for stopping := false; ; {
-		if _, err := e.Run(ctx, present().Sub(e.Now()), nil); err != nil || stopping {
+		if _, err := e.Run(ctx, present().Sub(e.Now()), func() bool { idle(); return false }); err != nil || stopping {
 			return err
 		}
 		// Waking each second keeps Now fresh for outsiders.

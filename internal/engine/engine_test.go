@@ -179,7 +179,8 @@ func TestRunFailures(t *testing.T) {
 }
 
 func TestRealTimeRunsTimersAndPostedWork(t *testing.T) {
-	e := newEngine(t, Options{})
+	began := time.Now()
+	e := newEngine(t, Options{Start: began})
 	p := e.Start("p")
 	stop := make(chan struct{})
 	go e.Post(func() {
@@ -188,11 +189,10 @@ func TestRealTimeRunsTimersAndPostedWork(t *testing.T) {
 			close(stop)
 		})
 	})
-	began := time.Now()
-	if err := e.RunRealTime(t.Context(), stop); err != nil {
+	if err := e.RunRealTime(t.Context(), 0, stop, func() {}); err != nil {
 		t.Fatal(err)
 	}
-	if virtual := elapsed(e); virtual < 20*time.Millisecond || virtual > time.Since(began) {
+	if virtual := e.Now().Sub(began); virtual < 20*time.Millisecond || virtual > time.Since(began) {
 		t.Errorf("the clock moved by %s in %s", virtual, time.Since(began))
 	}
 }

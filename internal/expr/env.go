@@ -32,9 +32,6 @@ type Env struct {
 // NewEnv declares the world's variables, and the remembered ones. With a nil world it can only compile.
 func NewEnv(world *sim.World, remembered ...string) (*Env, error) {
 	variables := worldVariables()
-	for _, name := range remembered {
-		variables[name] = cel.DynType
-	}
 	e := &Env{view: newView(world), names: slices.Sorted(maps.Keys(variables))}
 	options := []cel.EnvOption{
 		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Lists(), ext.Sets(), ext.Bindings(),
@@ -44,8 +41,24 @@ func NewEnv(world *sim.World, remembered ...string) (*Env, error) {
 		options = append(options, cel.Variable(name, variables[name]))
 	}
 	var err error
-	e.cel, err = cel.NewEnv(append(options, e.view.functions()...)...)
-	return e, err
+	if e.cel, err = cel.NewEnv(append(options, e.view.functions()...)...); err != nil {
+		return nil, err
+	}
+	return e.Declaring(remembered...)
+}
+
+// Declaring returns an Env that has more variables to remember, and shares this one's values.
+func (e *Env) Declaring(remembered ...string) (*Env, error) {
+	next := &Env{view: e.view, names: slices.Clone(e.names)}
+	var options []cel.EnvOption
+	for _, name := range remembered {
+		if !slices.Contains(next.names, name) {
+			next.names, options = append(next.names, name), append(options, cel.Variable(name, cel.DynType))
+		}
+	}
+	var err error
+	next.cel, err = e.cel.Extend(options...)
+	return next, err
 }
 
 func worldVariables() map[string]*cel.Type {

@@ -27,8 +27,8 @@ func (v *view) functions() []cel.EnvOption {
 			return slices.ContainsFunc(conditions(o), func(c object) bool { return strings.Contains(field[string](c, "message"), text) })
 		}),
 		cel.Function("file", cel.Overload("file", pair, cel.StringType, cel.BinaryBinding(func(vm, path ref.Val) ref.Val {
-			content, _ := v.world.GuestFile(vm.Value().(string), path.Value().(string))
-			return types.String(content)
+			files, _ := v.world.GuestFiles(vm.Value().(string))
+			return types.String(files[path.Value().(string)])
 		}))),
 		cel.Function("objects", cel.Overload("objects", pair, cel.ListType(cel.DynType), cel.BinaryBinding(func(cluster, resource ref.Val) ref.Val {
 			if err := suggest.Check("resource", resource.Value().(string), resources()); err != nil {

@@ -20,13 +20,16 @@ type decoder struct {
 	*report
 	params map[string]*yaml.Node
 	// budget is how many more nodes may be visited, which bounds what aliases can expand to.
-	budget int
+	budget   int
+	inScript bool
 }
 
 const maxNodes = 200_000
 
 func (d *decoder) decode(node *yaml.Node, path string, into reflect.Value) {
-	if node = d.resolve(node); node == nil {
+	d.inScript = into.Type() == reflect.TypeFor[*Script]() || into.Type() == reflect.TypeFor[Script]()
+	node = d.resolve(node)
+	if d.inScript = false; node == nil {
 		return
 	}
 	if _, ok := d.lines[path]; !ok {
@@ -45,7 +48,7 @@ func (d *decoder) decode(node *yaml.Node, path string, into reflect.Value) {
 			*target = append(*target, entry)
 		}
 	case *Step:
-		if target.Line = node.Line; node.Kind == yaml.ScalarNode {
+		if target.File, target.Line = d.file, node.Line; node.Kind == yaml.ScalarNode {
 			target.Sequence = node.Value
 		} else {
 			d.fields(node, path, into)

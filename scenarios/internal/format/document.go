@@ -35,6 +35,8 @@ type Document struct {
 type Story struct {
 	Trigger  string `json:"trigger,omitempty"`
 	Symptoms string `json:"symptoms,omitempty"`
+	// Try are the commands that `vrepro up` suggests.
+	Try []string `json:"try,omitempty"`
 }
 
 // The kinds of arm.

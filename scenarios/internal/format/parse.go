@@ -1,17 +1,11 @@
 package format
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -34,6 +28,9 @@ type Run struct {
 	World fixtures.World
 	// Remembered are the variables that the scenario's steps set.
 	Remembered []string
+
+	document Document
+	params   map[string]*yaml.Node
 }
 
 // Parse reads a scenario. overrides replace its parameters, except where an arm sets its own. The error has one
@@ -41,7 +38,7 @@ type Run struct {
 func Parse(file string, data []byte, overrides map[string]string) (*Scenario, error) {
 	mistakes := &report{file: file}
 	root := mistakes.readYAML(data)
-	if root == nil {
+	if root == nil || !mistakes.checkVersion(root) {
 		return nil, mistakes.err()
 	}
 	params := entries(child(root, "params"))
@@ -61,15 +58,15 @@ func Parse(file string, data []byte, overrides map[string]string) (*Scenario, er
 	}
 	arms := (&decoder{report: mistakes, params: params, budget: maxNodes}).resolve(child(root, "arms"))
 	for i := range scenario.Arms {
-		document := scenario.Document
+		document, merged := scenario.Document, params
 		if own := entries(child(arms.Content[i], "params")); len(own) > 0 {
-			merged := maps.Clone(params)
+			merged = maps.Clone(params)
 			maps.Copy(merged, own)
 			if document, remembered = mistakes.load(root, merged); mistakes.err() != nil {
 				return nil, mistakes.err()
 			}
 		}
-		run := Run{Arm: document.Arms[i], World: document.World, Remembered: remembered}
+		run := Run{Arm: document.Arms[i], World: document.World, Remembered: remembered, document: document, params: merged}
 		run.Name, run.Steps = cmp.Or(run.Name, run.Kind), document.spellOut(run.Steps)
 		scenario.Runs = append(scenario.Runs, run)
 	}
@@ -96,83 +93,28 @@ func (d Document) spellOut(steps []Step) (all []Step) {
 	return all
 }
 
-// report collects a file's mistakes.
-type report struct {
-	file     string
-	mistakes []mistake
-	// lines maps a path such as "arms[0].kind" to its line.
-	lines map[string]int
-}
-
-type mistake struct {
-	line int
-	text string
-}
-
-func (r *report) add(line int, err error) {
-	r.mistakes = append(r.mistakes, mistake{line: max(1, line), text: err.Error()})
-}
-
-// check reports err, if there is one, at the path or the nearest of its parents that the file has.
-func (r *report) check(path string, err error) {
-	if err == nil {
-		return
+// ParseSteps reads one step or a list of steps, which may use the run's parameters, sequences and variables. It
+// adds the variables that they remember to the run's.
+func (r *Run) ParseSteps(file string, data []byte) ([]Step, error) {
+	mistakes := &report{file: file, lines: map[string]int{}}
+	root := mistakes.readYAML(data)
+	if root == nil {
+		return nil, mistakes.err()
 	}
-	for r.lines[path] == 0 && path != "" {
-		path = path[:max(0, strings.LastIndexAny(path, ".["))]
+	if root.Kind != yaml.SequenceNode {
+		root = &yaml.Node{Kind: yaml.SequenceNode, Line: root.Line, Content: []*yaml.Node{root}}
 	}
-	r.add(r.lines[path], err)
-}
-
-func (r *report) require(path string, ok bool, message string) {
-	if !ok {
-		r.check(path, errors.New(message))
+	var steps []Step
+	(&decoder{report: mistakes, params: r.params, budget: maxNodes}).decode(root, "steps", reflect.ValueOf(&steps).Elem())
+	if err := mistakes.err(); err != nil {
+		return nil, err
 	}
-}
-
-func (r *report) err() error {
-	const most = 20
-	slices.SortFunc(r.mistakes, func(a, b mistake) int { return cmp.Or(a.line-b.line, cmp.Compare(a.text, b.text)) })
-	r.mistakes = slices.Compact(r.mistakes)
-	var errs []error
-	for _, m := range r.mistakes[:min(most, len(r.mistakes))] {
-		errs = append(errs, fmt.Errorf("%s:%d: %s", r.file, m.line, m.text))
+	v := &validator{report: mistakes, Document: r.document}
+	remembered := v.steps(map[string][]Step{"steps": steps}, r.Remembered)
+	v.check("steps", v.checkExpansion(steps, nil, new(maxSteps)))
+	if err := mistakes.err(); err != nil {
+		return nil, err
 	}
-	return errors.Join(errs...)
-}
-
-var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
-// readYAML returns the root of the file's one document, if it has a version that this release reads.
-func (r *report) readYAML(data []byte) (root *yaml.Node) {
-	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			line := 0
-			if match := yamlError.FindStringSubmatch(err.Error()); match != nil {
-				line, _ = strconv.Atoi(match[1])
-			}
-			r.add(line, errors.New("not valid YAML: "+yamlError.ReplaceAllString(err.Error(), "")))
-			return nil
-		}
-		if next := document.Content[0]; !isNull(next) && root != nil {
-			r.add(next.Line, errors.New("a second YAML document starts here; a file holds one scenario"))
-			return nil
-		} else if !isNull(next) {
-			root = next
-		}
-	}
-	switch version := child(root, "formatVersion"); {
-	case root == nil:
-		r.add(1, errors.New("the file is empty"))
-	case version == nil:
-		r.add(root.Line, fmt.Errorf(`this is not a scenario: it lacks "formatVersion: %d"`, Version))
-	case version.Value != strconv.Itoa(Version):
-		r.add(version.Line, fmt.Errorf("this release of vrepro reads formatVersion %d, not %q", Version, version.Value))
-	default:
-		return root
-	}
-	return nil
+	r.Remembered = remembered
+	return r.document.spellOut(steps), nil
 }

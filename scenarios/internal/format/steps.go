@@ -15,6 +15,9 @@ type Duration time.Duration
 // Value is any YAML value.
 type Value json.RawMessage
 
+// Script is shell commands. In it, $(name) is left to the shell unless it names a parameter.
+type Script string
+
 // Named is a mapping whose order matters.
 type Named []Entry
 
@@ -63,6 +66,9 @@ type Step struct {
 	// LibraryItem changes a Supervisor's content library.
 	LibraryItem *LibraryItem `json:"libraryItem,omitempty"`
 
+	// Script runs shell commands, with kubectl and govc set up for the world, which runs in real time meanwhile.
+	Script *Script `json:"script,omitempty"`
+
 	// Detect checks the scenario's detector in mid-run.
 	Detect *Detect `json:"detect,omitempty"`
 	// Fix plans and applies the scenario's fix.
@@ -72,6 +78,7 @@ type Step struct {
 	Fails string `json:"fails,omitempty"`
 
 	Sequence string `json:"-"`
+	File     string `json:"-"`
 	Line     int    `json:"-"`
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -40,22 +39,14 @@ func (r *report) validate(document Document) (remembered []string) {
 	if len(worldErrors) > 0 {
 		return nil
 	}
-	for path, step := range v.steps() {
-		for _, entry := range step.Remember {
-			v.check(path+".remember."+entry.Name, expr.CheckName(entry.Name))
-			if expr.CheckName(entry.Name) == nil && !slices.Contains(remembered, entry.Name) {
-				remembered = append(remembered, entry.Name)
-			}
-		}
+	lists := map[string][]Step{}
+	for name, steps := range v.Sequences {
+		lists["sequences."+name] = steps
 	}
-	var err error
-	if v.cel, err = expr.NewEnv(nil, remembered...); err != nil {
-		v.check("", err)
-		return nil
+	for i, arm := range v.Arms {
+		lists[fmt.Sprintf("arms[%d].steps", i)] = arm.Steps
 	}
-	for path, step := range v.steps() {
-		v.step(path, step)
-	}
+	remembered = v.steps(lists, nil)
 	v.arms()
 	return remembered
 }
@@ -65,24 +56,32 @@ func (v *validator) name(path, name string) {
 	v.require(path, len(validation.IsDNS1123Subdomain(name)) == 0, fmt.Sprintf("%q is not a valid name: use lower-case letters, digits and inner hyphens", name))
 }
 
-// steps yields every step in the file, with its path.
-func (v *validator) steps() iter.Seq2[string, Step] {
-	lists := map[string][]Step{}
-	for name, steps := range v.Sequences {
-		lists["sequences."+name] = steps
-	}
-	for i, arm := range v.Arms {
-		lists[fmt.Sprintf("arms[%d].steps", i)] = arm.Steps
-	}
-	return func(yield func(string, Step) bool) {
+// steps checks lists of steps, given by their paths. It returns the variables that they add to those remembered.
+func (v *validator) steps(lists map[string][]Step, remembered []string) []string {
+	each := func(f func(path string, step Step)) {
 		for _, path := range slices.Sorted(maps.Keys(lists)) {
 			for i, step := range lists[path] {
-				if !yield(fmt.Sprintf("%s[%d]", path, i), step) {
-					return
-				}
+				f(fmt.Sprintf("%s[%d]", path, i), step)
 			}
 		}
 	}
+	remembered = slices.Clone(remembered)
+	each(func(path string, step Step) {
+		for _, entry := range step.Remember {
+			if err := expr.CheckName(entry.Name); err != nil {
+				v.check(path+".remember."+entry.Name, err)
+			} else if !slices.Contains(remembered, entry.Name) {
+				remembered = append(remembered, entry.Name)
+			}
+		}
+	})
+	var err error
+	if v.cel, err = expr.NewEnv(nil, remembered...); err != nil {
+		v.check("", err)
+		return nil
+	}
+	each(v.step)
+	return remembered
 }
 
 func (v *validator) arms() {
@@ -106,8 +105,7 @@ func (v *validator) arms() {
 		for j, invariant := range arm.Breaks {
 			v.check(fmt.Sprintf("%s.breaks[%d]", path, j), suggest.Check("invariant", invariant, sim.Invariants()))
 		}
-		budget := maxSteps
-		if err := v.checkExpansion(arm.Steps, nil, &budget); err != nil {
+		if err := v.checkExpansion(arm.Steps, nil, new(maxSteps)); err != nil {
 			v.check(path+".steps", err)
 			continue
 		}

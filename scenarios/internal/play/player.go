@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/vrepro/vrepro/internal/expr"
+	"github.com/vrepro/vrepro/internal/labenv"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/detect"
@@ -17,8 +18,8 @@ import (
 
 // Failure is an expectation that did not hold.
 type Failure struct {
-	// Line is the step's line in the scenario file, or 0 for the checks that end every arm.
-	Line     int
+	// Step is nil for the checks that end every arm.
+	Step     *format.Step
 	Expected string
 	Found    string
 }
@@ -33,32 +34,46 @@ type Player struct {
 	Repair []string
 	// Backups are what the fix saved, by name.
 	Backups map[string][]byte
+	// Output is what scripts have printed.
+	Output []byte
 
 	world    *sim.World
 	detector string
 	cel      *expr.Env
+	tools    labenv.Tools
 }
 
 // New returns a player for a scenario's detector, which may be empty.
-func New(world *sim.World, detector string, remembered []string) (*Player, error) {
-	cel, err := expr.NewEnv(world, remembered...)
-	return &Player{world: world, detector: detector, cel: cel, Backups: map[string][]byte{}}, err
+func New(world *sim.World, detector string, tools labenv.Tools) (*Player, error) {
+	cel, err := expr.NewEnv(world)
+	return &Player{world: world, detector: detector, cel: cel, tools: tools, Backups: map[string][]byte{}}, err
 }
 
 // Play runs the steps and judges the arm. An error is the harness's own.
-func (p *Player) Play(ctx context.Context, arm format.Arm) (*Failure, error) {
-	for _, step := range arm.Steps {
+func (p *Player) Play(ctx context.Context, run format.Run) (*Failure, error) {
+	if failure, err := p.Steps(ctx, run.Steps, run.Remembered); failure != nil || err != nil {
+		return failure, err
+	}
+	err := p.judge(ctx, run.Arm)
+	return p.blame(ctx, "collecting evidence", cmp.Or(err, p.world.Check(ctx)))
+}
+
+// Steps runs steps up to the first that fails. remembered names the variables that they may use.
+func (p *Player) Steps(ctx context.Context, steps []format.Step, remembered []string) (failure *Failure, err error) {
+	if p.cel, err = p.cel.Declaring(remembered...); err != nil {
+		return nil, err
+	}
+	for _, step := range steps {
 		action := step.Actions()[0]
 		p.world.Note(fmt.Sprintf("line %d: %s", step.Line, action))
-		if failure, err := p.blame(ctx, action, p.step(ctx, step)); failure != nil || err != nil {
-			if failure != nil {
-				failure.Line = step.Line
-			}
-			return failure, err
+		if failure, err = p.blame(ctx, action, p.step(ctx, step)); failure != nil {
+			failure.Step = &step
+		}
+		if failure != nil || err != nil {
+			break
 		}
 	}
-	err := p.judge(ctx, arm)
-	return p.blame(ctx, "collecting evidence", cmp.Or(err, p.world.Check(ctx)))
+	return failure, err
 }
 
 // blame keeps a broken harness from passing for a broken expectation.
@@ -129,6 +144,8 @@ func (p *Player) act(ctx context.Context, s format.Step) error {
 		return vcenter.Destroy(ctx, *s.DestroyVM)
 	case s.LibraryItem != nil:
 		return p.changeLibrary(ctx, *s.LibraryItem)
+	case s.Script != nil:
+		return p.script(ctx, *s.Script)
 	case s.Detect != nil:
 		return p.detect(ctx, *s.Detect)
 	case s.Fix != nil:

@@ -117,4 +117,3 @@ func listVariable[T []classes.Volume | []classes.Label](name string, values T) [
 	}
 	return []clusterv1.ClusterVariable{classes.Variable(name, values)}
 }
-

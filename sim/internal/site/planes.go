@@ -90,8 +90,9 @@ func webhooks() []controlplane.Webhook {
 			Rule:       admissionv1.Rule{APIGroups: []string{version.Group}, APIVersions: []string{version.Version}, Resources: []string{resource}},
 		}
 	}
+	owners := map[string]string{core: "capi", bootstrap: "capi-kubeadm-bootstrap", controlPlane: "capi-kubeadm-control-plane"}
 	all := []controlplane.Webhook{{
-		Name: component.VirtualMachineWebhookName, Path: component.VirtualMachineWebhookPath,
+		Owner: "vmware-system-vmop", Name: component.VirtualMachineWebhookName, Path: component.VirtualMachineWebhookPath,
 		Rule: rule(vmop.GroupVersion, "virtualmachines"),
 	}}
 	for _, kind := range []struct {
@@ -113,9 +114,9 @@ func webhooks() []controlplane.Webhook {
 		version := schema.GroupVersion{Group: kind.group, Version: clusterv1.GroupVersion.Version}
 		name := "." + kind.singular + "." + kind.group
 		path := "-" + strings.ReplaceAll(kind.group, ".", "-") + "-" + version.Version + "-" + kind.singular
-		all = append(all, controlplane.Webhook{Name: "validation" + name, Path: "/validate" + path, Rule: rule(version, kind.plural, kind.more...)})
+		all = append(all, controlplane.Webhook{Owner: owners[kind.group], Name: "validation" + name, Path: "/validate" + path, Rule: rule(version, kind.plural, kind.more...)})
 		if kind.defaulted {
-			all = append(all, controlplane.Webhook{Name: "default" + name, Path: "/mutate" + path, Mutating: true, Rule: rule(version, kind.plural)})
+			all = append(all, controlplane.Webhook{Owner: owners[kind.group], Name: "default" + name, Path: "/mutate" + path, Mutating: true, Rule: rule(version, kind.plural)})
 		}
 	}
 	return all

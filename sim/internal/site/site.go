@@ -2,8 +2,10 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
@@ -43,6 +45,9 @@ type Options struct {
 	Management *controlplane.Plane
 	Workloads  []Workload
 	State      State
+	// Password and Certificate are vCenter's. The defaults are new ones.
+	Password    string
+	Certificate tls.Certificate
 
 	// These are called on the scheduler, in an order that the seed decides. They must not write or yield.
 	OnCall func(vcenter.Call)
@@ -68,7 +73,7 @@ type Site struct {
 
 // New resets the planes to the state, and builds a vCenter from it. No component runs yet.
 func New(ctx context.Context, options Options) (_ *Site, err error) {
-	s := &Site{password: rand.Text()}
+	s := &Site{password: cmp.Or(options.Password, rand.Text())}
 	s.Surroundings = &component.Surroundings{
 		Flavour: options.Flavour,
 		Logs:    component.NewLogs(options.State.Logs),
@@ -92,14 +97,17 @@ func New(ctx context.Context, options Options) (_ *Site, err error) {
 			return nil, errors.Join(context.Cause(planned.Plane.Alive()), err)
 		}
 		s.clusters = append(s.clusters, cluster)
+		if err := planned.Plane.RestoreWebhooks(ctx); err != nil {
+			return nil, errors.Join(context.Cause(planned.Plane.Alive()), err)
+		}
 	}
 	s.Management, s.Workloads = s.clusters[0], s.clusters[1:]
 
-	if s.dir, err = os.MkdirTemp("", "vrepro-vcenter-"); err != nil {
+	if s.dir, err = os.MkdirTemp(options.Management.Dir(), "vcenter-"); err != nil {
 		return nil, err
 	}
 	s.VCenter, err = vcenter.New(vcenter.Options{
-		Inventory: options.State.Inventory, Scheduler: s.Engine, Password: s.password, Dir: s.dir,
+		Inventory: options.State.Inventory, Scheduler: s.Engine, Password: s.password, Certificate: options.Certificate, Dir: s.dir,
 		Publish: func(virtual time.Time) time.Time { return virtual.Add(s.Offset()) },
 		OnCall:  onScheduler(s.Engine, options.OnCall),
 		OnTask:  onScheduler(s.Engine, options.OnTask),
@@ -167,6 +175,13 @@ func (s *Site) Run(ctx context.Context, limit time.Duration, done func() bool) (
 		}
 	}
 	return s.Engine.Run(ctx, limit, done)
+}
+
+// RunRealTime is engine.RunRealTime, at the offset that was last published.
+func (s *Site) RunRealTime(ctx context.Context, stop <-chan struct{}, idle func()) error {
+	ctx, cancel := s.Guard(ctx)
+	defer cancel()
+	return s.Engine.RunRealTime(ctx, s.Offset(), stop, idle)
 }
 
 // Offset is the time that outsiders see minus the virtual time. It is safe for concurrent use.

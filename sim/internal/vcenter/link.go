@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"io"
 	"log"
 	"net"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/soap"
+
+	"github.com/vrepro/vrepro/internal/loopback"
 )
 
 // Link is the network path between one client and the vCenter.
@@ -50,7 +51,9 @@ func newLink(v *VCenter, client string, scheduled bool) (*Link, error) {
 		ErrorLog:          log.New(panicsOnly{}, "", 0),
 		ReadHeaderTimeout: time.Minute,
 	}
-	go func() { _ = l.server.Serve(tls.NewListener(listener, v.cert.serverConfig())) }()
+	go func() {
+		_ = l.server.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{v.cert}}))
+	}()
 	return l, nil
 }
 
@@ -60,17 +63,17 @@ func (l *Link) URL() *url.URL { return &url.URL{Scheme: "https", Host: l.address
 // RootCAs returns a pool that trusts the link.
 func (l *Link) RootCAs() *x509.CertPool {
 	pool := x509.NewCertPool()
-	pool.AddCert(l.vcenter.cert.leaf)
+	pool.AddCert(l.vcenter.cert.Leaf)
 	return pool
 }
 
 // CertificatePEM returns the link's self-signed certificate.
 func (l *Link) CertificatePEM() []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: l.vcenter.cert.leaf.Raw})
+	return loopback.PEM(l.vcenter.cert)
 }
 
 // Thumbprint returns the certificate's SHA-1 thumbprint in vSphere's notation.
-func (l *Link) Thumbprint() string { return soap.ThumbprintSHA1(l.vcenter.cert.leaf) }
+func (l *Link) Thumbprint() string { return soap.ThumbprintSHA1(l.vcenter.cert.Leaf) }
 
 // Set changes how the link treats new and held requests.
 func (l *Link) Set(condition Condition) {

@@ -2,6 +2,7 @@ package vcenter
 
 import (
 	"context"
+	"crypto/tls"
 	"time"
 )
 
@@ -20,6 +21,8 @@ type Options struct {
 	Inventory Inventory
 	Scheduler Scheduler
 	Password  string
+	// Certificate is that of every link. The default is a new one.
+	Certificate tls.Certificate
 	// Dir is an existing directory for the datastore's files.
 	Dir string
 	// Publish turns a virtual time into the time that outsiders see.

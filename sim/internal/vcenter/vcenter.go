@@ -1,6 +1,7 @@
 package vcenter
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"github.com/vmware/govmomi/vim25/types"
+
+	"github.com/vrepro/vrepro/internal/loopback"
 )
 
 var errClosed = errors.New("the vCenter is closed")
@@ -19,7 +22,7 @@ type VCenter struct {
 	// backend is nil after Close, so that a leftover Link pins neither vcsim nor the callbacks.
 	backend atomic.Pointer[backend]
 	state   *atomic.Pointer[snapshot]
-	cert    certificate
+	cert    tls.Certificate
 
 	mu    sync.Mutex
 	links map[string]*Link
@@ -30,9 +33,12 @@ func New(options Options) (*VCenter, error) {
 	if options.Scheduler == nil || options.Dir == "" {
 		return nil, errors.New("a vCenter needs a Scheduler and a Dir")
 	}
-	cert, err := newCertificate()
-	if err != nil {
-		return nil, fmt.Errorf("create the vCenter's certificate: %w", err)
+	cert := options.Certificate
+	if cert.Leaf == nil {
+		var err error
+		if cert, err = loopback.NewCertificate(); err != nil {
+			return nil, fmt.Errorf("create the vCenter's certificate: %w", err)
+		}
 	}
 	b, err := newBackend(withDefaults(options))
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,12 +19,14 @@ import (
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/govc"
 )
 
 type runFlags struct {
 	arms      []string
 	settings  []string
 	all       bool
+	scripts   bool
 	seed      uint64
 	parallel  int
 	artifacts string
@@ -50,6 +51,7 @@ func runCommand() *cobra.Command {
 	flags.StringSliceVar(&f.arms, "arm", nil, "run only the arms of this `KIND` or name (repeatable)")
 	flags.StringArrayVar(&f.settings, "set", nil, "replace a parameter, as `NAME=VALUE` (repeatable)")
 	flags.BoolVar(&f.all, "all", false, "run the whole catalogue")
+	flags.BoolVar(&f.scripts, "allow-scripts", false, "let a scenario file run its script steps")
 	flags.Uint64Var(&f.seed, "seed", 1, "decides the order of steps and every generated name")
 	flags.IntVar(&f.parallel, "parallel", 0, "how many arms run at once, each on its own API servers (default 2 for a long run, else 1)")
 	flags.StringVar(&f.artifacts, "artifacts", "", "save every arm's timeline, objects, logs, tasks and goroutines under `DIR`")
@@ -102,18 +104,6 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	return nil
 }
 
-func parseSettings(settings []string) (scenarios.Params, error) {
-	params := scenarios.Params{}
-	for _, setting := range settings {
-		name, value, ok := strings.Cut(setting, "=")
-		if !ok {
-			return nil, fmt.Errorf("--set needs NAME=VALUE, not %q", setting)
-		}
-		params[name] = value
-	}
-	return params, nil
-}
-
 // plan refuses bad input before anything starts.
 func (f *runFlags) plan(names []string) (jobs []job, err error) {
 	if f.parallel < 0 {
@@ -122,7 +112,7 @@ func (f *runFlags) plan(names []string) (jobs []job, err error) {
 	if f.all || len(names) == 0 {
 		names = slices.Concat(scenarios.Names(), slices.DeleteFunc(names, func(name string) bool { return slices.Contains(scenarios.Names(), name) }))
 	}
-	params, err := parseSettings(f.settings)
+	params, err := console.ParseSettings(f.settings)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +128,7 @@ func (f *runFlags) plan(names []string) (jobs []job, err error) {
 		for _, arm := range scenario.Arms {
 			choices = append(choices, arm.Kind, arm.Name)
 			if len(f.arms) == 0 || slices.Contains(f.arms, arm.Kind) || slices.Contains(f.arms, arm.Name) {
-				jobs = append(jobs, job{scenario, arm})
+				jobs, err = append(jobs, job{scenario, arm}), errors.Join(err, scenario.CheckScripts(arm.Name, f.scripts))
 			}
 		}
 	}
@@ -178,6 +168,7 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) 
 	fmt.Fprintf(progress, "Ready in %.1fs, with binaries from %s\n", report.BootSeconds, pool.Source())
 
 	results := make([]scenarios.Result, len(jobs))
+	options := scenarios.RunOptions{Seed: f.seed, Artifacts: f.artifacts, AllowScripts: f.scripts, Govc: govc.CommandLine()}
 	var mu sync.Mutex
 	var ended int
 	workers, ctx := errgroup.WithContext(ctx)
@@ -188,7 +179,7 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) 
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			result, err := j.scenario.Run(ctx, pool, j.arm.Name, scenarios.RunOptions{Seed: f.seed, Artifacts: f.artifacts})
+			result, err := j.scenario.Run(ctx, pool, j.arm.Name, options)
 			if err != nil {
 				return err
 			}

@@ -1,0 +1,49 @@
+// Package govc is a small govc, built from govmomi's own commands.
+package govc
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/vmware/govmomi/cli"
+	// Each registers its commands.
+	_ "github.com/vmware/govmomi/cli/about"
+	_ "github.com/vmware/govmomi/cli/datastore"
+	_ "github.com/vmware/govmomi/cli/device"
+	_ "github.com/vmware/govmomi/cli/events"
+	_ "github.com/vmware/govmomi/cli/library"
+	_ "github.com/vmware/govmomi/cli/object"
+	_ "github.com/vmware/govmomi/cli/session"
+	_ "github.com/vmware/govmomi/cli/task"
+	_ "github.com/vmware/govmomi/cli/vm"
+	_ "github.com/vmware/govmomi/cli/vm/disk"
+
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
+)
+
+// Run runs one command on the process's own streams and environment, and returns its exit status.
+func Run(arguments []string) int { return cli.Run(arguments) }
+
+// Command is `vrepro govc`.
+func Command() *cobra.Command {
+	return &cobra.Command{
+		Use:                "govc COMMAND...",
+		Short:              "Run one of govc's commands for VMs, disks, libraries and tasks",
+		DisableFlagParsing: true,
+		RunE: func(_ *cobra.Command, arguments []string) error {
+			if status := Run(arguments); status != 0 {
+				return console.Exit{Status: status}
+			}
+			return nil
+		},
+	}
+}
+
+// CommandLine runs this program as govc. It is nil if the program cannot find itself.
+func CommandLine() []string {
+	self, err := os.Executable()
+	if err != nil {
+		return nil
+	}
+	return []string{self, "govc"}
+}
