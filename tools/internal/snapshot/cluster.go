@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -13,6 +14,8 @@ const PausedAnnotation = "cluster.x-k8s.io/paused"
 type Cluster struct {
 	Meta
 	Paused bool
+	// Class names the topology's ClusterClass.
+	Class string
 	// KubernetesVersion is the topology's, and empty if the Cluster has no topology.
 	KubernetesVersion string
 	Pools             []Pool
@@ -51,6 +54,8 @@ type clusterManifest struct {
 		Paused   bool
 		Topology struct {
 			Version      string
+			Class        string
+			ClassRef     named
 			ControlPlane map[string]json.RawMessage
 			Workers      struct{ MachineDeployments []poolManifest }
 		}
@@ -72,6 +77,7 @@ func (m clusterManifest) view(meta Meta) Cluster {
 	cluster := Cluster{
 		Meta:              meta,
 		Paused:            m.Spec.Paused || meta.Annotated(PausedAnnotation),
+		Class:             cmp.Or(topology.Class, topology.ClassRef.Name),
 		KubernetesVersion: topology.Version,
 		HealthCheck:       healthCheckSwitch(meta.Version, topology.ControlPlane),
 	}

@@ -48,8 +48,10 @@ var (
 	KindConfig            = Kind{bootstrapGroup, "KubeadmConfig", "kubeadmconfigs"}
 	KindConfigTemplate    = Kind{bootstrapGroup, "KubeadmConfigTemplate", "kubeadmconfigtemplates"}
 
-	KindVSphereCluster = Kind{capvGroup, "VSphereCluster", "vsphereclusters"}
-	KindVSphereVM      = Kind{capvGroup, "VSphereVM", "vspherevms"}
+	KindVSphereCluster    = Kind{capvGroup, "VSphereCluster", "vsphereclusters"}
+	KindVSphereVM         = Kind{capvGroup, "VSphereVM", "vspherevms"}
+	KindVSphereMachine    = Kind{capvGroup, "VSphereMachine", "vspheremachines"}
+	KindSupervisorMachine = Kind{"vmware." + capvGroup, "VSphereMachine", "vspheremachines"}
 
 	KindVirtualMachine  = Kind{vmopGroup, "VirtualMachine", "virtualmachines"}
 	KindImage           = Kind{vmopGroup, "VirtualMachineImage", "virtualmachineimages"}
@@ -89,6 +91,8 @@ func (k *Kube) Shelves() []Shelf {
 		shelf(KindConfigTemplate, &k.ConfigTemplates, templateManifest.view),
 		shelf(KindVSphereCluster, &k.VSphereClusters, infrastructureManifest.view),
 		shelf(KindVSphereVM, &k.VSphereVMs, infrastructureManifest.view),
+		shelf(KindVSphereMachine, &k.VSphereMachines, infrastructureManifest.view),
+		shelf(KindSupervisorMachine, &k.SupervisorMachines, infrastructureManifest.view),
 		shelf(KindVirtualMachine, &k.VirtualMachines, virtualMachineManifest.view),
 		shelf(KindImage, &k.Images, imageManifest.view),
 		shelf(KindClusterImage, &k.ClusterImages, imageManifest.view),

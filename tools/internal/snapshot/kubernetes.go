@@ -15,6 +15,8 @@ type Node struct {
 	Meta
 	ProviderID string
 	Ready      bool
+	// KubeletVersion stands in for the cluster's version where no controller's image shows it.
+	KubeletVersion string
 	// Disks are the datastore paths of the in-tree vSphere volumes that it reports as attached.
 	Disks []string
 }
@@ -29,11 +31,14 @@ func (n Node) RunsOn(vm VM) bool {
 
 type nodeManifest struct {
 	Spec   struct{ ProviderID string }
-	Status struct{ VolumesAttached []named }
+	Status struct {
+		VolumesAttached []named
+		NodeInfo        struct{ KubeletVersion string }
+	}
 }
 
 func (m nodeManifest) view(meta Meta) Node {
-	node := Node{Meta: meta, ProviderID: m.Spec.ProviderID}
+	node := Node{Meta: meta, ProviderID: m.Spec.ProviderID, KubeletVersion: m.Status.NodeInfo.KubeletVersion}
 	_, node.Ready = meta.Condition("Ready", "True")
 	for _, volume := range m.Status.VolumesAttached {
 		if path, ok := strings.CutPrefix(volume.Name, "kubernetes.io/vsphere-volume/"); ok {
@@ -47,14 +52,26 @@ func (m nodeManifest) view(meta Meta) Node {
 type Pod struct {
 	Meta
 	Containers []string
-	Running    bool
-	Ready      bool
+	// Images are its containers' images, by container name.
+	Images  map[string]string
+	Running bool
+	Ready   bool
 	// Started is when its youngest container started.
 	Started time.Time
 }
 
+type containers []struct{ Name, Image string }
+
+func (c containers) images() map[string]string {
+	images := map[string]string{}
+	for _, container := range c {
+		images[container.Name] = container.Image
+	}
+	return images
+}
+
 type podManifest struct {
-	Spec   struct{ Containers []named }
+	Spec   struct{ Containers containers }
 	Status struct {
 		Phase             corev1.PodPhase
 		ContainerStatuses []struct{ State corev1.ContainerState }
@@ -62,7 +79,7 @@ type podManifest struct {
 }
 
 func (m podManifest) view(meta Meta) Pod {
-	pod := Pod{Meta: meta, Running: m.Status.Phase == corev1.PodRunning, Started: meta.Created}
+	pod := Pod{Meta: meta, Images: m.Spec.Containers.images(), Running: m.Status.Phase == corev1.PodRunning, Started: meta.Created}
 	_, pod.Ready = meta.Condition("Ready", "True")
 	for _, container := range m.Spec.Containers {
 		pod.Containers = append(pod.Containers, container.Name)
@@ -120,6 +137,8 @@ func (m attachmentManifest) view(meta Meta) VolumeAttachment {
 type Workload struct {
 	Meta
 	ReadyReplicas int
+	// Images are its containers' images, by container name.
+	Images map[string]string
 	// NodeLabels are the keys of the node labels by which its pods are placed.
 	NodeLabels []string
 }
@@ -128,6 +147,7 @@ type workloadManifest struct {
 	Spec struct {
 		Template struct {
 			Spec struct {
+				Containers   containers
 				NodeSelector map[string]string
 				Affinity     struct{ NodeAffinity corev1.NodeAffinity }
 			}
@@ -152,5 +172,5 @@ func (m workloadManifest) view(meta Meta) Workload {
 		}
 	}
 	slices.Sort(keys)
-	return Workload{Meta: meta, ReadyReplicas: m.Status.ReadyReplicas, NodeLabels: slices.Compact(keys)}
+	return Workload{Meta: meta, Images: pod.Containers.images(), ReadyReplicas: m.Status.ReadyReplicas, NodeLabels: slices.Compact(keys)}
 }

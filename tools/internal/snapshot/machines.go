@@ -21,6 +21,8 @@ type Machine struct {
 	Infrastructure string
 	// AwaitsDetachSince is zero unless its deletion is waiting for the Node's volumes to detach.
 	AwaitsDetachSince time.Time
+	// Failure is the message of a terminal failure, after which older providers leave the Machine alone.
+	Failure string
 }
 
 type machineSpec struct {
@@ -33,7 +35,11 @@ type machineSpec struct {
 type machineManifest struct {
 	Spec   machineSpec
 	Status struct {
-		NodeRef  named
+		NodeRef        named
+		FailureMessage string
+		Deprecated     struct {
+			V1Beta1 struct{ FailureMessage string }
+		}
 		Deletion struct{ WaitForNodeVolumeDetachStartTime time.Time }
 	}
 }
@@ -46,6 +52,7 @@ func (m machineManifest) view(meta Meta) Machine {
 		Node:              m.Status.NodeRef.Name,
 		Config:            m.Spec.Bootstrap.ConfigRef.Name,
 		Infrastructure:    m.Spec.InfrastructureRef.Name,
+		Failure:           cmp.Or(m.Status.FailureMessage, m.Status.Deprecated.V1Beta1.FailureMessage),
 	}
 	_, machine.ControlPlane = meta.Labels[controlPlaneLabel]
 	if condition, waiting := meta.Because("WaitingForVolumeDetach"); waiting && meta.Deleting() {

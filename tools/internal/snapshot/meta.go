@@ -53,11 +53,12 @@ type Meta struct {
 
 // Condition is a status condition.
 type Condition struct {
-	Type    string    `json:"type"`
-	Status  string    `json:"status"`
-	Reason  string    `json:"reason"`
-	Message string    `json:"message"`
-	Since   time.Time `json:"lastTransitionTime"`
+	Type     string    `json:"type"`
+	Status   string    `json:"status"`
+	Severity string    `json:"severity"`
+	Reason   string    `json:"reason"`
+	Message  string    `json:"message"`
+	Since    time.Time `json:"lastTransitionTime"`
 }
 
 func (m Meta) meta() Meta { return m }

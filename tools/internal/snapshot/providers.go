@@ -2,7 +2,7 @@ package snapshot
 
 import "cmp"
 
-// Infrastructure is CAPV's VSphereVM or VSphereCluster.
+// Infrastructure is CAPV's VSphereVM, VSphereMachine or VSphereCluster.
 type Infrastructure struct {
 	Meta
 	Ready bool

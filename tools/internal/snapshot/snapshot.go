@@ -116,6 +116,9 @@ type Kube struct {
 
 	VSphereClusters Objects[Infrastructure]
 	VSphereVMs      Objects[Infrastructure]
+	VSphereMachines Objects[Infrastructure]
+	// SupervisorMachines are the VSphereMachines of CAPV's supervisor mode.
+	SupervisorMachines Objects[Infrastructure]
 
 	VirtualMachines  Objects[VirtualMachine]
 	Images           Objects[Image]
