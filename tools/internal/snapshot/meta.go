@@ -40,6 +40,7 @@ type Object interface{ meta() Meta }
 type Meta struct {
 	Ref
 	Origin     Origin
+	UID        string
 	Generation int64
 	Created    time.Time
 	// Deleted is zero unless the object is being deleted.
@@ -133,6 +134,7 @@ type envelope struct {
 func (e envelope) meta(kind Kind, version string) Meta {
 	m := Meta{
 		Ref:         Ref{Kind: kind, Version: version, Namespace: e.Metadata.Namespace, Name: e.Metadata.Name},
+		UID:         string(e.Metadata.UID),
 		Generation:  e.Metadata.Generation,
 		Created:     e.Metadata.CreationTimestamp.Time,
 		Labels:      e.Metadata.Labels,
