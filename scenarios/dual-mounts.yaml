@@ -7,6 +7,10 @@ detector: dual-mounts
 story:
   trigger: A Supervisor skips the one release that migrated field ownership. A cluster then moves to builtin-generic-v3.3.0.
   symptoms: The new control plane Machine never gets a Node, and is recreated every 120 minutes. The workers stay old.
+  try:
+  - kubectl get kcp,machines -n $(namespace)
+  - kubectl get kcp -n $(namespace) -o yaml --show-managed-fields | grep -e manager -e mounts
+  - vrepro node cat NODE /var/log/cloud-init-output.log
 
 params:
   {namespace: finance, cluster: ledger, pool: np-1, controlPlane: 3, workers: 1, bornUnder: v1.1.5, fixed: v3.5.0,

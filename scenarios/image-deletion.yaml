@@ -7,6 +7,10 @@ detector: image-deletion
 story:
   trigger: An image that nodes still use leaves the content library. Later, an upgrade replaces those nodes.
   symptoms: A drained Machine stays Deleting with its volume attached, and the pod that moved cannot start.
+  try:
+  - kubectl get vm,ma -o wide -n $(namespace)
+  - kubectl get virtualmachineimage
+  - kubectl --context workload get nodes,pods,volumeattachments
 
 params:
   {namespace: retail, cluster: orders, pool: workers, controlPlane: 1, workers: 2, fixed: v1.8.1, stuckFor: 2h,

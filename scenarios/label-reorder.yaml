@@ -7,6 +7,9 @@ detector: label-reorder
 story:
   trigger: One node pool of a TanzuKubernetesCluster gets a second label.
   symptoms: Its workers are replaced every few minutes, for ever, while the cluster says that it is Ready.
+  try:
+  - kubectl get tkc,machineset -n $(namespace)
+  - kubectl describe tkc -n $(namespace) $(cluster) | tail
 
 params:
   {namespace: test-namespace, cluster: test-cluster, pool: node-pool-1, otherPool: node-pool-2,

@@ -7,6 +7,10 @@ detector: shutdown-node-detach
 story:
   trigger: Node A, which runs a pod with a vSphere volume, is powered off. Later it is powered on.
   symptoms: The pod and its disk move to node B, detaching from A fails for ever, and A's power-on task fails on a lock.
+  try:
+  - kubectl get nodes,pods -o wide
+  - govc device.ls -vm $(A)
+  - govc vm.power -on $(A)
 
 params:
   {namespace: default, cluster: vim, pool: node, controlPlane: 1, workers: 1, volumes: 1, fixed: v1.11.5, stuckFor: 2h,

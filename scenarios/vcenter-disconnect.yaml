@@ -7,6 +7,10 @@ detector: vcenter-disconnect
 story:
   trigger: CAPV's link to vCenter is down across a keep-alive tick and a session check. Then it heals.
   symptoms: New Machines get no VM and deleted ones stay, for hours. vCenter is healthy, and CAPV's pod is Ready.
+  try:
+  - kubectl get machines,vspherevms -n $(namespace)
+  - kubectl logs -n capv-system deploy/capv-controller-manager --tail 6
+  - govc tasks
 
 params: {namespace: prod, cluster: shop, pool: md-0, controlPlane: 1, workers: 2, fixed: v1.5.6, stuckFor: 2h}
 

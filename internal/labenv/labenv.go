@@ -62,15 +62,16 @@ func New(dir string, world *sim.World, tools Tools, vcenterHost string) (*Enviro
 		{"GOVC_PERSIST_SESSION", "false"},
 	}
 	if tools.Kubectl != "" {
-		e.addProgram("kubectl", tools.Kubectl)
+		e.AddProgram("kubectl", tools.Kubectl)
 	}
 	if len(tools.Govc) > 0 {
-		e.addProgram("govc", tools.Govc...)
+		e.AddProgram("govc", tools.Govc...)
 	}
 	return e, nil
 }
 
-func (e *Environment) addProgram(name string, command ...string) {
+// AddProgram puts a command on PATH under the name.
+func (e *Environment) AddProgram(name string, command ...string) {
 	e.Files[filepath.Join("bin", name)] = fmt.Appendf(nil, "#!/bin/sh\nexec %s \"$@\"\n", shell.Join(command...))
 }
 

@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/govc"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/labcmd"
 )
 
 // Run runs a command line, and returns its exit status.
@@ -18,6 +20,7 @@ func Run(ctx context.Context, arguments []string, streams console.Streams) int {
 
 Exit status: 0 all held; 1 an expectation failed; 2 bad usage or input; 125 the harness could not run.`,
 	}
-	root.AddCommand(listCommand(), runCommand(), validateCommand(), doctorCommand())
+	root.AddCommand(listCommand(), runCommand(), validateCommand(), doctorCommand(), govc.Command())
+	root.AddCommand(labcmd.Commands()...)
 	return console.Execute(ctx, root, arguments, streams)
 }

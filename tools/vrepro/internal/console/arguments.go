@@ -3,7 +3,19 @@ package console
 import (
 	"fmt"
 	"strings"
+
+	"github.com/spf13/cobra"
 )
+
+// Arguments wants exactly the named arguments.
+func Arguments(names ...string) cobra.PositionalArgs {
+	return func(command *cobra.Command, arguments []string) error {
+		if len(arguments) != len(names) {
+			return fmt.Errorf("usage: %s %s", command.CommandPath(), strings.Join(names, " "))
+		}
+		return nil
+	}
+}
 
 // ParseSettings reads the values of --set.
 func ParseSettings(settings []string) (map[string]string, error) {

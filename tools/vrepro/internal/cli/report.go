@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/vrepro/vrepro/scenarios"
-	"github.com/vrepro/vrepro/tools/detect"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/story"
 )
 
 func verdictWord(result scenarios.Result) string {
@@ -27,7 +27,7 @@ func printReport(w io.Writer, jobs []job, report runReport) {
 	detectors := map[string]string{}
 	for _, j := range slices.CompactFunc(slices.Clone(jobs), func(a, b job) bool { return a.scenario == b.scenario }) {
 		detectors[j.scenario.Name] = j.scenario.Detector
-		printStory(w, j.scenario, report.Runs)
+		story.Tell(w, j.scenario, report.Runs)
 	}
 	printBasis(w, report.Runs)
 	var passed int
@@ -52,28 +52,6 @@ func printReport(w io.Writer, jobs []job, report runReport) {
 	fmt.Fprintf(w, "\n%d of %d arms passed in %.0fs, with seed %d.\n", passed, len(jobs), report.WallSeconds, report.Runs[0].Seed)
 }
 
-// printStory tells only what the arms that passed have shown.
-func printStory(w io.Writer, scenario *scenarios.Scenario, runs []scenarios.Result) {
-	shown := func(kind string) (scenarios.Result, bool) {
-		i := slices.IndexFunc(runs, func(r scenarios.Result) bool { return r.Scenario == scenario.Name && r.Kind == kind && r.Passed })
-		return runs[max(0, i)], i >= 0
-	}
-	reproduced, wasReproduced := shown("reproduce")
-	repaired, wasRepaired := shown("repair")
-	if !wasReproduced && !wasRepaired {
-		return
-	}
-	fmt.Fprintf(w, "\n%s\n", strings.TrimSuffix(scenario.Name+": "+scenario.Title, ": "))
-	paragraph(w, "Trigger", scenario.Trigger)
-	paragraph(w, "Customer", scenario.Symptoms)
-	if wasReproduced {
-		printFinding(w, reproduced.Detection)
-	}
-	if wasRepaired {
-		paragraph(w, "Repair", strings.Join(repaired.Repair, "; "))
-	}
-}
-
 func printBasis(w io.Writer, runs []scenarios.Result) {
 	var modelled, inferred []string
 	for _, run := range runs {
@@ -85,41 +63,9 @@ func printBasis(w io.Writer, runs []scenarios.Result) {
 	}
 	distinct := func(all []string) []string { return slices.Compact(slices.Sorted(slices.Values(all))) }
 	fmt.Fprintln(w, "\nWhat these results rest on")
-	paragraph(w, "Real", strings.Join(runs[0].Basis.Real, ", "))
-	paragraph(w, "Modelled", strings.Join(distinct(modelled), ", "))
+	story.Paragraph(w, "Real", strings.Join(runs[0].Basis.Real, ", "))
+	story.Paragraph(w, "Modelled", strings.Join(distinct(modelled), ", "))
 	for _, behaviour := range distinct(inferred) {
-		paragraph(w, "Inferred", behaviour)
+		story.Paragraph(w, "Inferred", behaviour)
 	}
-}
-
-func printFinding(w io.Writer, report detect.Report) {
-	const mostQuotes = 2
-	for _, result := range report.Results {
-		if result.Verdict != detect.Found {
-			continue
-		}
-		paragraph(w, "Detector", result.Summary)
-		for _, quote := range result.Evidence[:min(mostQuotes, len(result.Evidence))] {
-			paragraph(w, "Evidence", fmt.Sprintf("%s: %.200s", quote.Source, quote.Text))
-		}
-	}
-}
-
-// paragraph wraps text beside a label.
-func paragraph(w io.Writer, label, text string) {
-	const width = 100
-	var line string
-	flush := func() {
-		if line != "" {
-			fmt.Fprintf(w, "  %-9s%s\n", label, line)
-			label, line = "", ""
-		}
-	}
-	for word := range strings.FieldsSeq(text) {
-		if len(line)+len(word) > width {
-			flush()
-		}
-		line += " " + word
-	}
-	flush()
 }

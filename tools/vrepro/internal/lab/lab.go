@@ -1,0 +1,225 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+
+	"github.com/vrepro/vrepro/internal/labenv"
+	"github.com/vrepro/vrepro/internal/suggest"
+	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/sim"
+	"github.com/vrepro/vrepro/tools/detect"
+)
+
+// Options say what a lab runs.
+type Options struct {
+	Scenario *scenarios.Scenario
+	Arm      string
+	// Healthy stops before the arm's first step.
+	Healthy  bool
+	Run      scenarios.RunOptions
+	Progress io.Writer
+}
+
+// Lab is a world, with its directory and its control endpoint.
+type Lab struct {
+	// Result is that of the arm, unless the lab was started healthy.
+	Result *scenarios.Result
+
+	options   Options
+	claim     *claim
+	pool      *sim.Pool
+	session   *scenarios.Session
+	forwarder *forwarder
+	control   *http.Server
+	calls     chan call
+	closing   chan struct{}
+}
+
+// Claim takes the directory for a new lab. The caller closes the lab.
+func Claim(dir Dir, options Options) (*Lab, error) {
+	claim, err := dir.claim()
+	if err != nil {
+		return nil, err
+	}
+	return &Lab{options: options, claim: claim, calls: make(chan call), closing: make(chan struct{})}, nil
+}
+
+// Start plays the arm, and then writes the files through which people reach the world.
+func (l *Lab) Start(ctx context.Context) (err error) {
+	fmt.Fprintln(l.options.Progress, "Starting the API servers")
+	if l.pool, err = sim.NewPool(ctx, sim.PoolOptions{Progress: l.options.Progress}); err != nil {
+		return err
+	}
+	if l.forwarder, err = newForwarder(); err != nil {
+		return err
+	}
+	fmt.Fprintf(l.options.Progress, "Building the world of %s\n", l.options.Scenario.Name)
+	if err := l.play(ctx); err != nil {
+		return err
+	}
+	if err := l.writeEnvironment(); err != nil {
+		return err
+	}
+	if l.claim.record.Control, l.claim.record.Token, err = l.listen(); err != nil {
+		return err
+	}
+	return l.claim.dir.write(l.claim.record)
+}
+
+// play builds the world, or builds it again on the same API servers.
+func (l *Lab) play(ctx context.Context) (err error) {
+	if l.session != nil {
+		l.forwarder.target.Store(nil)
+		l.session.World.Close()
+	}
+	if l.session, err = l.options.Scenario.Open(ctx, l.pool, l.options.Arm, l.options.Run); err != nil {
+		return err
+	}
+	if !l.options.Healthy {
+		result, err := l.session.Play(ctx)
+		if err != nil {
+			return err
+		}
+		l.Result = &result
+	}
+	l.forwarder.target.Store(&l.session.World.VCenter().URL().Host)
+	_, err = l.session.World.Publish(ctx)
+	return err
+}
+
+func (l *Lab) writeEnvironment() error {
+	dir, tools := string(l.claim.dir), labenv.Tools{Kubectl: l.pool.Kubectl(), Govc: l.options.Run.Govc}
+	environment, err := labenv.New(dir, l.session.World, tools, l.forwarder.listener.Addr().String())
+	if err != nil {
+		return err
+	}
+	environment.Set(DirVariable, dir)
+	if self, err := os.Executable(); err == nil {
+		environment.AddProgram("vrepro", self)
+	}
+	environment.Files["env"] = environment.Script()
+	// The record comes first, so that it knows every file even if the process is killed.
+	l.claim.record.Files = slices.Concat(l.claim.record.Files, []string{"bin"}, slices.Sorted(maps.Keys(environment.Files)))
+	if err := l.claim.dir.write(l.claim.record); err != nil {
+		return err
+	}
+	return environment.Write()
+}
+
+// Serve runs the world in real time, and pauses it for each request. It returns when ctx ends or the world breaks.
+func (l *Lab) Serve(ctx context.Context) error {
+	for {
+		var next call
+		arrived := make(chan struct{})
+		go func() {
+			defer close(arrived)
+			select {
+			case next = <-l.calls:
+			case <-l.closing:
+			}
+		}()
+		if err := l.session.World.RunInRealTime(ctx, arrived); err != nil {
+			return err
+		}
+		reply, err := l.answer(ctx, next.request)
+		if err != nil {
+			reply = Reply{Broken: err.Error()}
+		}
+		if next.reply <- reply; err != nil {
+			return err
+		}
+	}
+}
+
+// answer returns an error only if the world can go no further.
+func (l *Lab) answer(ctx context.Context, request Request) (reply Reply, err error) {
+	var refusal error
+	switch world := l.session.World; {
+	case request.Reset:
+		if err := l.play(ctx); err != nil {
+			return reply, err
+		}
+		if l.Result != nil && !l.Result.Passed {
+			reply.Injection = &scenarios.Injection{Failure: l.Result.Failure}
+		}
+	case request.Advance != nil:
+		refusal = world.Advance(ctx, *request.Advance)
+	case request.Inject != nil:
+		reply.Injection = &scenarios.Injection{}
+		*reply.Injection, refusal = l.session.Inject(ctx, request.Inject.Name, request.Inject.Steps, request.Inject.AllowScripts)
+	case request.Cat != nil:
+		reply.Content, refusal = cat(world, *request.Cat)
+	default:
+		reply.Status, refusal = l.status(ctx)
+	}
+	world := l.session.World
+	if refusal != nil {
+		reply.Refused = refusal.Error()
+	}
+	if err := world.Check(ctx); err != nil {
+		return reply, err
+	}
+	if request.Advance != nil || request.Inject != nil {
+		_, err = world.Publish(ctx)
+	}
+	reply.Elapsed = world.Now().Sub(world.Started())
+	return reply, err
+}
+
+func cat(world *sim.World, file Cat) (string, error) {
+	files, err := world.GuestFiles(file.Node)
+	if err != nil {
+		return "", err
+	}
+	if len(files) == 0 {
+		return "", fmt.Errorf("%s has not booted yet", file.Node)
+	}
+	return files[file.Path], suggest.Check("file", file.Path, slices.Collect(maps.Keys(files)))
+}
+
+func (l *Lab) status(ctx context.Context) (*Status, error) {
+	world := l.session.World
+	report, err := scenarios.Detect(ctx, world)
+	if err != nil {
+		return nil, err
+	}
+	now, err := world.Publish(ctx)
+	status := &Status{
+		Scenario: l.options.Scenario.Name, VirtualSeconds: world.Now().Sub(world.Started()).Seconds(), Detection: report,
+		Problems: append([]string{}, world.Problems()...), Violations: append([]sim.Violation{}, world.Violations()...),
+	}
+	status.Cured = len(status.Problems) == 0 &&
+		!slices.ContainsFunc(report.Results, func(r detect.Result) bool { return r.Verdict == detect.Found || r.Verdict == detect.Suspected })
+	for i, violation := range status.Violations {
+		status.Violations[i].At = violation.At.Add(now.Sub(world.Now()))
+		status.Cured = status.Cured && !violation.Lasting && violation.Invariant != sim.NoLostDisk
+	}
+	return status, err
+}
+
+// Close stops the world, and removes what the lab made. If the lab broke, its record stays, with the cause.
+func (l *Lab) Close(broken error) (err error) {
+	close(l.closing)
+	l.stopListening()
+	if l.forwarder != nil {
+		_ = l.forwarder.listener.Close()
+	}
+	if l.session != nil {
+		l.session.World.Close()
+	}
+	if l.pool != nil {
+		err = l.pool.Close()
+	}
+	if broken != nil {
+		l.claim.record.Failure = broken.Error()
+		return errors.Join(err, l.claim.dir.write(l.claim.record), l.claim.lock.Unlock())
+	}
+	return errors.Join(err, l.claim.release())
+}

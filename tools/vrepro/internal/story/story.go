@@ -1,0 +1,66 @@
+// Package story tells what a scenario's run has shown.
+package story
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/tools/detect"
+)
+
+// Tell tells only what the arms that passed have shown.
+func Tell(w io.Writer, scenario *scenarios.Scenario, runs []scenarios.Result) {
+	shown := func(kind string) (scenarios.Result, bool) {
+		i := slices.IndexFunc(runs, func(r scenarios.Result) bool { return r.Scenario == scenario.Name && r.Kind == kind && r.Passed })
+		return runs[max(0, i)], i >= 0
+	}
+	reproduced, wasReproduced := shown("reproduce")
+	repaired, wasRepaired := shown("repair")
+	if !wasReproduced && !wasRepaired {
+		return
+	}
+	fmt.Fprintf(w, "\n%s\n", strings.TrimSuffix(scenario.Name+": "+scenario.Title, ": "))
+	Paragraph(w, "Trigger", scenario.Trigger)
+	Paragraph(w, "Customer", scenario.Symptoms)
+	if wasReproduced {
+		printFinding(w, reproduced.Detection)
+	}
+	if wasRepaired {
+		Paragraph(w, "Repair", strings.Join(repaired.Repair, "; "))
+	}
+}
+
+func printFinding(w io.Writer, report detect.Report) {
+	const mostQuotes = 2
+	for _, result := range report.Results {
+		if result.Verdict != detect.Found {
+			continue
+		}
+		Paragraph(w, "Detector", result.Summary)
+		for _, quote := range result.Evidence[:min(mostQuotes, len(result.Evidence))] {
+			Paragraph(w, "Evidence", fmt.Sprintf("%s: %.200s", quote.Source, quote.Text))
+		}
+	}
+}
+
+// Paragraph wraps text beside a label.
+func Paragraph(w io.Writer, label, text string) {
+	const width = 100
+	var line string
+	flush := func() {
+		if line != "" {
+			fmt.Fprintf(w, "  %-10s%s\n", label, line)
+			label, line = "", ""
+		}
+	}
+	for word := range strings.FieldsSeq(text) {
+		if len(line)+len(word) > width {
+			flush()
+		}
+		line += " " + word
+	}
+	flush()
+}
