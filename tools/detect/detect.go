@@ -5,9 +5,7 @@ package detect
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/vrepro/vrepro/internal/shell"
 	"github.com/vrepro/vrepro/tools/evidence"
 	"github.com/vrepro/vrepro/tools/internal/diagnose"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
@@ -47,16 +45,22 @@ func Names() []string {
 // Run applies every detector. The same evidence gives the same report.
 func Run(e *evidence.Evidence) Report {
 	site := (*snapshot.Sealed)(e).Open()
-	report := Report{Risks: []Risk{}}
+	report := Report{Risks: []Risk{}, Unexplained: []Stuck{}}
+	text := diagnose.ReadText(site)
+	byIncident := map[string][]diagnose.Finding{}
 	for _, d := range detectors() {
 		findings, risks := d.run(site)
+		byIncident[d.name] = findings
+		versions := diagnose.VersionsOf(site, d.name)
 		for _, finding := range findings {
-			report.Results = append(report.Results, newResult(d.name, finding))
+			report.Results = append(report.Results, newResult(d.name, text.Reconsider(d.name, finding), versions))
 		}
 		for _, risk := range risks {
-			objects := append([]string{}, risk.Objects...)
-			report.Risks = append(report.Risks, Risk{Detector: d.name, Cluster: risk.Cluster, Summary: risk.Summary, Objects: objects})
+			report.Risks = append(report.Risks, newRisk(d.name, risk))
 		}
+	}
+	for _, stuck := range diagnose.Unexplained(site, byIncident) {
+		report.Unexplained = append(report.Unexplained, newStuck(stuck, site.Now))
 	}
 	return report
 }
@@ -70,42 +74,4 @@ func (r Report) Verdict(detector string) Verdict {
 		}
 	}
 	return Unknown
-}
-
-// newResult leaves no list nil, so that each is an array in JSON.
-func newResult(name string, finding diagnose.Finding) Result {
-	result := Result{
-		Detector: name,
-		Verdict:  Verdict(finding.Verdict),
-		Cluster:  finding.Cluster,
-		Summary:  finding.Summary,
-		Objects:  append([]string{}, finding.Objects...),
-		Evidence: []Quote{},
-		Missing:  []string{},
-		Next:     next(name, finding),
-	}
-	for _, quote := range finding.Quotes {
-		result.Evidence = append(result.Evidence, Quote(quote))
-	}
-	for _, gap := range finding.Missing {
-		result.Missing = append(result.Missing, gap.What)
-	}
-	return result
-}
-
-func next(name string, finding diagnose.Finding) string {
-	switch {
-	case finding.Verdict == diagnose.Found:
-		words := []string{"vrepro", "fix", name}
-		if finding.Cluster != "" {
-			words = append(words, "--cluster", finding.Cluster)
-		}
-		return shell.Join(append(words, strings.Fields(finding.FixFlags)...)...)
-	case len(finding.Missing) > 0:
-		return finding.Missing[0].Command
-	case finding.Verdict == diagnose.Clear:
-		return ""
-	default:
-		return "vrepro detect"
-	}
 }

@@ -1,5 +1,7 @@
 package detect
 
+import "time"
+
 // Verdict is what the evidence says about one incident.
 type Verdict string
 
@@ -15,12 +17,14 @@ const (
 	Unknown Verdict = "unknown"
 )
 
-// Report is the outcome of all detectors.
+// Report is the outcome of all detectors. None of its lists is nil, and none of its strings holds a control character.
 type Report struct {
 	// Results has at least one entry for each detector, and one for each cluster in which it finds or suspects.
 	Results []Result `json:"results"`
 	// Risks are clusters that are healthy now, but exposed.
 	Risks []Risk `json:"risks"`
+	// Unexplained is whatever is stuck for a reason that no result gives, the oldest first.
+	Unexplained []Stuck `json:"unexplained"`
 }
 
 // Result is one detector's verdict.
@@ -39,6 +43,17 @@ type Result struct {
 	Missing []string `json:"missing"`
 	// Next is the command to run next.
 	Next string `json:"next"`
+	// NextNote explains the placeholders in Next.
+	NextNote string `json:"nextNote,omitempty"`
+	// Versions is nil unless the incident is found or suspected.
+	Versions *Versions `json:"versions,omitempty"`
+}
+
+// Versions sets an incident's known product versions beside those in the evidence. No verdict depends on them.
+type Versions struct {
+	Affected string   `json:"affected"`
+	Fixed    string   `json:"fixed"`
+	Seen     []string `json:"seen"`
 }
 
 // Quote is one fact that a verdict rests on.
@@ -46,6 +61,24 @@ type Quote struct {
 	// Source says where it was read: an object, a log or vCenter.
 	Source string `json:"source"`
 	Text   string `json:"text"`
+	// File and Line say where the object or the line starts. They are zero for what was read live.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+// Stuck is an object that has stopped making progress.
+type Stuck struct {
+	Cluster string `json:"cluster"`
+	Object  string `json:"object"`
+	// State says how it is stuck, such as "is still deleting".
+	State string `json:"state"`
+	// Since and Seconds, which runs up to the evidence's "now", are zero if the evidence does not tell.
+	Since   time.Time `json:"since,omitzero"`
+	Seconds int64     `json:"seconds"`
+	// Chain leads from the Cluster through the objects that fail, to the one that Cause quotes.
+	Chain []string `json:"chain"`
+	// Cause is the deepest failing condition.
+	Cause Quote `json:"cause"`
 }
 
 // Risk is a cluster that an incident could strike.

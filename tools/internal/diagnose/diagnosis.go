@@ -5,6 +5,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,19 +44,15 @@ type Finding struct {
 	Missing []Gap
 	// FixFlags are the choices that the fix will ask for.
 	FixFlags string
+	// FixNote explains them.
+	FixNote string
 }
 
 // Quote is a fact, and where it was read.
 type Quote struct {
 	Source string
 	Text   string
-}
-
-// Gap is something that was needed and not collected.
-type Gap struct {
-	What string
-	// Command would show it.
-	Command string
+	Origin snapshot.Origin
 }
 
 // Risk is a cluster that an incident could strike.
@@ -78,6 +75,9 @@ type Diagnosis[T any] struct {
 	// Otherwise is the clear or unknown verdict that holds if there are no Cases.
 	Otherwise Finding
 	Risks     []Risk
+
+	// positions finds a cluster's Case.
+	positions map[string]int
 }
 
 // Findings returns at least one.
@@ -94,50 +94,63 @@ func (d Diagnosis[T]) Findings() []Finding {
 
 // add merges a finding into its cluster's Case, which keeps the graver verdict.
 func (d *Diagnosis[T]) add(finding Finding, targets ...T) {
-	i := slices.IndexFunc(d.Cases, func(c Case[T]) bool { return c.Cluster == finding.Cluster })
-	if i < 0 {
+	i, known := d.positions[finding.Cluster]
+	if !known {
+		if d.positions == nil {
+			d.positions = map[string]int{}
+		}
 		i = len(d.Cases)
+		d.positions[finding.Cluster] = i
 		d.Cases = append(d.Cases, Case[T]{Finding: Finding{Cluster: finding.Cluster}})
 	}
 	c := &d.Cases[i]
 	if c.Verdict == "" || c.Verdict != Found && finding.Verdict == Found {
-		c.Verdict, c.Summary, c.FixFlags = finding.Verdict, finding.Summary, finding.FixFlags
+		c.Verdict, c.Summary, c.FixFlags, c.FixNote = finding.Verdict, finding.Summary, finding.FixFlags, finding.FixNote
+		// The quotes that back the summary come first.
+		c.Quotes, finding.Quotes = slices.Clone(finding.Quotes), c.Quotes
 	}
-	c.Objects = union(c.Objects, finding.Objects...)
-	c.Quotes = union(c.Quotes, finding.Quotes...)
-	c.Missing = union(c.Missing, finding.Missing...)
+	c.Objects = append(c.Objects, finding.Objects...)
+	c.Quotes = append(c.Quotes, finding.Quotes...)
+	c.Missing = append(c.Missing, finding.Missing...)
 	if finding.Verdict == Found {
 		c.Targets = append(c.Targets, targets...)
 	}
+}
+
+// finished drops what add has repeated.
+func (d *Diagnosis[T]) finished() Diagnosis[T] {
+	for i := range d.Cases {
+		c := &d.Cases[i]
+		c.Objects, c.Quotes, c.Missing = distinct(c.Objects), distinct(c.Quotes), distinct(c.Missing)
+	}
+	return *d
 }
 
 // settle sets Otherwise: clear for the given reason if nothing is missing, and else unknown.
 func (d *Diagnosis[T]) settle(missing []Gap, reason string) {
 	d.Otherwise = Finding{Verdict: Clear, Summary: reason}
 	if len(missing) > 0 {
-		d.Otherwise = Finding{Verdict: Unknown, Summary: "The evidence that would show it was not collected.", Missing: union(nil, missing...)}
+		d.Otherwise = Finding{Verdict: Unknown, Summary: "The evidence that would show it was not collected.", Missing: distinct(missing)}
 	}
 }
 
-func (f *Finding) quote(source fmt.Stringer, format string, args ...any) {
-	f.Quotes = append(f.Quotes, Quote{Source: source.String(), Text: fmt.Sprintf(format, args...)})
+func quoteObject(object snapshot.Meta, format string, args ...any) Quote {
+	return Quote{Source: object.String(), Text: fmt.Sprintf(format, args...), Origin: object.Origin}
+}
+
+func quoteLine(line snapshot.Line) Quote {
+	return Quote{Source: cmp.Or(line.Source, "text"), Text: line.Text, Origin: line.Origin}
+}
+
+func (f *Finding) quote(object snapshot.Meta, format string, args ...any) {
+	f.Quotes = append(f.Quotes, quoteObject(object, format, args...))
 }
 
 // quoteLast quotes the newest of the lines, if there are any.
 func (f *Finding) quoteLast(lines []snapshot.Line) {
 	if len(lines) > 0 {
-		last := lines[len(lines)-1]
-		f.Quotes = append(f.Quotes, Quote{Source: last.Source, Text: last.Text})
+		f.Quotes = append(f.Quotes, quoteLine(lines[len(lines)-1]))
 	}
-}
-
-func union[T comparable](list []T, more ...T) []T {
-	for _, item := range more {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
@@ -157,5 +170,9 @@ func checked(clusters []string) string {
 	if len(clusters) == 0 {
 		return ""
 	}
-	return " Checked: " + strings.Join(slices.Compact(clusters), ", ") + "."
+	const most = 10
+	if clusters = slices.Compact(clusters); len(clusters) > most {
+		return fmt.Sprintf(" Checked: %s and %d more.", strings.Join(clusters[:most], ", "), len(clusters)-most)
+	}
+	return " Checked: " + strings.Join(clusters, ", ") + "."
 }

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
@@ -13,6 +14,8 @@ const (
 	// retryWindow is above the longest back-off, 1000 s, so a reconcile that keeps failing logs within it.
 	retryWindow = 20 * time.Minute
 
+	doubleLogout = "CAPV logged out twice after a failed keep-alive, as it does when it deadlocks. " +
+		"The first logout never returns, and the second waits for it while holding the session lock."
 	disconnectCause = "CAPV is running but has stopped reconciling everything that needs vCenter, and logs no error. " +
 		"After a failed keep-alive it logged out from inside the keep-alive handler, and every reconcile now waits on the session lock."
 )
@@ -31,7 +34,7 @@ func VCenterDisconnect(s *snapshot.Snapshot) Diagnosis[snapshot.Infrastructure] 
 
 	switch {
 	case len(neglected) == 0 && len(missing) > 0 && log.hung():
-		finding := Finding{Verdict: Suspected, Summary: "CAPV logged out twice after a failed keep-alive, as it does when it deadlocks.", Missing: missing}
+		finding := Finding{Verdict: Suspected, Summary: doubleLogout, Missing: missing}
 		log.support(&finding)
 		d.add(finding)
 	case len(neglected) == 0 && paused > 0:
@@ -47,11 +50,9 @@ func VCenterDisconnect(s *snapshot.Snapshot) Diagnosis[snapshot.Infrastructure] 
 	case !log.provesSilence && reportsUnreachable(m):
 		d.settle(log.gaps(m), "")
 	default:
-		for _, object := range neglected {
-			d.add(disconnectFinding(s, object, log), object)
-		}
+		addNeglected(s, &d, neglected, log)
 	}
-	return d
+	return d.finished()
 }
 
 // neglectedObjects have waited for CAPV, during a time in which it neither restarted nor made progress on any VM.
@@ -70,7 +71,7 @@ func neglectedObjects(s *snapshot.Snapshot) []snapshot.Infrastructure {
 	}
 	return slices.DeleteFunc(slices.Concat(m.VSphereVMs.Items, m.VSphereClusters.Items), func(object snapshot.Infrastructure) bool {
 		since, waiting := waitingSince(object)
-		return !waiting || s.Now.Sub(latest(since, lastAlive)) < neglectLimit
+		return !waiting || since.IsZero() || s.Now.Sub(latest(since, lastAlive)) < neglectLimit
 	})
 }
 
@@ -88,8 +89,9 @@ func waitingSince(object snapshot.Infrastructure) (time.Time, bool) {
 }
 
 func isPaused(m *snapshot.Kube, object snapshot.Meta) bool {
-	_, clusterPaused := m.Clusters.Find(func(c snapshot.Cluster) bool { return c.Paused && c.Key() == object.ClusterKey() })
-	return clusterPaused || object.Annotated(snapshot.PausedAnnotation)
+	_, name, _ := strings.Cut(object.ClusterKey(), "/")
+	cluster, _ := m.Clusters.Get(object.Namespace, name)
+	return cluster.Paused || object.Annotated(snapshot.PausedAnnotation)
 }
 
 // capvStopped is true only if the evidence shows it.
@@ -116,25 +118,36 @@ func capvClusters(m *snapshot.Kube) []string {
 	return clusters
 }
 
-func disconnectFinding(s *snapshot.Snapshot, object snapshot.Infrastructure, log sessionLog) Finding {
+// addNeglected quotes, for each cluster, an object without status, then the log, then the rest.
+func addNeglected(s *snapshot.Snapshot, d *Diagnosis[snapshot.Infrastructure], neglected []snapshot.Infrastructure, log sessionLog) {
 	m := &s.Management
-	finding := Finding{Verdict: Found, Cluster: object.ClusterKey(), Summary: disconnectCause, Objects: []string{object.String()}}
-	finding.Missing = slices.Concat(needKind(m, snapshot.KindCluster, m.Clusters), needKind(m, snapshot.KindPod, m.Pods), log.gaps(m))
-	if len(finding.Missing) > 0 {
-		finding.Verdict = Suspected
-		finding.Summary = "CAPV leaves objects unreconciled, as it does when it deadlocks. A pause, a stopped CAPV or a failing login would look the same."
+	common := Finding{Verdict: Found, Summary: disconnectCause}
+	common.Missing = slices.Concat(needKind(m, snapshot.KindCluster, m.Clusters), needKind(m, snapshot.KindPod, m.Pods), log.gaps(m))
+	if len(common.Missing) > 0 {
+		common.Verdict = Suspected
+		common.Summary = "CAPV leaves objects unreconciled, as it does when it deadlocks. A pause, a stopped CAPV or a failing login would look the same."
 	}
-	since, _ := waitingSince(object)
-	if object.Deleting() {
-		finding.quote(object, "deleted %s ago, and CAPV has not begun to delete it", span(s.Now.Sub(since)))
-	} else {
-		finding.quote(object, "created %s ago, and still has no status", span(s.Now.Sub(since)))
+	log.support(&common)
+	if len(common.Quotes) == 0 {
+		common.quoteLast(log.Containing("waiting for ready state"))
 	}
 	for _, pod := range m.PodsOf(snapshot.CAPV) {
 		if pod.Ready {
-			finding.quote(pod, "is Ready")
+			common.quote(pod.Meta, "is Ready")
 		}
 	}
-	log.support(&finding)
-	return finding
+	byDeletion := groupBy(neglected, snapshot.Infrastructure.Deleting)
+	for _, object := range slices.Concat(byDeletion[false], byDeletion[true]) {
+		finding := common
+		finding.Cluster, finding.Objects = object.ClusterKey(), []string{object.String()}
+		finding.Quotes = slices.Concat([]Quote{neglectQuote(s.Now, object)}, common.Quotes)
+		d.add(finding, object)
+	}
+}
+
+func neglectQuote(now time.Time, object snapshot.Infrastructure) Quote {
+	if object.Deleting() {
+		return quoteObject(object.Meta, "deleted %s ago, and CAPV has not begun to delete it", span(now.Sub(object.Deleted)))
+	}
+	return quoteObject(object.Meta, "created %s ago, and still has no status", span(now.Sub(object.Created)))
 }

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -36,33 +37,58 @@ func ImageDeletion(s *snapshot.Snapshot) Diagnosis[BlockedVM] {
 		suspectFromDenials(s, &d, missing)
 	}
 	machines := machinesByVM(m)
+	workloads, attachments := indexKubes(s.Workloads), attachmentsByNode(s.Workloads)
+	images, denials := indexImages(m), groupBy(m.Logs[snapshot.VMOperator].Containing(imageDenial), deniedImage)
 	var clusters []string
+	var exposed []exposedVM
 	for _, vm := range m.VirtualMachines.Items {
 		machine := machines[vm.Key()]
 		cluster := cmp.Or(machine.ClusterKey(), vm.ClusterKey())
 		clusters = append(clusters, cluster)
-		if vm.Deleting() || vm.Image == "" || HasImage(m, vm.Namespace, vm.Image) {
+		if vm.Deleting() || vm.Image == "" || images[imageName{"", vm.Image}] || images[imageName{vm.Namespace, vm.Image}] {
 			continue
 		}
-		workload := s.Workload(cluster)
-		blocked := blockage(s.Now, vm, machine, workload)
+		workload := workloads.named(cluster)
+		blocked := blockage(s.Now, vm, machine, attachments[nodeKey{cluster, vm.Name}])
 		imageGaps := needImages(m, vm)
 		missing = append(missing, imageGaps...)
 		if len(blocked.Machines)+len(blocked.Attachments) > 0 {
-			d.add(imageFinding(s, cluster, blocked, imageGaps), blocked)
+			d.add(imageFinding(s, cluster, blocked, imageGaps, denials[vm.Image]), blocked)
 		} else if len(imageGaps) == 0 {
-			d.Risks = addImageRisk(d.Risks, cluster, vm)
+			exposed = append(exposed, exposedVM{exposure{cluster, vm.Image}, vm.String()})
 			missing = append(missing, needKind(m, snapshot.KindMachine, m.Machines)...)
 			if cluster != "" {
 				missing = append(missing, needKind(workload, snapshot.KindVolumeAttachment, workload.VolumeAttachments)...)
 			}
 		}
 	}
-	d.Risks = slices.DeleteFunc(d.Risks, func(risk Risk) bool {
-		return slices.ContainsFunc(d.Cases, func(c Case[BlockedVM]) bool { return c.Cluster == risk.Cluster })
+	d.Risks = slices.DeleteFunc(imageRisks(exposed), func(risk Risk) bool {
+		_, struck := d.positions[risk.Cluster]
+		return struck
 	})
 	d.settle(missing, "No VirtualMachine has both a missing image and a volume that cannot move."+checked(clusters))
-	return d
+	return d.finished()
+}
+
+// imageName has no namespace if the image is cluster-scoped.
+type imageName struct{ namespace, name string }
+
+func indexImages(m *snapshot.Kube) map[imageName]bool {
+	names := map[imageName]bool{}
+	for _, image := range slices.Concat(m.Images.Items, m.ClusterImages.Items) {
+		names[imageName{image.Namespace, image.Name}] = true
+		names[imageName{image.Namespace, image.DisplayName}] = true
+	}
+	return names
+}
+
+var missingImage = regexp.MustCompile(`([\w.+-]+)[\\"]* not found`)
+
+func deniedImage(line snapshot.Line) string {
+	if match := missingImage.FindStringSubmatch(line.Text); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 // HasImage reports whether a VM in the namespace can resolve the image's name.
@@ -93,55 +119,68 @@ func machinesByVM(m *snapshot.Kube) map[string]snapshot.Machine {
 	return machines
 }
 
-func blockage(now time.Time, vm snapshot.VirtualMachine, machine snapshot.Machine, workload *snapshot.Kube) BlockedVM {
+func blockage(now time.Time, vm snapshot.VirtualMachine, machine snapshot.Machine, attachments []snapshot.VolumeAttachment) BlockedVM {
 	blocked := BlockedVM{VM: vm}
 	// The webhook looks the image up only if a claim remains, so the last one can always leave.
 	detachDenied := vm.Claims >= 2
 	if since := machine.AwaitsDetachSince; detachDenied && !since.IsZero() && now.Sub(since) >= detachLimit {
 		blocked.Machines = []snapshot.Machine{machine}
 	}
-	blocked.Attachments = workload.VolumeAttachments.Where(func(a snapshot.VolumeAttachment) bool {
-		return a.Node == vm.Name && a.Error != "" && (detachDenied || !a.Deleting()) &&
+	blocked.Attachments = snapshot.List[snapshot.VolumeAttachment]{Items: attachments}.Where(func(a snapshot.VolumeAttachment) bool {
+		return a.Error != "" && (detachDenied || !a.Deleting()) &&
 			now.Sub(latest(a.Created, a.Deleted)) >= attachmentLimit
 	})
 	return blocked
 }
 
-func imageFinding(s *snapshot.Snapshot, cluster string, blocked BlockedVM, imageGaps []Gap) Finding {
+func imageFinding(s *snapshot.Snapshot, cluster string, blocked BlockedVM, imageGaps []Gap, denials []snapshot.Line) Finding {
 	vm := blocked.VM
 	finding := Finding{Verdict: Found, Cluster: cluster, Objects: []string{vm.String()}, FixFlags: "--rename-from ITEM"}
+	finding.FixNote = "ITEM is the library item's present name. If the item was deleted, use --import-from with a copy of the image instead."
 	finding.Summary = fmt.Sprintf("Image %s is gone from the content library, and a node still runs on it. "+
 		"vm-operator's webhook looks the image up whenever that VM's volumes change, so it denies the change and the volumes cannot move.", vm.Image)
 	if len(imageGaps) > 0 {
 		finding.Verdict, finding.Missing = Suspected, imageGaps
 		finding.Summary = fmt.Sprintf("A node's volumes cannot move, as happens when its image is gone. Check that %s exists.", vm.Image)
 	} else if condition, ok := vm.Because("VirtualMachineImageNotFound"); ok {
-		finding.quote(vm, "%s", condition.Message)
+		finding.quote(vm.Meta, "%s", condition.Message)
 	} else {
-		finding.quote(vm, "uses image %s, which does not exist", vm.Image)
+		finding.quote(vm.Meta, "uses image %s, which does not exist", vm.Image)
 	}
 	for _, machine := range blocked.Machines {
 		finding.Objects = append(finding.Objects, machine.String())
-		finding.quote(machine, "has waited %s for its volumes to detach", span(s.Now.Sub(machine.AwaitsDetachSince)))
+		finding.quote(machine.Meta, "has waited %s for its volumes to detach", span(s.Now.Sub(machine.AwaitsDetachSince)))
 	}
 	for _, attachment := range blocked.Attachments {
 		finding.Objects = append(finding.Objects, attachment.String())
 	}
 	if len(blocked.Attachments) > 0 {
-		finding.quote(blocked.Attachments[0], "%s", blocked.Attachments[0].Error)
+		finding.quote(blocked.Attachments[0].Meta, "%s", blocked.Attachments[0].Error)
 	}
-	finding.quoteLast(s.Management.Logs[snapshot.VMOperator].Containing(imageDenial, vm.Image))
+	finding.quoteLast(denials)
 	return finding
 }
 
-func addImageRisk(risks []Risk, cluster string, vm snapshot.VirtualMachine) []Risk {
-	summary := fmt.Sprintf("Image %s is missing. A vm-operator that checks it will refuse to attach a volume to its VMs, "+
-		"or to detach one of several, so the next rollout may stall.", vm.Image)
-	i := slices.IndexFunc(risks, func(risk Risk) bool { return risk.Cluster == cluster && risk.Summary == summary })
-	if i < 0 {
-		return append(risks, Risk{Cluster: cluster, Summary: summary, Objects: []string{vm.String()}})
+type exposure struct{ cluster, image string }
+
+type exposedVM struct {
+	exposure
+	object string
+}
+
+func imageRisks(vms []exposedVM) []Risk {
+	var risks []Risk
+	positions := map[exposure]int{}
+	for _, vm := range vms {
+		if _, known := positions[vm.exposure]; !known {
+			positions[vm.exposure] = len(risks)
+			risks = append(risks, Risk{Cluster: vm.cluster, Summary: fmt.Sprintf(
+				"Image %s is missing. A vm-operator that checks it will refuse to attach a volume to its VMs, "+
+					"or to detach one of several, so the next rollout may stall.", vm.image)})
+		}
+		risk := &risks[positions[vm.exposure]]
+		risk.Objects = append(risk.Objects, vm.object)
 	}
-	risks[i].Objects = append(risks[i].Objects, vm.String())
 	return risks
 }
 
@@ -149,11 +188,11 @@ func addImageRisk(risks []Risk, cluster string, vm snapshot.VirtualMachine) []Ri
 func suspectFromDenials(s *snapshot.Snapshot, d *Diagnosis[BlockedVM], missing []Gap) {
 	for _, workload := range s.Workloads {
 		finding := Finding{Verdict: Suspected, Cluster: workload.Name, Missing: missing,
-			Summary: "vm-operator's webhook denies volume changes because it cannot find a VM's image."}
+			Summary: "vm-operator's webhook denies volume changes because it cannot find a VM's image. The volumes cannot move until the image is back."}
 		for _, attachment := range workload.VolumeAttachments.Items {
 			if strings.Contains(attachment.Error, imageDenial) {
 				finding.Objects = append(finding.Objects, attachment.String())
-				finding.quote(attachment, "%s", attachment.Error)
+				finding.quote(attachment.Meta, "%s", attachment.Error)
 			}
 		}
 		finding.quoteLast(recent(workload.Logs[snapshot.CSI].Containing(imageDenial), s.Now, retryWindow))

@@ -51,68 +51,12 @@ func LabelReorder(s *snapshot.Snapshot) Diagnosis[RollingPool] {
 		clusters = append(clusters, owner.Key())
 	}
 	d.settle(missing, "No TanzuKubernetesCluster has a pool with several labels that rolls more often than it is edited."+checked(clusters))
-	return d
-}
-
-// poolHistory is one pool with the objects that record its rollouts. Those that were not collected are zero.
-type poolHistory struct {
-	snapshot.Pool
-	site *snapshot.Snapshot
-	// key is the cluster's "namespace/name".
-	key        string
-	owner      snapshot.TanzuCluster
-	cluster    snapshot.Cluster
-	deployment snapshot.MachineGroup
-	newestSet  snapshot.MachineGroup
-	templates  []snapshot.ConfigTemplate
-}
-
-func poolsWithSeveralLabels(s *snapshot.Snapshot) []poolHistory {
-	m := &s.Management
-	var histories []poolHistory
-	add := func(ref snapshot.Ref, pools []snapshot.Pool) {
-		for _, pool := range pools {
-			if len(pool.Labels) >= 2 {
-				histories = append(histories, readHistory(s, ref, pool))
-			}
-		}
-	}
-	for _, owner := range m.TanzuClusters.Items {
-		add(owner.Ref, owner.Pools)
-	}
-	if !m.TanzuClusters.Collected {
-		for _, cluster := range m.Clusters.Items {
-			add(cluster.Ref, cluster.Pools)
-		}
-	}
-	return histories
-}
-
-func readHistory(s *snapshot.Snapshot, cluster snapshot.Ref, pool snapshot.Pool) poolHistory {
-	m := &s.Management
-	h := poolHistory{Pool: pool, site: s, key: cluster.Key()}
-	h.owner, _ = m.TanzuClusters.Get(cluster.Namespace, cluster.Name)
-	h.cluster, _ = m.Clusters.Get(cluster.Namespace, cluster.Name)
-	inPool := func(object snapshot.Meta) bool { return object.Pool() == pool.Name && object.ClusterKey() == h.key }
-	h.deployment, _ = m.MachineDeployments.Find(func(d snapshot.MachineGroup) bool { return inPool(d.Meta) })
-	var used []string
-	for _, set := range m.MachineSets.InCluster(h.key) {
-		if inPool(set.Meta) || h.deployment.Name != "" && set.Owner(snapshot.KindMachineDeployment) == h.deployment.Name {
-			used = append(used, set.ConfigTemplate)
-			if set.Created.After(h.newestSet.Created) {
-				h.newestSet = set
-			}
-		}
-	}
-	h.templates = m.ConfigTemplates.Where(func(t snapshot.ConfigTemplate) bool {
-		return inPool(t.Meta) || t.Namespace == cluster.Namespace && slices.Contains(used, t.Name)
-	})
-	slices.SortStableFunc(h.templates, func(a, b snapshot.ConfigTemplate) int { return a.Created.Compare(b.Created) })
-	return h
+	return d.finished()
 }
 
 func (h poolHistory) judge(gaps []Gap) (Finding, bool) {
 	finding := Finding{Verdict: Found, Cluster: h.key, FixFlags: "--keep-label KEY"}
+	finding.FixNote = "KEY is the one label that the pool keeps."
 	finding.Summary = fmt.Sprintf("Pool %s has %d labels, and they keep reaching the Cluster in a different order. "+
 		"Each new order is a new bootstrap template, so Cluster API replaces the pool's nodes.", h.Name, len(h.Labels))
 	for _, ref := range []snapshot.Ref{h.owner.Ref, h.cluster.Ref, h.deployment.Ref} {
@@ -122,7 +66,7 @@ func (h poolHistory) judge(gaps []Gap) (Finding, bool) {
 	}
 	reordered := h.quoteReordering(&finding)
 	churning := h.quoteChurn(&finding)
-	rotations := h.rotations()
+	rotations := h.rotations
 	finding.quoteLast(rotations)
 	if reordered {
 		return finding, true
@@ -141,8 +85,8 @@ func (h poolHistory) quoteReordering(finding *Finding) bool {
 		older, newer := h.templates[i-1], h.templates[i]
 		if !slices.Equal(older.NodeLabels, newer.NodeLabels) &&
 			slices.Equal(slices.Sorted(slices.Values(older.NodeLabels)), slices.Sorted(slices.Values(newer.NodeLabels))) {
-			finding.quote(older, "node-labels: %s", strings.Join(older.NodeLabels, ","))
-			finding.quote(newer, "node-labels: %s", strings.Join(newer.NodeLabels, ","))
+			finding.quote(older.Meta, "node-labels: %s", strings.Join(older.NodeLabels, ","))
+			finding.quote(newer.Meta, "node-labels: %s", strings.Join(newer.NodeLabels, ","))
 			return true
 		}
 	}
@@ -161,16 +105,16 @@ func (h poolHistory) quoteChurn(finding *Finding) bool {
 		return false
 	}
 	if h.owner.Name != "" {
-		finding.quote(h.owner, "is at generation %d", h.owner.Generation)
+		finding.quote(h.owner.Meta, "is at generation %d", h.owner.Generation)
 	}
 	if hasCluster {
-		finding.quote(h.cluster, "is at generation %d", h.cluster.Generation)
+		finding.quote(h.cluster.Meta, "is at generation %d", h.cluster.Generation)
 	}
 	if hasDeployment {
-		finding.quote(h.deployment, "is at revision %d", h.deployment.Revision)
+		finding.quote(h.deployment.Meta, "is at revision %d", h.deployment.Revision)
 	}
 	if hasSet {
-		finding.quote(h.newestSet, "was created %s ago", span(h.site.Now.Sub(h.newestSet.Created)))
+		finding.quote(h.newestSet.Meta, "was created %s ago", span(h.site.Now.Sub(h.newestSet.Created)))
 	}
 	return true
 }
@@ -179,14 +123,8 @@ func (h poolHistory) slow() bool {
 	return h.site.Now.Sub(h.deployment.Created)/time.Duration(max(h.deployment.Revision, 1)) > slowestChurn
 }
 
-func (h poolHistory) rotations() []snapshot.Line {
-	_, cluster, _ := strings.Cut(h.key, "/")
-	lines := h.site.Management.Logs[snapshot.CAPI].Containing("Rotating KubeadmConfigTemplate/", cluster+"-"+h.Name+"-")
-	return recent(lines, h.site.Now, churnWindow)
-}
-
 func (h poolHistory) isRecent(rollout time.Time) bool {
-	pods := h.site.Management.PodsOf(snapshot.TKG)
+	pods := h.controllers
 	restarted := len(pods) > 0 && !slices.ContainsFunc(pods, func(pod snapshot.Pod) bool {
 		return !pod.Started.After(rollout) || h.site.Now.Sub(pod.Started) < restartedWindow
 	})

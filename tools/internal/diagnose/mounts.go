@@ -25,6 +25,7 @@ func DualMounts(s *snapshot.Snapshot) Diagnosis[snapshot.ControlPlane] {
 	var d Diagnosis[snapshot.ControlPlane]
 	m := &s.Management
 	missing := needKind(m, snapshot.KindControlPlane, m.ControlPlanes)
+	machines := byCluster(m.Machines.Items)
 	var clusters, tooEarly []string
 	for _, plane := range m.ControlPlanes.Items {
 		clusters = append(clusters, plane.ClusterKey())
@@ -32,12 +33,12 @@ func DualMounts(s *snapshot.Snapshot) Diagnosis[snapshot.ControlPlane] {
 		switch {
 		case len(plane.Mounts) == 0:
 		case plane.RunsMachineadm:
-			if finding, stalled := mountsFinding(s, plane); stalled {
+			if finding, stalled := mountsFinding(s, plane, machines[plane.ClusterKey()]); stalled {
 				d.add(finding, plane)
 				continue
 			}
 			missing = append(missing, needKind(m, snapshot.KindMachine, m.Machines)...)
-			if len(nodeless(m, plane)) > 0 {
+			if len(nodeless(machines[plane.ClusterKey()])) > 0 {
 				tooEarly = append(tooEarly, plane.ClusterKey())
 			}
 			risk.Summary = "The control plane has both mounts and machineadm. A Machine made from it will not join."
@@ -53,15 +54,15 @@ func DualMounts(s *snapshot.Snapshot) Diagnosis[snapshot.ControlPlane] {
 		d.Otherwise = Finding{Verdict: Unknown, Summary: fmt.Sprintf(
 			"A control plane has both mounts and machineadm, but its new Machine is too young to judge. Look again in %s.%s", span(joinLimit), checked(tooEarly))}
 	}
-	return d
+	return d.finished()
 }
 
-func mountsFinding(s *snapshot.Snapshot, plane snapshot.ControlPlane) (Finding, bool) {
+func mountsFinding(s *snapshot.Snapshot, plane snapshot.ControlPlane, machines []snapshot.Machine) (Finding, bool) {
 	m := &s.Management
 	finding := Finding{Verdict: Found, Cluster: plane.ClusterKey(), Summary: mountsCause, Objects: []string{plane.String()}}
-	finding.quote(plane, "has mounts %v, and preKubeadmCommands that run machineadm", plane.Mounts)
+	finding.quote(plane.Meta, "has mounts %v, and preKubeadmCommands that run machineadm", plane.Mounts)
 	if len(plane.MountsUpdaters) > 0 {
-		finding.quote(plane, "mounts is owned by field manager %s through an Update", strings.Join(plane.MountsUpdaters, ", "))
+		finding.quote(plane.Meta, "mounts is owned by field manager %s through an Update", strings.Join(plane.MountsUpdaters, ", "))
 	}
 	if finding.Missing = needKind(m, snapshot.KindMachine, m.Machines); len(finding.Missing) > 0 {
 		finding.Verdict = Suspected
@@ -71,44 +72,45 @@ func mountsFinding(s *snapshot.Snapshot, plane snapshot.ControlPlane) (Finding, 
 	// A health check keeps recreating the Machine, so a young one does not mean a young problem.
 	stalled := plane.Annotated(remediationInProgress)
 	if stalled {
-		finding.quote(plane, "is replacing an unhealthy Machine")
+		finding.quote(plane.Meta, "is replacing an unhealthy Machine")
 	}
-	if rolloutStalled(s, plane) {
+	if rolloutStalled(s, plane, machines) {
 		stalled = true
-		finding.quote(plane, "has been rolling out for %s", span(s.Now.Sub(plane.RollingSince)))
+		finding.quote(plane.Meta, "has been rolling out for %s", span(s.Now.Sub(plane.RollingSince)))
 	}
-	for _, machine := range nodeless(m, plane) {
+	for _, machine := range nodeless(machines) {
 		age, replacement := s.Now.Sub(machine.Created), machine.Annotated(remediationFor)
 		stalled = stalled || age >= joinLimit || replacement
 		finding.Objects = append(finding.Objects, machine.String())
-		finding.quote(machine, "has no Node after %s", span(age))
+		finding.quote(machine.Meta, "has no Node after %s", span(age))
 		if replacement {
-			finding.quote(machine, "replaces a Machine that was remediated")
+			finding.quote(machine.Meta, "replaces a Machine that was remediated")
 		}
 	}
 	return finding, stalled
 }
 
 // rolloutStalled reports a long rollout in which no new Machine has joined.
-func rolloutStalled(s *snapshot.Snapshot, plane snapshot.ControlPlane) bool {
+func rolloutStalled(s *snapshot.Snapshot, plane snapshot.ControlPlane, machines []snapshot.Machine) bool {
 	if plane.RollingSince.IsZero() || s.Now.Sub(plane.RollingSince) < joinLimit {
 		return false
 	}
-	return !slices.ContainsFunc(s.Management.Machines.InCluster(plane.ClusterKey()), func(machine snapshot.Machine) bool {
+	return !slices.ContainsFunc(machines, func(machine snapshot.Machine) bool {
 		return machine.ControlPlane && machine.Node != "" && !machine.Created.Before(plane.RollingSince)
 	})
 }
 
-func nodeless(m *snapshot.Kube, plane snapshot.ControlPlane) []snapshot.Machine {
-	return slices.DeleteFunc(m.Machines.InCluster(plane.ClusterKey()), func(machine snapshot.Machine) bool {
-		return !machine.ControlPlane || machine.Node != ""
+// nodeless returns the control plane Machines that have no Node.
+func nodeless(machines []snapshot.Machine) []snapshot.Machine {
+	return snapshot.List[snapshot.Machine]{Items: machines}.Where(func(machine snapshot.Machine) bool {
+		return machine.ControlPlane && machine.Node == ""
 	})
 }
 
 // DoomedMachines are the control plane's Machines that have no Node and were bootstrapped with mounts.
 // One that was made after the mounts were removed is merely still starting.
 func DoomedMachines(m *snapshot.Kube, plane snapshot.ControlPlane) []snapshot.Machine {
-	return slices.DeleteFunc(nodeless(m, plane), func(machine snapshot.Machine) bool {
+	return slices.DeleteFunc(nodeless(m.Machines.InCluster(plane.ClusterKey())), func(machine snapshot.Machine) bool {
 		config, known := m.Configs.Get(machine.Namespace, machine.Config)
 		return machine.Deleting() || known && !config.HasMounts
 	})

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/vrepro/vrepro/internal/shell"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
@@ -57,7 +58,7 @@ func (l sessionLog) gaps(m *snapshot.Kube) []Gap {
 	recent := l.List
 	recent.Collected = l.provesSilence
 	return need(recent, fmt.Sprintf("the last %s of CAPV's log", span(retryWindow)),
-		fmt.Sprintf("kubectl logs -n %s deployment/%s --timestamps", namespace, snapshot.CAPV))
+		shell.Join("kubectl", "logs", "-n", namespace, "deployment/"+string(snapshot.CAPV), "--timestamps"))
 }
 
 func (l sessionLog) support(finding *Finding) {

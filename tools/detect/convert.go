@@ -1,0 +1,84 @@
+package detect
+
+import (
+	"strings"
+	"time"
+
+	"github.com/vrepro/vrepro/internal/shell"
+	"github.com/vrepro/vrepro/tools/internal/diagnose"
+	"github.com/vrepro/vrepro/tools/internal/printable"
+)
+
+const longestQuote = 2000
+
+func newResult(name string, finding diagnose.Finding, versionsIn func(cluster string) diagnose.Versions) Result {
+	result := Result{
+		Detector: name,
+		Verdict:  Verdict(finding.Verdict),
+		Cluster:  printable.Line(finding.Cluster),
+		Summary:  printable.Line(finding.Summary),
+		Objects:  printable.Lines(finding.Objects),
+		Evidence: []Quote{},
+		Missing:  []string{},
+		Next:     printable.Line(next(name, finding)),
+	}
+	for _, quote := range finding.Quotes {
+		result.Evidence = append(result.Evidence, newQuote(quote))
+	}
+	for _, gap := range finding.Missing {
+		result.Missing = append(result.Missing, printable.Line(gap.What))
+	}
+	if result.Verdict == Found {
+		result.NextNote = finding.FixNote
+	}
+	if result.Verdict == Found || result.Verdict == Suspected {
+		versions := versionsIn(finding.Cluster)
+		result.Versions = &Versions{Affected: versions.Affected, Fixed: versions.Fixed, Seen: printable.Lines(versions.Seen)}
+	}
+	return result
+}
+
+func next(name string, finding diagnose.Finding) string {
+	switch {
+	case finding.Verdict == diagnose.Found:
+		words := []string{"vrepro", "fix", name}
+		if finding.Cluster != "" {
+			words = append(words, "--cluster", finding.Cluster)
+		}
+		return shell.Join(append(words, strings.Fields(finding.FixFlags)...)...)
+	case len(finding.Missing) > 0:
+		return diagnose.Collect(finding.Missing)
+	case finding.Verdict == diagnose.Clear:
+		return ""
+	default:
+		// Only a later look can decide.
+		return "vrepro collect --kubeconfig FILE --out later.tar.gz"
+	}
+}
+
+func newQuote(quote diagnose.Quote) Quote {
+	return Quote{
+		Source: printable.Line(quote.Source),
+		Text:   printable.Excerpt(quote.Text, longestQuote),
+		File:   printable.Line(quote.Origin.File),
+		Line:   quote.Origin.Line,
+	}
+}
+
+func newRisk(name string, risk diagnose.Risk) Risk {
+	return Risk{Detector: name, Cluster: printable.Line(risk.Cluster), Summary: printable.Line(risk.Summary), Objects: printable.Lines(risk.Objects)}
+}
+
+func newStuck(stuck diagnose.Stuck, now time.Time) Stuck {
+	result := Stuck{
+		Cluster: printable.Line(stuck.Cluster),
+		Object:  printable.Line(stuck.Object),
+		State:   stuck.State,
+		Chain:   printable.Lines(stuck.Chain),
+		Cause:   newQuote(stuck.Cause),
+	}
+	if !stuck.Since.IsZero() {
+		result.Since, result.Seconds = stuck.Since.UTC(), int64(max(now.Sub(stuck.Since), 0).Seconds())
+	}
+	return result
+}
