@@ -72,3 +72,14 @@ func TestVerdictIsTheGravest(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLogComesBeforeThePod(t *testing.T) {
+	s := testsite.Broken(t, "vcenter-disconnect", "")
+	(&site{Snapshot: s}).log(&s.Management, snapshot.CAPV, false, "09:00:00Z failed to keep alive govmomi client")
+	s.Management.VSphereVMs.Items[0].Origin = snapshot.Origin{File: "vms.yaml", Line: 7}
+	quotes := run(s).Results[0].Evidence
+	want := detect.Quote{Source: "VSphereVM tkg/shop-new", Text: "created 2h00m ago, and still has no status", File: "vms.yaml", Line: 7}
+	if len(quotes) != 3 || quotes[0] != want || quotes[1].Source != "log" {
+		t.Errorf("got %+v", quotes)
+	}
+}
