@@ -182,13 +182,16 @@ func (x *Expression) eval() (ref.Val, error) {
 	return value, err
 }
 
-// Explain shows what the variables in the expression hold now.
+// Explain shows any error, and what the variables in the expression hold now.
 func (x *Expression) Explain() string {
 	used := map[string]bool{}
 	for _, reference := range x.ast.NativeRep().ReferenceMap() {
 		used[reference.Name] = slices.Contains(x.env.names, reference.Name)
 	}
 	var text strings.Builder
+	if _, err := x.eval(); err != nil {
+		fmt.Fprintf(&text, "it cannot be evaluated: %v\n", err)
+	}
 	for _, name := range slices.Sorted(maps.Keys(used)) {
 		if used[name] {
 			text.WriteString(x.env.view.explain(name))

@@ -181,7 +181,7 @@ func (p *Player) remember(variables format.Named) error {
 			return err
 		}
 		if err := x.RememberAs(variable.Name); err != nil {
-			return &Failure{Expected: variable.Name + " to have a value: " + variable.Value, Found: err.Error() + "\n" + x.Explain()}
+			return &Failure{Expected: variable.Name + " to have a value: " + variable.Value, Found: x.Explain()}
 		}
 	}
 	return nil

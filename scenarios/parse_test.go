@@ -1,0 +1,223 @@
+package scenarios
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/vrepro/vrepro/scenarios/internal/format"
+)
+
+// small has its first step on line 11.
+const small = `formatVersion: 1
+name: small
+params: {workers: 1}
+world:
+  flavour: tkg
+  releases: {capv: v1.5.3}
+  clusters: [{name: a, namespace: b, version: v1.33.1, controlPlane: {replicas: 1}, pools: [{name: md, replicas: $(workers)}]}]
+arms:
+- kind: control
+  steps:
+  - advance: 1m
+  - expect: {that: {it is healthy: healthy}}
+`
+
+func TestMistakesAreRefusedWithLineAndAdvice(t *testing.T) {
+	for _, tc := range []struct{ from, to, want string }{
+		{"flavour:", "flavor:", `5: unknown field "flavor"; did you mean "flavour"?`},
+		{"tkg", "tgk", `5: unknown flavour "tgk"; did you mean "tkg"?`},
+		{"v1.5.3", "v1.5.4", `6: unknown capv release "v1.5.4"; did you mean "v1.5.3"?`},
+		{"capv:", "capw:", `6: unknown tkg component "capw"; did you mean "capi"?`},
+		{"replicas: 1}", "replicas: 2}", "7: a control plane needs an odd number"},
+		{"replicas: 1}", "replicas: one}", `7: replicas must be a whole number, not "one"`},
+		{"replicas: 1}", "replicas: 99999999999}", `7: replicas must be a whole number`},
+		{"name: a, ", "", `7: clusters[0] needs the field "name"`},
+		{"name: a,", "name: A_1,", `7: "A_1" is not a valid name`},
+		{"v1.33.1", "1.33", `7: "1.33" is not a Kubernetes version`},
+		{"$(workers)", "$(worker)", `7: unknown parameter "worker"; did you mean "workers"?`},
+		{"{workers: 1}", "{workers: $(workers)}", "refer to themselves"},
+		{"control\n", "contorl\n", `9: unknown arm kind "contorl"; did you mean "control"?`},
+		{"advance: 1m", "advnce: 1m", `11: unknown step "advnce"; did you mean "advance"?`},
+		{"advance: 1m", "advance: 60", `11: advance must be a duration`},
+		{"advance: 1m", "advance: -1m", `11: advance must be a duration`},
+		{"advance: 1m", "{advance: 1m, restart: capv}", "11: a step has exactly one action"},
+		{"advance: 1m", "warm-up", `11: unknown sequence "warm-up"`},
+		{"advance: 1m", "restart: tkg", `11: unknown tkg component "tkg"`},
+		{"advance: 1m", "link: {client: capv, condition: refused}", `11: unknown link condition "refused"; did you mean "refuse"?`},
+		{"advance: 1m", "delete: {resource: machine}", `11: unknown resource "machine"; did you mean "machines"?`},
+		{"advance: 1m", "patch: {resource: machines}", `11: patch needs one of`},
+		{"advance: 1m", "scale: {pool: mb, by: 1}", `11: unknown pool "mb"; did you mean "md"?`},
+		{"advance: 1m", "create: {object: {kind: Pod}}", "11: an object needs apiVersion"},
+		{"advance: 1m", "libraryItem: {add: x}", "11: only a supervisor has a content library"},
+		{"advance: 1m", "fix: {}", `11: this needs the scenario to name its "detector"`},
+		{"advance: 1m", "remember: {machines: '1'}", `11: "machines" is already a variable`},
+		{"advance: 1m", "expect: {logs: [{from: capv, text: x}]}", "11: name the release"},
+		{": healthy", ": helthy", `12: unknown CEL variable "helthy"; did you mean "healthy"?`},
+		{": healthy", ": workload.node.size() > 0", `12: unknown CEL variable "workload.node"; did you mean "workload.nodes"?`},
+		{": healthy", `: "machines.exist(m, true)"`, `12: unknown CEL function "exist"; did you mean "exists"?`},
+		{": healthy", `: "vcenter.vms.all(v, v.powerOn)"`, `12: CEL: undefined field 'powerOn'`},
+		{": healthy", ": machines.size()", "12: CEL: \"machines.size()\" is of type int"},
+		{": healthy", ": healthy &&", "12: CEL: Syntax error"},
+		{"  - expect: {that: {it is healthy: healthy}}\n", "", `10: the arm "control" expects nothing`},
+		{"arms:", "sequences: {a: [b], b: [a]}\narms:\n- {kind: repair, steps: [a]}", "a sequence runs itself: a > b > a"},
+		{"arms:", "arms:\n- {kind: control, steps: [expect: {that: {a: 'true'}}]}", `there is already an arm named "control"`},
+		{"name: small", "name: small\nname: other", `3: "name" is already set on line 2`},
+		{"name: small", "name: ../small", `2: "../small" is not a valid name`},
+		{"formatVersion: 1", "formatVersion: 2", `1: this release of vrepro reads formatVersion 1, not "2"`},
+		{"formatVersion: 1\n", "", "1: this is not a scenario"},
+		{"  flavour", "\tflavour", "5: not valid YAML"},
+		{"arms:", "---\narms:", "9: a second YAML document"},
+		{small, "# nothing\n", "1: the file is empty"},
+	} {
+		t.Run(tc.to, func(t *testing.T) {
+			_, err := Parse("f.yaml", []byte(strings.Replace(small, tc.from, tc.to, 1)), nil)
+			if err == nil || !strings.HasPrefix(err.Error(), "f.yaml:") || !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("got %v\nwant %s", err, tc.want)
+			}
+		})
+	}
+}
+
+func TestAliasesCannotExpandWithoutBound(t *testing.T) {
+	params := "{workers: 1, l0: &l0 [x, x, x, x, x, x, x, x]"
+	for i := 1; i < 12; i++ {
+		params += fmt.Sprintf(", l%d: &l%[1]d [%s]", i, strings.Repeat(fmt.Sprintf("*l%d, ", i-1), 8))
+	}
+	if _, err := Parse("f", []byte(strings.Replace(small, "{workers: 1", params, 1)), nil); err == nil || !strings.Contains(err.Error(), "expand too far") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func mustParse(t *testing.T, source string, params Params) *Scenario {
+	t.Helper()
+	s, err := Parse("f.yaml", []byte(source), params)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestParams(t *testing.T) {
+	source := small + `- kind: reproduce
+  params: {workers: 5}
+  steps:
+  - script: echo $(workers) $(date) $$(workers)
+  - expect: {that: {"$(workers) workers": "'$$(workers)' != ''"}}
+`
+	runs := mustParse(t, source, Params{"workers": "3"}).parsed.Runs
+	if user, own := runs[0].World.Clusters[0].Pools[0].Replicas, runs[1].World.Clusters[0].Pools[0].Replicas; user != 3 || own != 5 {
+		t.Errorf("the arms have %d and %d workers, want the user's 3 and the arm's own 5", user, own)
+	}
+	if got := *runs[1].Steps[0].Script; got != "echo 5 $(date) $(workers)" {
+		t.Errorf("the script is %q", got)
+	}
+	if got := runs[1].Steps[1].Expect.That[0]; got != (format.Entry{Name: "5 workers", Value: "'$(workers)' != ''"}) {
+		t.Errorf("the claim is %q", got)
+	}
+	if _, err := Parse("f.yaml", []byte(small), Params{"workers": "many"}); err == nil || !strings.HasPrefix(err.Error(), "f.yaml:7: replicas must") {
+		t.Errorf("a bad value gave %v", err)
+	}
+	if _, err := Parse("f.yaml", []byte(small), Params{"wokrers": "1"}); err == nil || !strings.Contains(err.Error(), `did you mean "workers"?`) {
+		t.Errorf("a bad name gave %v", err)
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	want := mustParse(t, small, nil).parsed.Document
+	crlf := strings.ReplaceAll(small, "\n", "\r\n")
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
+	for name, source := range map[string]string{"CRLF": crlf, "byte-order mark": "\ufeff" + small, "UTF-16": utf16, "trailing marker": small + "---\n"} {
+		if got := mustParse(t, source, nil).parsed.Document; !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestScriptsNeedPermission(t *testing.T) {
+	s := mustParse(t, strings.Replace(small, "advance: 1m", "script: 'true'", 1), nil)
+	if _, err := s.Run(t.Context(), nil, "control", RunOptions{}); !errors.Is(err, ErrScriptsNotAllowed) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEveryIncidentHasEveryKindOfArm(t *testing.T) {
+	files, _ := filepath.Glob("*.yaml")
+	if len(files) != len(Names()) {
+		t.Errorf("the files are %v, and the names %v", files, Names())
+	}
+	for _, name := range Names() {
+		s := mustLoad(t, name, nil)
+		for _, kind := range format.Kinds() {
+			if !slices.ContainsFunc(s.Arms, func(arm Arm) bool { return arm.Kind == kind }) {
+				t.Errorf("%s has no %s arm", name, kind)
+			}
+		}
+		if s.Name != name || s.Detector != name {
+			t.Errorf("%s is named %s, with the detector %s", name, s.Name, s.Detector)
+		}
+	}
+}
+
+func TestTheSimulatorNamesNoIncident(t *testing.T) {
+	err := filepath.WalkDir("../sim", func(path string, entry os.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		for _, name := range Names() {
+			if bytes.Contains(content, []byte(name)) {
+				t.Errorf("%s names %s", path, name)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The reference has one whole scenario, and an example of each step that must fit into it.
+func TestTheReferencesExamplesAreValid(t *testing.T) {
+	page, err := os.ReadFile("../docs/scenarios.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(page, -1)
+	mustParse(t, string(blocks[0][1]), nil)
+	run := mustLoad(t, "image-deletion", nil).parsed.Runs[0]
+	shown := map[string]bool{}
+	for _, block := range blocks[1:] {
+		steps, err := run.ParseSteps("scenarios.md", block[1])
+		if err != nil {
+			t.Errorf("%s\n%v", block[1], err)
+		}
+		for _, step := range steps {
+			shown[step.Actions()[0]] = true
+		}
+	}
+	for field := range reflect.TypeFor[format.Step]().Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" && name != "fails" && !shown[name] {
+			t.Errorf("the step %s has no example", name)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add([]byte(small))
+	f.Add([]byte(strings.Replace(small, "arms:", "sequences: &s {a: [advance: $(workers)s]}\narms:", 1)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if s, err := Parse("f", data, nil); err == nil && len(s.Arms) == 0 || err != nil && !strings.HasPrefix(err.Error(), "f:") {
+			t.Errorf("got %+v, %v", s, err)
+		}
+	})
+}
