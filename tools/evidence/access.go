@@ -3,6 +3,7 @@ package evidence
 import (
 	"crypto/x509"
 	"net/url"
+	"time"
 
 	"k8s.io/client-go/rest"
 )
@@ -11,8 +12,12 @@ import (
 type Access struct {
 	// Management is the management cluster or Supervisor.
 	Management *rest.Config
-	Workloads  []WorkloadAccess
-	VCenter    *VCenterAccess
+	// Namespace, if set, confines its Cluster API and provider objects to one namespace. Controllers are found wherever they run.
+	Namespace string
+	Workloads []WorkloadAccess
+	VCenter   *VCenterAccess
+	// Now, if set, takes the place of the clock.
+	Now time.Time
 }
 
 // WorkloadAccess reaches one workload cluster.
@@ -31,4 +36,6 @@ type VCenterAccess struct {
 	RootCAs *x509.CertPool
 	// Insecure skips that verification.
 	Insecure bool
+	// Timeout bounds the wait for each answer. With zero, only the login and the inventory as a whole are bounded.
+	Timeout time.Duration
 }

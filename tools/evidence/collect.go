@@ -1,5 +1,5 @@
 // Package evidence gathers what a support engineer could see of a site: API objects, controller logs and the
-// vCenter inventory. It only reads, and never asks for Secrets.
+// vCenter inventory, live or from files. It only reads, and never asks for Secrets.
 package evidence
 
 import (
@@ -12,7 +12,10 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/vrepro/vrepro/tools/internal/assemble"
 	"github.com/vrepro/vrepro/tools/internal/live"
+	"github.com/vrepro/vrepro/tools/internal/plaintext"
+	"github.com/vrepro/vrepro/tools/internal/redact"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
@@ -24,11 +27,23 @@ type Evidence snapshot.Sealed
 // that is down are recorded as not collected, and detectors report them as missing.
 // Collect fails if it reaches no part of the site.
 func Collect(ctx context.Context, access Access) (*Evidence, error) {
-	site := &snapshot.Snapshot{Now: time.Now()}
+	site, err := collect(ctx, access, func(*snapshot.Kube) live.Recorder { return nil })
+	if err != nil {
+		return nil, err
+	}
+	return (*Evidence)(snapshot.Seal(site)), nil
+}
+
+func collect(ctx context.Context, access Access, recorderOf func(*snapshot.Kube) live.Recorder) (*snapshot.Snapshot, error) {
+	site := &snapshot.Snapshot{Now: time.Now(), NowSource: "this machine's clock"}
+	if !access.Now.IsZero() {
+		site.Now, site.NowSource = access.Now, assemble.GivenNow
+	}
 	var reads []func() error
 	if access.Management != nil {
-		site.Management.Name = "management"
-		reads = append(reads, func() error { return readKube(ctx, access.Management, &site.Management, site.Now) })
+		site.Management.Name, site.Management.Namespace = "management", access.Namespace
+		recorder := recorderOf(&site.Management)
+		reads = append(reads, func() error { return readKube(ctx, access.Management, &site.Management, recorder, site.Now) })
 	}
 	for i, workload := range access.Workloads {
 		if workload.Config == nil {
@@ -36,7 +51,8 @@ func Collect(ctx context.Context, access Access) (*Evidence, error) {
 		}
 		view := &snapshot.Kube{Name: workload.Cluster}
 		site.Workloads = append(site.Workloads, view)
-		reads = append(reads, func() error { return readKube(ctx, workload.Config, view, site.Now) })
+		recorder := recorderOf(view)
+		reads = append(reads, func() error { return readKube(ctx, workload.Config, view, recorder, site.Now) })
 	}
 	if access.VCenter != nil {
 		reads = append(reads, func() error { return readVCenter(ctx, access.VCenter, &site.VCenter) })
@@ -45,7 +61,7 @@ func Collect(ctx context.Context, access Access) (*Evidence, error) {
 		return nil, fmt.Errorf("collect evidence: %w", err)
 	}
 	nameWorkloads(site)
-	return (*Evidence)(snapshot.Seal(site)), nil
+	return site, nil
 }
 
 // atLeastOne runs the reads at the same time, and fails if they all do.
@@ -65,18 +81,34 @@ func atLeastOne(reads []func() error) error {
 	return errors.Join(results...)
 }
 
-func readKube(ctx context.Context, config *rest.Config, view *snapshot.Kube, now time.Time) error {
-	view.Server = config.Host
+func readKube(ctx context.Context, config *rest.Config, view *snapshot.Kube, recorder live.Recorder, now time.Time) error {
+	view.Server = redact.Text(config.Host)
 	client, err := live.DialKube(ctx, config)
 	if err != nil {
 		for _, shelf := range view.Shelves() {
 			shelf.Close(err)
 		}
-		return err
+		view.Unreachable = plaintext.Line(err.Error())
+		return fmt.Errorf("cannot reach the cluster at %s: %s", view.Server, view.Unreachable)
 	}
+	client.Namespace, client.Recorder = view.Namespace, recorder
 	client.ReadAll(ctx, view)
 	client.ReadLogs(ctx, view, now)
+	doubtEmptyNamespace(view)
 	return nil
+}
+
+// doubtEmptyNamespace keeps a mistyped namespace, where every list is empty, from ruling out every incident.
+func doubtEmptyNamespace(view *snapshot.Kube) {
+	if view.Namespace == "" || len(view.Clusters.Items)+len(view.Machines.Items)+len(view.VSphereVMs.Items)+
+		len(view.VirtualMachines.Items)+len(view.TanzuClusters.Items)+len(view.ControlPlanes.Items) > 0 {
+		return
+	}
+	for _, shelf := range view.Shelves() {
+		if !shelf.Kind.BuiltIn() && shelf.State().Collected {
+			shelf.Close(fmt.Errorf("namespace %s holds no cluster", view.Namespace))
+		}
+	}
 }
 
 func readVCenter(ctx context.Context, access *VCenterAccess, view *snapshot.VCenter) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
+	"github.com/vrepro/vrepro/tools/internal/plaintext"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
@@ -67,7 +68,7 @@ func (v *VCenter) readVMs(ctx context.Context) ([]snapshot.VM, error) {
 func vmView(managed mo.VirtualMachine) snapshot.VM {
 	vm := snapshot.VM{
 		ID:         managed.Self.Value,
-		Name:       managed.Name,
+		Name:       plaintext.Line(managed.Name),
 		UUID:       managed.Config.Uuid,
 		PoweredOff: managed.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOff,
 	}
@@ -102,7 +103,8 @@ func (v *VCenter) readTasks(ctx context.Context) ([]snapshot.Task, error) {
 	page, err := collector.LatestPage(ctx)
 	var tasks []snapshot.Task
 	for _, info := range page {
-		tasks = append(tasks, snapshot.Task{At: info.QueueTime, Operation: info.DescriptionId, Entity: info.EntityName, Error: faultText(info.Error)})
+		tasks = append(tasks, snapshot.Task{At: info.QueueTime, Operation: info.DescriptionId,
+			Entity: plaintext.Line(info.EntityName), Error: plaintext.Line(faultText(info.Error))})
 	}
 	slices.SortStableFunc(tasks, func(a, b snapshot.Task) int { return a.At.Compare(b.At) })
 	return tasks, err
@@ -133,7 +135,7 @@ func (v *VCenter) readLibraries(ctx context.Context) ([]snapshot.Library, error)
 	}
 	var libraries []snapshot.Library
 	for _, library := range all {
-		libraries = append(libraries, snapshot.Library{ID: library.ID, Name: library.Name, Subscribed: library.Type == "SUBSCRIBED"})
+		libraries = append(libraries, snapshot.Library{ID: library.ID, Name: plaintext.Line(library.Name), Subscribed: library.Type == "SUBSCRIBED"})
 	}
 	slices.SortFunc(libraries, func(a, b snapshot.Library) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	for i := range libraries {
@@ -142,7 +144,7 @@ func (v *VCenter) readLibraries(ctx context.Context) ([]snapshot.Library, error)
 			return nil, err
 		}
 		for _, item := range items {
-			libraries[i].Items = append(libraries[i].Items, item.Name)
+			libraries[i].Items = append(libraries[i].Items, plaintext.Line(item.Name))
 		}
 		slices.Sort(libraries[i].Items)
 	}

@@ -32,9 +32,23 @@ const (
 
 // Kube is a client of one API server.
 type Kube struct {
+	// Namespace, if set, confines the lists of namespaced custom resources. Built-in kinds are listed everywhere,
+	// because the controllers run elsewhere.
+	Namespace string
+	// Recorder, if set, is told of all that is read.
+	Recorder Recorder
+
 	client rest.Interface
 	// versions holds the preferred version of each resource that is served.
-	versions map[schema.GroupResource]string
+	versions   map[schema.GroupResource]string
+	namespaced map[schema.GroupResource]bool
+}
+
+// Recorder receives what a server sent, before it is normalised. It is called from several goroutines.
+type Recorder interface {
+	// Page is called once or more for each kind that is listed, even if it has no objects.
+	Page(kind snapshot.Kind, version string, manifests []json.RawMessage)
+	Log(pod snapshot.Ref, container string, output []byte)
 }
 
 // DialKube discovers what the API server serves.
@@ -54,7 +68,7 @@ func DialKube(ctx context.Context, config *rest.Config) (*Kube, error) {
 		return nil, err
 	}
 	// Discovery takes no context, so it is left to its timeout if ctx ends first.
-	kube := &Kube{client: client.RESTClient(), versions: map[schema.GroupResource]string{}}
+	kube := &Kube{client: client.RESTClient(), versions: map[schema.GroupResource]string{}, namespaced: map[schema.GroupResource]bool{}}
 	done := make(chan error, 1)
 	go func() { done <- kube.discover(client) }()
 	select {
@@ -80,7 +94,8 @@ func (k *Kube) discover(client discovery.DiscoveryInterface) error {
 			return err
 		}
 		for _, resource := range list.APIResources {
-			k.versions[groupVersion.WithResource(resource.Name).GroupResource()] = groupVersion.Version
+			name := groupVersion.WithResource(resource.Name).GroupResource()
+			k.versions[name], k.namespaced[name] = groupVersion.Version, resource.Namespaced
 		}
 	}
 	return nil
@@ -114,37 +129,58 @@ func (k *Kube) fill(ctx context.Context, shelves []snapshot.Shelf) error {
 	return errors.Join(failures...)
 }
 
+var errForbidden = errors.New("forbidden")
+
 func (k *Kube) list(ctx context.Context, shelf snapshot.Shelf) error {
-	version, served := k.versions[schema.GroupResource{Group: shelf.Kind.Group, Resource: shelf.Kind.Resource}]
+	resource := schema.GroupResource{Group: shelf.Kind.Group, Resource: shelf.Kind.Resource}
+	version, served := k.versions[resource]
 	if !served {
 		return errors.New("not served")
 	}
+	scope := snapshot.Ref{Kind: shelf.Kind, Version: version}
+	if k.namespaced[resource] && !shelf.Kind.BuiltIn() {
+		scope.Namespace = k.Namespace
+	}
+	err := k.listPages(ctx, shelf, scope)
+	if errors.Is(err, errForbidden) && (shelf.Kind == snapshot.KindPod || shelf.Kind == snapshot.KindDeployment) {
+		// The user may still see the controllers. The list stays incomplete.
+		for _, scope.Namespace = range snapshot.ControllerNamespaces() {
+			_ = k.listPages(ctx, shelf, scope)
+		}
+	}
+	return err
+}
+
+func (k *Kube) listPages(ctx context.Context, shelf snapshot.Shelf, scope snapshot.Ref) error {
 	for next := ""; ; {
-		request := k.client.Get().AbsPath(urlPath(snapshot.Ref{Kind: shelf.Kind, Version: version})).Param("limit", pageSize)
+		request := k.client.Get().AbsPath(urlPath(scope)).Param("limit", pageSize)
 		if next != "" {
 			request.Param("continue", next)
 		}
 		data, err := send(ctx, request)
 		if apierrors.IsForbidden(err) {
-			return errors.New("forbidden")
+			return errForbidden
 		}
 		if err != nil {
 			return err
 		}
-		if next, err = addPage(shelf, version, data); err != nil || next == "" {
+		if next, err = k.addPage(shelf, scope.Version, data); err != nil || next == "" {
 			return err
 		}
 	}
 }
 
 // addPage returns the token of the next page, if there is one.
-func addPage(shelf snapshot.Shelf, version string, data []byte) (string, error) {
+func (k *Kube) addPage(shelf snapshot.Shelf, version string, data []byte) (string, error) {
 	var page struct {
 		Metadata metav1.ListMeta
 		Items    []json.RawMessage
 	}
 	if err := json.Unmarshal(data, &page); err != nil {
 		return "", err
+	}
+	if k.Recorder != nil {
+		k.Recorder.Page(shelf.Kind, version, page.Items)
 	}
 	for _, item := range page.Items {
 		if err := shelf.Add(version, item); err != nil {

@@ -12,8 +12,6 @@ import (
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
-const tailLines = 5000
-
 // ReadLogs adds the tail of each known controller's log to a view that already holds the pods.
 func (k *Kube) ReadLogs(ctx context.Context, view *snapshot.Kube, now time.Time) {
 	controllers := snapshot.Controllers()
@@ -38,10 +36,13 @@ func (k *Kube) readLog(ctx context.Context, log *snapshot.Log, controller snapsh
 		}
 		for _, container := range controller.Containers(pod) {
 			output, err := send(ctx, k.client.Get().AbsPath(urlPath(pod.Ref), "log").
-				Param("container", container).Param("timestamps", "true").Param("tailLines", strconv.Itoa(tailLines)))
+				Param("container", container).Param("timestamps", "true").Param("tailLines", strconv.Itoa(snapshot.TailLines)))
 			results = append(results, err)
+			if k.Recorder != nil && err == nil {
+				k.Recorder.Log(pod.Ref, container, output)
+			}
 			source := fmt.Sprintf("log of %s, container %s", pod.Key(), container)
-			log.Add(source, string(output), bytes.Count(output, []byte("\n")) >= tailLines, now)
+			log.Add(source, string(output), bytes.Count(output, []byte("\n")) >= snapshot.TailLines, now)
 		}
 	}
 	if len(results) == 0 {

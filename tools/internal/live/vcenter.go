@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"time"
 
 	"github.com/vmware/govmomi/session"
 	"github.com/vmware/govmomi/vapi/library"
@@ -19,6 +20,7 @@ type VCenterAccess struct {
 	URL      *url.URL
 	RootCAs  *x509.CertPool
 	Insecure bool
+	Timeout  time.Duration
 }
 
 // VCenter is a session with a vCenter. Its calls are made one at a time.
@@ -41,6 +43,7 @@ func DialVCenter(ctx context.Context, access *VCenterAccess) (*VCenter, error) {
 		address.Path = vim25.Path
 	}
 	transport := soap.NewClient(&address, access.Insecure)
+	transport.DefaultTransport().ResponseHeaderTimeout = access.Timeout
 	if access.RootCAs != nil {
 		transport.DefaultTransport().TLSClientConfig.RootCAs = access.RootCAs
 	}

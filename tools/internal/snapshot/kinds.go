@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/vrepro/vrepro/tools/internal/plaintext"
 )
 
 // Kind is a kind of API object, whatever its version.
@@ -20,6 +23,20 @@ func (k Kind) String() string {
 		return k.Resource
 	}
 	return k.Resource + "." + k.Group
+}
+
+// BuiltIn reports whether every Kubernetes cluster serves the kind.
+func (k Kind) BuiltIn() bool {
+	return k.Name != "" && (!strings.Contains(k.Group, ".") || strings.HasSuffix(k.Group, ".k8s.io"))
+}
+
+// Kinds lists those that a Kube holds.
+func Kinds() []Kind {
+	var kinds []Kind
+	for _, shelf := range new(Kube).Shelves() {
+		kinds = append(kinds, shelf.Kind)
+	}
+	return kinds
 }
 
 const (
@@ -67,6 +84,10 @@ type Shelf struct {
 	Kind Kind
 	// Add normalises one JSON manifest of that API version, and replaces any object of the same name.
 	Add func(version string, manifest []byte) error
+	// AddFrom is Add for a manifest from a file.
+	AddFrom func(origin Origin, version string, manifest []byte) error
+	// State describes what the shelf holds now.
+	State func() State
 	// Close records that every object was added, or else why not.
 	Close func(problem error)
 }
@@ -104,13 +125,15 @@ func (k *Kube) Shelves() []Shelf {
 }
 
 func shelf[M any, T Object](kind Kind, objects *Objects[T], view func(M, Meta) T) Shelf {
-	add := func(version string, data []byte) error {
+	addFrom := func(origin Origin, version string, data []byte) error {
+		data = plaintext.CleanJSON(data)
 		var common envelope
 		var manifest M
 		if err := json.Unmarshal(data, &common); err != nil {
 			return fmt.Errorf("read a %s: %w", kind.Name, err)
 		}
 		meta := common.meta(kind, version)
+		meta.Origin = origin
 		if err := json.Unmarshal(data, &manifest); err != nil {
 			return fmt.Errorf("read %s: %w", meta.Ref, err)
 		}
@@ -121,13 +144,26 @@ func shelf[M any, T Object](kind Kind, objects *Objects[T], view func(M, Meta) T
 		}
 		return nil
 	}
-	return Shelf{Kind: kind, Add: add, Close: objects.Close}
+	add := func(version string, data []byte) error { return addFrom(Origin{}, version, data) }
+	return Shelf{Kind: kind, Add: add, AddFrom: addFrom, State: objects.State, Close: objects.Close}
 }
 
 // Close records that the list is complete, or else why not.
 func (l *List[T]) Close(problem error) {
 	l.Collected = problem == nil
 	if problem != nil {
-		l.Problem = problem.Error()
+		l.Problem = plaintext.Line(problem.Error())
 	}
+}
+
+// State is a List without its items.
+type State struct {
+	Count     int
+	Collected bool
+	Problem   string
+}
+
+// State describes the list.
+func (l *List[T]) State() State {
+	return State{Count: len(l.Items), Collected: l.Collected, Problem: l.Problem}
 }

@@ -3,8 +3,12 @@ package snapshot
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/vrepro/vrepro/tools/internal/plaintext"
+	"github.com/vrepro/vrepro/tools/internal/redact"
 )
 
 // Controller is the name of a controller's Deployment, which is also the prefix of its pods' names.
@@ -23,6 +27,14 @@ const (
 // Controllers lists those whose logs are worth collecting.
 func Controllers() []Controller { return []Controller{CAPV, CAPI, VMOperator, CSI, KubeManager} }
 
+// ControllerNamespaces lists where they usually run.
+func ControllerNamespaces() []string {
+	return []string{"capv-system", "capi-system", "vmware-system-capv", "vmware-system-capw", "vmware-system-vmop", "vmware-system-csi", "kube-system"}
+}
+
+// TailLines is how much of each container's log is collected.
+const TailLines = 5000
+
 // Owns reports whether name is that of the controller's Deployment or of one of its pods.
 // A Supervisor may put "vmware-system-" before it.
 func (c Controller) Owns(name string) bool {
@@ -30,10 +42,14 @@ func (c Controller) Owns(name string) bool {
 	return strings.HasPrefix(strings.TrimPrefix(name, prefix)+"-", strings.TrimPrefix(string(c), prefix)+"-")
 }
 
+// LogsIn reports whether a container of that name, in the controller's pod, has a log that matters.
+func (c Controller) LogsIn(container string) bool {
+	return slices.Contains([]string{"manager", string(c), "csi-attacher", "csi-provisioner"}, container)
+}
+
 // Containers picks the pod's containers whose logs matter.
 func (c Controller) Containers(pod Pod) []string {
-	wanted := []string{"manager", string(c), "csi-attacher", "csi-provisioner"}
-	names := slices.DeleteFunc(slices.Clone(pod.Containers), func(name string) bool { return !slices.Contains(wanted, name) })
+	names := slices.DeleteFunc(slices.Clone(pod.Containers), func(name string) bool { return !c.LogsIn(name) })
 	if len(names) == 0 {
 		return pod.Containers
 	}
@@ -70,21 +86,36 @@ type Line struct {
 
 // Add merges one container's output into the log. Cut means that the output's beginning is missing.
 func (l *Log) Add(source, output string, cut bool, now time.Time) {
-	first := len(l.Items)
+	l.Merge(SplitLines(source, Origin{}, plaintext.Clean(output), now), cut)
+}
+
+// Merge adds one container's lines.
+func (l *Log) Merge(lines []Line, cut bool) {
+	if i := slices.IndexFunc(lines, func(line Line) bool { return !line.At.IsZero() }); cut && i >= 0 && lines[i].At.After(l.CutAt) {
+		l.CutAt = lines[i].At
+	}
+	merging := len(l.Items) > 0
+	if l.Items = append(l.Items, lines...); merging {
+		slices.SortStableFunc(l.Items, func(a, b Line) int { return a.At.Compare(b.At) })
+	}
+}
+
+// SplitLines redacts and splits clean text that starts at the origin. A klog header has no year, and gets the last
+// one that does not put it after now.
+func SplitLines(source string, origin Origin, text string, now time.Time) []Line {
+	lines := make([]Line, 0, strings.Count(text, "\n")+1)
 	var at time.Time
-	for text := range strings.Lines(output) {
-		stamp, message := splitLine(strings.TrimRight(text, "\r\n"), now)
+	for text := range strings.Lines(redact.Text(text)) {
+		stamp, message := splitLine(strings.TrimSuffix(text, "\n"), now)
 		if !stamp.IsZero() {
 			at = stamp
 		}
-		l.Items = append(l.Items, Line{Source: source, At: at, Text: message})
+		lines = append(lines, Line{Source: source, Origin: origin, At: at, Text: message})
+		if origin.Line > 0 {
+			origin.Line++
+		}
 	}
-	if cut && first < len(l.Items) && l.Items[first].At.After(l.CutAt) {
-		l.CutAt = l.Items[first].At
-	}
-	if first > 0 {
-		slices.SortStableFunc(l.Items, func(a, b Line) int { return a.At.Compare(b.At) })
-	}
+	return lines
 }
 
 // Containing returns the lines that hold every one of the phrases.
@@ -94,17 +125,41 @@ func (l Log) Containing(phrases ...string) []Line {
 	})
 }
 
-var klogHeader = regexp.MustCompile(`^[IWEF](\d{4} \d\d:\d\d:\d\d\.\d+) +\d+ \S+\] `)
+var (
+	klogHeader = regexp.MustCompile(`^[IWEF](\d{4} \d\d:\d\d:\d\d\.\d+) +\d+ \S+\] `)
+	// criPrefix follows the time in the files under a node's /var/log/pods.
+	criPrefix = regexp.MustCompile(`^std(out|err) [FP] `)
+	jsonStamp = regexp.MustCompile(`^\{(?:"level":"\w+",)?"(?:ts|time)":(?:"([^"]+)"|(\d{10})(?:\d{3})?[.,])`)
+)
+
+// jsonTime reads the time of a structured line: RFC 3339, or seconds or milliseconds since 1970.
+func jsonTime(text string) time.Time {
+	match := jsonStamp.FindStringSubmatch(text)
+	if match == nil {
+		return time.Time{}
+	}
+	if seconds, err := strconv.ParseInt(match[2], 10, 64); err == nil {
+		return time.Unix(seconds, 0).UTC()
+	}
+	at, _ := time.Parse(time.RFC3339Nano, match[1])
+	return at
+}
 
 // splitLine prefers the kubelet's timestamp, because klog's has neither year nor zone.
 func splitLine(text string, now time.Time) (time.Time, string) {
+	if strings.HasPrefix(text, "[pod/") {
+		_, text, _ = strings.Cut(text, "] ")
+	}
 	word, rest, _ := strings.Cut(text, " ")
 	at, err := time.Parse(time.RFC3339Nano, word)
 	if err == nil {
-		text = rest
+		text = criPrefix.ReplaceAllString(rest, "")
 	}
 	header := klogHeader.FindStringSubmatch(text)
 	if header == nil {
+		if at.IsZero() {
+			at = jsonTime(text)
+		}
 		return at, text
 	}
 	if at.IsZero() {

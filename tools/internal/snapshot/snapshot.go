@@ -21,6 +21,16 @@ type Snapshot struct {
 	Management Kube
 	Workloads  []*Kube
 	VCenter    VCenter
+	Reading    Reading
+}
+
+// Reading records how the evidence was read.
+type Reading struct {
+	// Files counts those that gave something.
+	Files int
+	// Skipped holds the paths of the others, by the reason.
+	Skipped  map[string][]string
+	Warnings []string
 }
 
 // Sealed lets a public type carry a Snapshot without exposing its fields.
@@ -96,6 +106,10 @@ type Kube struct {
 	Name string
 	// Server is the address of the API server that was read.
 	Server string
+	// Unreachable says why that server could not be read at all.
+	Unreachable string
+	// Namespace is set if Cluster API's and the providers' objects were read in that namespace alone.
+	Namespace string
 
 	Nodes             Objects[Node]
 	Pods              Objects[Pod]

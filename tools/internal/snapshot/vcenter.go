@@ -26,6 +26,7 @@ type VM struct {
 	// PoweredOff is false for a suspended VM too, whose devices cannot be changed.
 	PoweredOff bool
 	Disks      []Disk
+	Origin     Origin `json:"-"`
 }
 
 // Disk is a virtual disk in a VM's configuration.

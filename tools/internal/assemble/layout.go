@@ -1,0 +1,101 @@
+package assemble
+
+import (
+	"path"
+	"regexp"
+	"strings"
+)
+
+// place is what a file's path says about it, where it follows a collector's layout.
+type place struct {
+	// root is the folder that holds everything of one cluster. It is empty for a loose file.
+	root string
+	// own means that the layout is that of a vrepro bundle.
+	own bool
+	// kind names the kind whose objects the file, or its folder, lists in full.
+	kind      string
+	namespace string
+	// pod and container are set for a log.
+	pod, container string
+	// previous means that the log is that of a container that has ended.
+	previous bool
+}
+
+type layout struct {
+	// clue is cheap to look for, and is in every path that matches.
+	clue    string
+	pattern *regexp.Regexp
+}
+
+func newLayout(clue, pattern string) layout {
+	pattern = strings.NewReplacer("{}", `[^/]+`, "{", "(?P<", "}", `>[^/]+?)`, "DATA", `\.(?:json|ya?ml)`).Replace(pattern)
+	return layout{clue, regexp.MustCompile(pattern + "$")}
+}
+
+// In a pattern, {name} is one part of the path, {} is a part of no interest, and DATA is an extension.
+var layouts = []layout{
+	// vrepro
+	newLayout("/objects/", `^(?P<root>.*/(?P<own>management|workload-\d+))/objects/{kind}\.(?:json|missing)`),
+	newLayout("/logs/", `^(?P<root>.*/(?P<own>management|workload-\d+))/logs/{namespace}/{pod}/{container}\.(?:log|missing)`),
+	// troubleshoot
+	newLayout("/cluster-resources/", `^(?P<root>.*/)cluster-resources/pods/logs/{namespace}/{pod}/{container}(?P<previous>-previous)?\.log`),
+	newLayout("/cluster-resources/", `^(?P<root>.*/)cluster-resources/(?:custom-resources/)?{kind}(?:/{namespace})?DATA`),
+	// crashd
+	newLayout("/kubecapture/", `^(?P<root>.*/)kubecapture/(?:core_v1/)?{namespace}/{pod}/{container}/{}\.log`),
+	newLayout("/kubecapture/", `^(?P<root>.*/)kubecapture/(?:[^/]+_v\d\w*/)?(?:{namespace}/)??{kind}(?:-\d[^/]*)?DATA`),
+	newLayout("/kubecapture/", `^(?P<root>.*/)kubecapture/.*DATA`),
+	// must-gather and crust-gather
+	newLayout("/pods/", `^(?P<root>.*/)namespaces/{namespace}/pods/{pod}/{container}/{}/logs/(?:(?P<previous>previous).*|.*)`),
+	newLayout("/pod/", `^(?P<root>.*/)namespaces/{namespace}/v1/pod/{pod}/{container}/(?:(?P<previous>previous)|current)\.log`),
+	newLayout("/namespaces/", `^(?P<root>.*/)namespaces/{namespace}/(?:pods/{}/{}|(?:core|apps|[^/]*(?:\.|v\d)[^/]*)/{kind}(?:/{})?)DATA`),
+	newLayout("/cluster", `^(?P<root>.*/)(?:cluster-scoped-resources/{}|cluster/(?:[^/]+-)?v\d\w*)/{kind}(?:/{})?DATA`),
+	// Cluster API's end-to-end tests
+	newLayout("/clusters", `^(?P<root>.*/clusters[^/]*/{})/logs/{namespace}/{}/{pod}/{container}\.log`),
+	newLayout("/clusters", `^(?P<root>.*/clusters[^/]*/{})/resources/(?:{namespace}/)?{kind}/{}DATA`),
+	// kubectl cluster-info dump, whose lists need no help
+	newLayout("/logs.txt", `/{namespace}/{pod}/logs\.txt`),
+}
+
+func locate(file string) place {
+	file = "/" + strings.TrimSuffix(file, ".gz")
+	for _, l := range layouts {
+		if !strings.Contains(file, l.clue) {
+			continue
+		}
+		match := l.pattern.FindStringSubmatch(file)
+		if match == nil {
+			continue
+		}
+		part := func(name string) string {
+			if i := l.pattern.SubexpIndex(name); i >= 0 {
+				return match[i]
+			}
+			return ""
+		}
+		return place{
+			root: part("root"), own: part("own") != "", kind: part("kind"), namespace: part("namespace"),
+			pod: part("pod"), container: part("container"), previous: part("previous") != "",
+		}
+	}
+	return place{}
+}
+
+// reasonToSkip is empty unless the path alone shows that the file is of no use.
+func reasonToSkip(file string) string {
+	at, base := locate(file), path.Base(file)
+	_, known := at.controller()
+	switch {
+	case at.pod != "" && !known || strings.Contains(file, "/host_service_logs/") || strings.Contains(file, "/audit_logs/") ||
+		strings.Contains(file, "/machines/") && (base == "pod-logs.tar.gz" || base == "containerd.log"):
+		return "log of another program"
+	case at.previous:
+		return "log of an earlier container"
+	case strings.EqualFold(strings.TrimSuffix(at.kind, "s"), "secret") || at.kind == "image-pull-secrets":
+		return "Secrets"
+	case at.kind == "configmaps" || at.kind == "customresourcedefinitions" || at.kind == "custom-resource-definitions":
+		return otherKinds
+	case base == "event-filter.html" || base == "metrics.txt" || strings.HasPrefix(base, "._") || strings.Contains(file, "/.git/"):
+		return "not evidence"
+	}
+	return ""
+}

@@ -1,0 +1,132 @@
+package document
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/vrepro/vrepro/tools/internal/plaintext"
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
+)
+
+// Inventory is what govc's output shows of a vCenter. Field names match in either letter case, as govc has used both.
+type Inventory struct {
+	// HasVMs is true even if govc found none.
+	HasVMs    bool
+	VMs       []snapshot.VM
+	Libraries []snapshot.Library
+	// Items are the names of library items, by library ID.
+	Items map[string][]string
+}
+
+type managedVM struct {
+	Self    struct{ Value string }
+	Name    string
+	Config  *vmConfig
+	Runtime struct{ PowerState string }
+}
+
+type vmConfig struct {
+	Name, UUID string
+	Template   bool
+	Hardware   struct{ Device []device }
+}
+
+type device struct {
+	ControllerKey, UnitNumber int
+	// Only a disk has a capacity.
+	CapacityInKB *int64
+	Backing      struct{ FileName string }
+}
+
+func (p *parser) addVM(managed managedVM, line int) {
+	p.VCenter.HasVMs = true
+	if managed.Config == nil || managed.Config.Template {
+		return
+	}
+	vm := snapshot.VM{
+		ID: managed.Self.Value, Name: managed.Name, UUID: managed.Config.UUID,
+		PoweredOff: managed.Runtime.PowerState == "poweredOff", Origin: snapshot.Origin{Line: line},
+	}
+	if vm.Name == "" {
+		vm.Name = managed.Config.Name
+	}
+	for _, d := range managed.Config.Hardware.Device {
+		if d.CapacityInKB != nil && d.Backing.FileName != "" {
+			name := fmt.Sprintf("disk-%d-%d", d.ControllerKey, d.UnitNumber)
+			vm.Disks = append(vm.Disks, snapshot.Disk{Device: name, Path: snapshot.DiskPath(d.Backing.FileName)})
+		}
+	}
+	p.VCenter.VMs = append(p.VCenter.VMs, vm)
+}
+
+// addVMs reads "govc vm.info -json".
+func (p *parser) addVMs(data []byte, line int) {
+	p.VCenter.HasVMs = true
+	for line, element := range elements(data, "virtualMachines", line) {
+		var managed managedVM
+		if err := json.Unmarshal(plaintext.CleanJSON(element), &managed); err != nil {
+			p.problem(line, err)
+			continue
+		}
+		p.addVM(managed, line)
+	}
+}
+
+// addCollected reads one VM of "govc object.collect -json", which prints only the properties that were asked for.
+func (p *parser) addCollected(data []byte, line int) bool {
+	var update struct {
+		Obj       struct{ Type, Value string }
+		ChangeSet []struct {
+			Name string
+			Val  json.RawMessage
+		}
+	}
+	if json.Unmarshal(plaintext.CleanJSON(data), &update) != nil || update.Obj.Type != "VirtualMachine" {
+		return false
+	}
+	var managed managedVM
+	managed.Self.Value = update.Obj.Value
+	var config vmConfig
+	var devices struct{ VirtualDevice []device }
+	targets := map[string]any{"name": &managed.Name, "config.uuid": &config.UUID, "config.template": &config.Template,
+		"config.hardware.device": &devices, "runtime.powerState": &managed.Runtime.PowerState}
+	for _, change := range update.ChangeSet {
+		if target, ok := targets[change.Name]; ok && change.Val != nil {
+			if err := json.Unmarshal(change.Val, target); err != nil {
+				p.problem(line, err)
+			}
+		}
+	}
+	if config.Hardware.Device = devices.VirtualDevice; len(devices.VirtualDevice) > 0 {
+		managed.Config = &config
+	}
+	p.addVM(managed, line)
+	return true
+}
+
+// addLibraries reads "govc library.ls -json", of libraries or of their items.
+func (p *parser) addLibraries(data []byte) bool {
+	var entries []struct {
+		ID, Name, Type string
+		LibraryID      string `json:"library_id"`
+	}
+	if json.Unmarshal(plaintext.CleanJSON(data), &entries) != nil {
+		return false
+	}
+	found := false
+	for _, entry := range entries {
+		switch {
+		case entry.LibraryID != "":
+			if p.VCenter.Items == nil {
+				p.VCenter.Items = map[string][]string{}
+			}
+			p.VCenter.Items[entry.LibraryID] = append(p.VCenter.Items[entry.LibraryID], entry.Name)
+		case entry.ID != "" && (entry.Type == "LOCAL" || entry.Type == "SUBSCRIBED"):
+			p.VCenter.Libraries = append(p.VCenter.Libraries, snapshot.Library{ID: entry.ID, Name: entry.Name, Subscribed: entry.Type == "SUBSCRIBED"})
+		default:
+			continue
+		}
+		found = true
+	}
+	return found
+}

@@ -1,0 +1,233 @@
+package document
+
+import (
+	"errors"
+	"strings"
+)
+
+// maxIndent is the deepest at which a document is looked for, as in a quoted part of a ticket.
+const maxIndent = 16
+
+// outline is what a block of YAML shows without being parsed. That lets a large list be parsed item by item, and
+// kinds that nobody reads not at all.
+type outline struct {
+	start, end int
+	typeMeta
+	hasMetadata, hasItems, hasData bool
+	// items are those of the field "items", or of the block itself if it is a sequence.
+	items []line
+	// continued means that a list has more pages.
+	continued bool
+}
+
+// field splits "name: value". Prose and the warnings of kubectl are not fields.
+func field(body string) (name, value string, ok bool) {
+	name, value, ok = strings.Cut(body, ":")
+	name = strings.Trim(name, `"' `)
+	if !ok || name == "" || name[0] < 'a' || name[0] > 'z' || value != "" && value[0] != ' ' && value[0] != '\t' ||
+		strings.ContainsAny(name, " @/\t") || name == "error" || name == "warning" {
+		return "", "", false
+	}
+	value, _, _ = strings.Cut(value, " #")
+	return name, strings.Trim(value, "\"' \t"), true
+}
+
+func (l line) isItem() bool { return l.body == "-" || strings.HasPrefix(l.body, "- ") }
+
+func (l line) isBlank() bool { return l.body == "" || l.body[0] == '#' }
+
+// content returns the first line of a sequence's item as if it had no dash.
+func (l line) content(text string) line {
+	body := strings.TrimLeft(l.body[1:], " ")
+	if (body == "" || body[0] == '&' && !strings.Contains(body, " ")) && l.end < len(text) {
+		return lineAt(text, l.end)
+	}
+	return line{start: l.start, end: l.end, indent: l.indent + len(l.body) - len(body), body: body}
+}
+
+// mappingAt outlines the mapping that starts on the line. Its first field's return starts another document,
+// as when output is appended to a file.
+func mappingAt(text string, first line) outline {
+	o := outline{start: first.start, end: first.end}
+	var firstName, name string
+	for current := first; ; current = lineAt(text, current.end) {
+		switch {
+		case current.isBlank():
+		case current.indent < first.indent:
+			return o
+		case current.indent > first.indent || current.isItem() && name != "":
+			o.noteNested(name, current)
+		default:
+			next, value, ok := field(current.body)
+			if !ok || next == firstName {
+				return o
+			}
+			if name = next; firstName == "" {
+				firstName = name
+			}
+			o.noteField(name, value)
+		}
+		if o.end = current.end; o.end == len(text) {
+			return o
+		}
+	}
+}
+
+func (o *outline) noteField(name, value string) {
+	switch name {
+	case "apiVersion":
+		o.APIVersion = value
+	case "kind":
+		o.Kind = value
+	case "metadata":
+		o.hasMetadata = true
+	case "items":
+		o.hasItems = true
+	case "data", "stringData":
+		o.hasData = true
+	}
+}
+
+func (o *outline) noteNested(parent string, current line) {
+	switch parent {
+	case "items":
+		if current.isItem() && (len(o.items) == 0 || current.indent == o.items[0].indent) {
+			o.items = append(o.items, current)
+		} else if len(o.items) > 0 {
+			o.items[len(o.items)-1].end = current.end
+		}
+	case "metadata":
+		if name, value, _ := field(current.body); name == "continue" && value != "" {
+			o.continued = true
+		}
+	}
+}
+
+func sequenceAt(text string, first line) outline {
+	o := outline{start: first.start}
+	for o.end = first.start; o.end < len(text); {
+		current := lineAt(text, o.end)
+		if !current.isBlank() {
+			if current.indent < first.indent || current.indent == first.indent && !current.isItem() {
+				break
+			}
+			o.noteNested("items", current)
+		}
+		o.end = current.end
+	}
+	return o
+}
+
+func (p *parser) itemOutline(item line) outline {
+	text := p.text[:item.end]
+	return mappingAt(text, lineAt(text, item.start).content(text))
+}
+
+func (p *parser) yamlAt(first line) int {
+	if first.start < p.notYAML[first.indent] {
+		return 0
+	}
+	var o outline
+	read := false
+	if first.isItem() {
+		o = sequenceAt(p.text, first)
+		read = p.yamlArray(o)
+	} else if _, _, ok := field(first.body); ok {
+		o = mappingAt(p.text, first)
+		read = p.yamlMapping(o)
+	}
+	if read {
+		return o.end
+	}
+	p.notYAML[first.indent] = o.end
+	return 0
+}
+
+func (p *parser) yamlArray(o outline) bool {
+	item := o.items[0]
+	if p.itemOutline(item).hasMetadata || documentStart.MatchString(item.content(p.text).body) {
+		return p.yamlList(o)
+	}
+	return false
+}
+
+func (p *parser) yamlMapping(o outline) bool {
+	switch {
+	case o.hasItems && (o.APIVersion != "" || o.isList()):
+		return p.yamlList(o)
+	case o.Kind == "" || o.APIVersion == "" || !o.hasMetadata:
+		// It may be part of a Secret.
+		return confidential(o.Kind) || o.hasData
+	}
+	var group Group
+	if text := p.text[o.start:o.end]; p.wanted(&group, o.typeMeta, text) {
+		data, err := toJSON(text)
+		if err != nil {
+			p.problem(p.lineOf(o.start), err)
+			return false
+		}
+		p.keep(&group, o.typeMeta, data, p.lineOf(o.start))
+	}
+	p.addGroup(group)
+	return true
+}
+
+func (p *parser) yamlList(o outline) bool {
+	if len(o.items) == 0 || hasAnchor(p.text[o.start:o.end]) {
+		return p.yamlWhole(o)
+	}
+	group, implied := p.list(o.typeMeta)
+	group.Partial = o.continued
+	// kubectl prints a list's kind after its items.
+	if o.hasItems && !o.isList() {
+		group.Partial = true
+		p.problem(p.lineOf(o.start), errCutShort)
+	}
+	for _, item := range o.items {
+		p.yamlItem(&group, item, implied)
+	}
+	p.addGroup(group)
+	return true
+}
+
+func (p *parser) yamlItem(group *Group, item line, implied typeMeta) {
+	text, o := p.text[item.start:item.end], p.itemOutline(item)
+	t := o.or(implied)
+	outlined := o.hasMetadata && t.Kind != ""
+	if outlined && !p.wanted(group, t, text) {
+		return
+	}
+	number := p.lineOf(item.start)
+	data, err := toJSON(text)
+	if err == nil && data[0] != '[' {
+		err = errors.New("it is not an item of the list")
+	}
+	switch {
+	case err != nil:
+		group.Partial = true
+		p.problem(number, err)
+	case outlined:
+		p.keep(group, t, data[1:len(data)-1], number)
+	default:
+		p.addJSON(group, data[1:len(data)-1], number, implied)
+	}
+}
+
+// yamlWhole parses a list whose items cannot be told apart by indentation, or may refer to each other.
+func (p *parser) yamlWhole(o outline) bool {
+	number := p.lineOf(o.start)
+	data, err := toJSON(p.text[o.start:o.end])
+	if err != nil {
+		p.problem(number, err)
+	}
+	return err != nil || p.value(data, number)
+}
+
+func hasAnchor(text string) bool {
+	for before, after, ok := strings.Cut(text, " &"); ok; before, after, ok = strings.Cut(after, " &") {
+		if strings.HasSuffix(before, ":") || strings.HasSuffix(before, "-") {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,116 @@
+package unpack
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"math"
+	"path"
+
+	"github.com/ulikunitz/xz"
+
+	"github.com/vrepro/vrepro/tools/internal/plaintext"
+)
+
+const (
+	headSize       = 512
+	tarMagicOffset = 257
+)
+
+// input is a stream that is about to be read.
+type input struct {
+	path   string
+	source io.Reader
+	// stream buffers and meters source.
+	stream *bufio.Reader
+	size   int64
+	depth  int
+}
+
+// open goes by the first bytes, because names mislead.
+func (w *walker) open(in input, head []byte) error {
+	switch {
+	case bytes.HasPrefix(head, []byte{0x1f, 0x8b}):
+		inner, err := gzip.NewReader(in.stream)
+		if err == nil {
+			w.visit(in.path, inner, 0, in.depth+1)
+		}
+		return err
+	case bytes.HasPrefix(head, []byte("\xfd7zXZ\x00")):
+		inner, err := xz.NewReader(in.stream)
+		if err == nil {
+			w.visit(in.path, inner, 0, in.depth+1)
+		}
+		return err
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
+		return w.zip(in)
+	case !plaintext.Binary(head):
+		return w.text(in)
+	case len(head) == headSize && bytes.HasPrefix(head[tarMagicOffset:], []byte("ustar")):
+		return w.tar(in)
+	}
+	w.Skipped(in.path, "binary file")
+	return nil
+}
+
+func (in input) entry(name string) string { return in.path + plaintext.Line(path.Clean("/"+name)) }
+
+func (w *walker) tar(in input) error {
+	archive := tar.NewReader(in.stream)
+	for w.fatal == nil {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			// A compressor checks its sum only at its end.
+			_, err = io.Copy(io.Discard, in.stream)
+			return err
+		}
+		if err != nil {
+			return err
+		}
+		name := in.entry(header.Name)
+		w.expect(name, header.Size)
+		if header.Typeflag != tar.TypeDir && w.admit(name, header.Typeflag == tar.TypeReg) {
+			// The archive's own stream has counted these bytes.
+			before := w.bytes
+			w.visit(name, archive, header.Size, in.depth+1)
+			w.bytes = max(before, w.bytes-header.Size)
+		}
+	}
+	return nil
+}
+
+func (w *walker) zip(in input) error {
+	source, seekable := in.source.(io.ReaderAt)
+	if !seekable || in.size == 0 {
+		data, err := w.readAll(in)
+		if err != nil {
+			return err
+		}
+		source, in.size = bytes.NewReader(data), int64(len(data))
+	}
+	archive, err := zip.NewReader(source, in.size)
+	if err != nil {
+		return err
+	}
+	for _, file := range archive.File {
+		// PowerShell's Compress-Archive has written backslashes.
+		name := in.entry(string(bytes.ReplaceAll([]byte(file.Name), []byte(`\`), []byte("/"))))
+		size := int64(min(file.UncompressedSize64, math.MaxInt64))
+		w.expect(name, size)
+		if file.Mode().IsDir() || !w.admit(name, file.Mode().IsRegular()) {
+			continue
+		}
+		content, err := file.Open()
+		if err != nil {
+			w.Broken(name, err)
+			continue
+		}
+		w.visit(name, content, size, in.depth+1)
+		_ = content.Close()
+	}
+	return nil
+}

@@ -1,0 +1,201 @@
+// Package unpack walks files, folders and nested archives, in memory and within limits.
+package unpack
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/vrepro/vrepro/tools/internal/plaintext"
+)
+
+// StdinName is the path under which standard input is visited.
+const StdinName = "stdin"
+
+// Limits bound one walk.
+type Limits struct {
+	// TotalBytes counts everything that is read or unpacked, and FileBytes one file that is held in memory.
+	TotalBytes, FileBytes int64
+	Files                 int
+	// Depth counts layers of archive and compression: a tar.gz has two.
+	Depth int
+}
+
+// DefaultLimits are far above real support bundles.
+func DefaultLimits() Limits {
+	return Limits{TotalBytes: 16 << 30, FileBytes: 512 << 20, Files: 500_000, Depth: 8}
+}
+
+// ErrLimit ends a walk that exceeds its Limits.
+var ErrLimit = errors.New("over the limit")
+
+// Visitor is told of each file. A path inside an archive continues the archive's own, after a slash.
+type Visitor interface {
+	// Wants is asked before a file is opened.
+	Wants(path string) bool
+	// Text hands over a file that is neither an archive nor binary. An error ends the walk.
+	Text(path string, data []byte) error
+	Skipped(path, reason string)
+	// Broken reports a file or archive that could not be read to its end.
+	Broken(path string, err error)
+}
+
+type walker struct {
+	Visitor
+	ctx    context.Context
+	limits Limits
+	bytes  int64
+	files  int
+	// fatal is the error that ends the walk. Decompressors do not always pass on their source's.
+	fatal error
+}
+
+// Walk visits the paths in order. "-" is stdin. It fails if a path cannot be opened.
+func Walk(ctx context.Context, paths []string, stdin io.Reader, limits Limits, visitor Visitor) error {
+	w := &walker{Visitor: visitor, ctx: ctx, limits: limits}
+	for _, path := range paths {
+		if err := w.root(path, stdin); err != nil {
+			return err
+		}
+		if w.fatal != nil {
+			return w.fatal
+		}
+	}
+	return nil
+}
+
+func (w *walker) root(path string, stdin io.Reader) error {
+	if path == "-" {
+		if stdin == nil {
+			return errors.New("there is no standard input to read")
+		}
+		w.visit(StdinName, stdin, 0, 0)
+		return nil
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return w.file(path)
+	}
+	// The trailing separator makes WalkDir follow a root that is a link.
+	return filepath.WalkDir(path+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && w.admit(displayPath(path), entry.Type().IsRegular()) {
+			err = w.file(path)
+		}
+		if err != nil {
+			w.Broken(displayPath(path), err)
+		}
+		return w.fatal
+	})
+}
+
+func displayPath(path string) string { return plaintext.Line(filepath.ToSlash(filepath.Clean(path))) }
+
+func (w *walker) file(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	w.visit(displayPath(path), file, info.Size(), 0)
+	return nil
+}
+
+// admit counts an entry of a folder or archive, and reports whether to open it.
+func (w *walker) admit(path string, regular bool) bool {
+	if w.files++; w.files > w.limits.Files {
+		w.refuse(path, fmt.Sprintf("%d files", w.limits.Files))
+	}
+	if w.fatal == nil {
+		w.fatal = w.ctx.Err()
+	}
+	if !regular {
+		w.Skipped(path, "link or special file")
+	}
+	return w.fatal == nil && regular && w.Wants(path)
+}
+
+func (w *walker) refuse(path, limit string) {
+	if w.fatal == nil {
+		w.fatal = fmt.Errorf("%s is %w of %s; unpack the part that matters and give that", path, ErrLimit, limit)
+	}
+}
+
+// visit reads one stream. Its size is zero if it is not known.
+func (w *walker) visit(path string, source io.Reader, size int64, depth int) {
+	if depth > w.limits.Depth {
+		w.refuse(path, fmt.Sprintf("%d nested archives", w.limits.Depth))
+		return
+	}
+	stream := bufio.NewReader(meter{w, path, source})
+	head, err := stream.Peek(headSize)
+	if err == nil || errors.Is(err, io.EOF) {
+		err = w.open(input{path: path, source: source, stream: stream, size: size, depth: depth}, head)
+	}
+	if err != nil && w.fatal == nil {
+		w.Broken(path, err)
+	}
+}
+
+func (w *walker) text(in input) error {
+	data, err := w.readAll(in)
+	if err == nil {
+		w.fatal = w.Text(in.path, data)
+	}
+	return err
+}
+
+func (w *walker) readAll(in input) ([]byte, error) {
+	var buffer bytes.Buffer
+	if in.size <= w.limits.FileBytes {
+		// An archive's header can overstate a size.
+		buffer.Grow(int(min(max(in.size, 0), 16<<20)) + bytes.MinRead)
+		if _, err := buffer.ReadFrom(io.LimitReader(in.stream, w.limits.FileBytes+1)); err != nil {
+			return nil, err
+		}
+	}
+	if max(in.size, int64(buffer.Len())) > w.limits.FileBytes {
+		w.refuse(in.path, fmt.Sprintf("%d MiB for one file", w.limits.FileBytes>>20))
+	}
+	return buffer.Bytes(), w.fatal
+}
+
+// meter counts what passes through it against the walk's limit.
+type meter struct {
+	walker *walker
+	path   string
+	source io.Reader
+}
+
+func (m meter) Read(buffer []byte) (int, error) {
+	w := m.walker
+	if w.fatal == nil {
+		w.fatal = w.ctx.Err()
+	}
+	if w.fatal != nil {
+		return 0, w.fatal
+	}
+	n, err := m.source.Read(buffer)
+	w.bytes += int64(n)
+	w.expect(m.path, 0)
+	return n, err
+}
+
+// expect refuses at once if that many more bytes would be too many.
+func (w *walker) expect(path string, size int64) {
+	if size > w.limits.TotalBytes-w.bytes {
+		w.refuse(path, fmt.Sprintf("%d MiB unpacked", w.limits.TotalBytes>>20))
+	}
+}
