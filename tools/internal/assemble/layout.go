@@ -37,6 +37,7 @@ var layouts = []layout{
 	// vrepro
 	newLayout("/objects/", `^(?P<root>.*/(?P<own>management|workload-\d+))/objects/{kind}\.(?:json|missing)`),
 	newLayout("/logs/", `^(?P<root>.*/(?P<own>management|workload-\d+))/logs/{namespace}/{pod}/{container}\.(?:log|missing)`),
+	newLayout("/vcenter/", `/vcenter/(?P<own>vms|libraries|items)\.missing`),
 	// troubleshoot
 	newLayout("/cluster-resources/", `^(?P<root>.*/)cluster-resources/pods/logs/{namespace}/{pod}/{container}(?P<previous>-previous)?\.log`),
 	newLayout("/cluster-resources/", `^(?P<root>.*/)cluster-resources/(?:custom-resources/)?{kind}(?:/{namespace})?DATA`),

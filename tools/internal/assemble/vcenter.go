@@ -22,6 +22,9 @@ func (r *reader) fillVCenter() {
 		}
 	}
 	for _, f := range r.files {
+		if f.failure != "" && path.Base(f.path) == "vms.missing" {
+			v.VMs.Close(problem(f.failure))
+		}
 		if f.VCenter.HasVMs {
 			listings = append(listings, f)
 		}

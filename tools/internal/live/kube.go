@@ -129,13 +129,16 @@ func (k *Kube) fill(ctx context.Context, shelves []snapshot.Shelf) error {
 	return errors.Join(failures...)
 }
 
+// ErrNotServed is the problem of a kind that the cluster does not have.
+var ErrNotServed = errors.New("not served")
+
 var errForbidden = errors.New("forbidden")
 
 func (k *Kube) list(ctx context.Context, shelf snapshot.Shelf) error {
 	resource := schema.GroupResource{Group: shelf.Kind.Group, Resource: shelf.Kind.Resource}
 	version, served := k.versions[resource]
 	if !served {
-		return errors.New("not served")
+		return ErrNotServed
 	}
 	scope := snapshot.Ref{Kind: shelf.Kind, Version: version}
 	if k.namespaced[resource] && !shelf.Kind.BuiltIn() {

@@ -12,6 +12,9 @@ import (
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
+// ErrNoPod is the problem of the log of a controller that does not seem to run in the cluster.
+var ErrNoPod = errors.New("no running pod was seen")
+
 // ReadLogs adds the tail of each known controller's log to a view that already holds the pods.
 func (k *Kube) ReadLogs(ctx context.Context, view *snapshot.Kube, now time.Time) {
 	controllers := snapshot.Controllers()
@@ -46,7 +49,7 @@ func (k *Kube) readLog(ctx context.Context, log *snapshot.Log, controller snapsh
 		}
 	}
 	if len(results) == 0 {
-		return errors.New("no running pod was seen")
+		return ErrNoPod
 	}
 	return errors.Join(results...)
 }

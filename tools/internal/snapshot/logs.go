@@ -44,8 +44,11 @@ func (c Controller) Owns(name string) bool {
 
 // LogsIn reports whether a container of that name, in the controller's pod, has a log that matters.
 func (c Controller) LogsIn(container string) bool {
-	return slices.Contains([]string{"manager", string(c), "csi-attacher", "csi-provisioner"}, container)
+	return container == string(c) || slices.Contains(CommonContainers(), container)
 }
+
+// CommonContainers are those whose logs matter, besides one that is named after its controller.
+func CommonContainers() []string { return []string{"manager", "csi-attacher", "csi-provisioner"} }
 
 // Containers picks the pod's containers whose logs matter.
 func (c Controller) Containers(pod Pod) []string {

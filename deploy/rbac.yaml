@@ -1,0 +1,60 @@
+# The least that "vrepro detect" and "vrepro collect" need. It allows no writes and no Secrets.
+# Apply it to the management cluster and to each workload cluster, then bind it:
+#
+#   kubectl create clusterrolebinding vrepro-reader --clusterrole vrepro-reader --user NAME
+#
+# and, in each namespace where a controller runs, such as capv-system:
+#
+#   kubectl create rolebinding vrepro-log-reader -n NAMESPACE --clusterrole vrepro-log-reader --user NAME
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: vrepro-reader
+rules:
+- apiGroups: [""]
+  resources: [nodes, persistentvolumes, pods]
+  verbs: [list]
+- apiGroups: [apps]
+  resources: [daemonsets, deployments, statefulsets]
+  verbs: [list]
+- apiGroups: [storage.k8s.io]
+  resources: [volumeattachments]
+  verbs: [list]
+- apiGroups: [cluster.x-k8s.io]
+  resources: [clusters, machinedeployments, machinehealthchecks, machines, machinesets]
+  verbs: [list]
+- apiGroups: [controlplane.cluster.x-k8s.io]
+  resources: [kubeadmcontrolplanes]
+  verbs: [list]
+- apiGroups: [bootstrap.cluster.x-k8s.io]
+  resources: [kubeadmconfigs, kubeadmconfigtemplates]
+  verbs: [list]
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [vsphereclusters, vspheremachines, vspherevms]
+  verbs: [list]
+- apiGroups: [vmware.infrastructure.cluster.x-k8s.io]
+  resources: [vspheremachines]
+  verbs: [list]
+- apiGroups: [vmoperator.vmware.com]
+  resources:
+  - clustervirtualmachineimages
+  - contentlibraryproviders
+  - contentsourcebindings
+  - contentsources
+  - virtualmachineimages
+  - virtualmachines
+  verbs: [list]
+- apiGroups: [run.tanzu.vmware.com]
+  resources: [tanzukubernetesclusters]
+  verbs: [list]
+---
+# This is apart, so that it need not cover the logs of applications.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: vrepro-log-reader
+rules:
+# kubectl, and so the collection script, gets a pod before its log.
+- apiGroups: [""]
+  resources: [pods, pods/log]
+  verbs: [get]
