@@ -73,6 +73,10 @@ func TestVCenterDisconnect(t *testing.T) {
 		{name: "still failing", change: func(s *site) { s.log(s.m, snapshot.CAPV, false, "11:45:00Z "+failure) }, want: detect.Clear},
 		{name: "failed long ago", change: func(s *site) { s.log(s.m, snapshot.CAPV, false, "09:00:00Z "+failure) }, want: detect.Found},
 		{name: "a short log", change: func(s *site) { s.log(s.m, snapshot.CAPV, true, "11:58:00Z waiting for ready state") }, want: detect.Suspected},
+		{name: "the first stage, before a restart", want: detect.Clear, change: func(s *site) {
+			s.m.VSphereVMs.Items[0].Ready, s.m.Pods.Items[0].Started = true, s.ago(30)
+			s.log(s.m, snapshot.CAPV, false, "11:00:00Z "+keepAlive, "11:00:00Z "+logout)
+		}},
 		{name: "the first stage", want: detect.Clear, risks: 1, change: func(s *site) {
 			s.m.VSphereVMs.Items[0].Ready = true
 			s.log(s.m, snapshot.CAPV, false, "11:00:00Z "+keepAlive, "11:00:00Z "+logout)

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/vrepro/vrepro/internal/shell"
@@ -70,12 +71,17 @@ func (l sessionLog) latentRisk(m *snapshot.Kube) []Risk {
 	if len(l.keepAlive) == 0 || len(l.logouts) == 0 {
 		return nil
 	}
+	pods := m.PodsOf(snapshot.CAPV)
+	// A saved log can span a restart, which has ended the hang.
+	if at := l.keepAlive[0].At; !at.IsZero() && len(pods) > 0 && !slices.ContainsFunc(pods, func(pod snapshot.Pod) bool { return !pod.Started.After(at) }) {
+		return nil
+	}
 	risk := Risk{
 		Cluster: m.Name,
 		Summary: "CAPV logged out from inside a failed keep-alive, which never returns. From the next failed session check on, " +
 			"it does no work that needs vCenter until it is restarted.",
 	}
-	for _, pod := range m.PodsOf(snapshot.CAPV) {
+	for _, pod := range pods {
 		risk.Objects = append(risk.Objects, pod.String())
 	}
 	return []Risk{risk}

@@ -104,6 +104,7 @@ func (v *survey) report(cluster, state string, since time.Time, chain ...link) {
 		}
 	}
 	if !known {
+		stuck.Chain = slices.Compact(stuck.Chain)
 		v.stuck = append(v.stuck, stuck)
 	}
 }

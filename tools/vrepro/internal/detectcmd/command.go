@@ -1,0 +1,126 @@
+// Package detectcmd is the vrepro detect command.
+package detectcmd
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vrepro/vrepro/internal/shell"
+	"github.com/vrepro/vrepro/tools/detect"
+	"github.com/vrepro/vrepro/tools/evidence"
+	"github.com/vrepro/vrepro/tools/internal/printable"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/sourceflags"
+)
+
+const long = `Look for known incidents in dumps, bundles, archives, logs and pasted text, and list what else is stuck.
+The path - is standard input. With no path it reads live clusters, and the vCenter in GOVC_URL.
+
+Each level of --fail-on includes those above it:
+  found        an incident is found
+  suspected    an incident is suspected (the default)
+  risk         a cluster is healthy now, but exposed to an incident
+  unexplained  something is stuck, and no incident explains it
+With never, any report exits 0.
+
+Exit status: 0 nothing reaches that level; 1 something does; 2 bad usage, or nothing readable;
+3 nothing reaches it, and every verdict is unknown.`
+
+// Command returns the detect command.
+func Command() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "detect [PATH|-]...",
+		Short: "Diagnose files, support bundles or live clusters",
+		Long:  long,
+		Example: `  vrepro detect bundle.tar.gz
+  vrepro detect ticket.txt -o markdown
+  vrepro detect --kubeconfig management.kubeconfig --workload-kubeconfig workload.kubeconfig`,
+	}
+	source, output := sourceflags.Add(command), console.AddOutputFlag(command, "markdown")
+	failOn := threshold("suspected")
+	command.Flags().Var(&failOn, "fail-on", "exit 1 on found, suspected, risk, unexplained or never")
+	verbose := command.Flags().BoolP("verbose", "v", false, "list every kind read, file skipped and warning")
+	command.RunE = func(command *cobra.Command, paths []string) error {
+		site, err := source.Load(command.Context(), paths, command.InOrStdin())
+		if err != nil {
+			return printableError{err}
+		}
+		report := detect.Run(site)
+		pointFixesAt(report, sourceArguments(command, paths))
+		if err := write(command.OutOrStdout(), output.String(), newInput(site, *verbose), report); err != nil {
+			return err
+		}
+		return failOn.exit(report)
+	}
+	return command
+}
+
+// printableError guards the terminal from an error that names a file or quotes a server.
+type printableError struct{ error }
+
+func (e printableError) Error() string { return printable.Line(e.error.Error()) }
+
+func (e printableError) Unwrap() error { return e.error }
+
+// sourceArguments returns the arguments by which vrepro fix would read the same evidence.
+func sourceArguments(command *cobra.Command, paths []string) []string {
+	var arguments []string
+	for _, path := range paths {
+		arguments = append(arguments, "--from", path)
+	}
+	names := []string{"kubeconfig", "context", "workload-kubeconfig", "workload-context"}
+	if len(paths) > 0 {
+		names = []string{"now"}
+	}
+	for _, name := range names {
+		flag := command.Flags().Lookup(name)
+		if !flag.Changed {
+			continue
+		}
+		values := []string{flag.Value.String()}
+		if list, repeated := flag.Value.(interface{ GetSlice() []string }); repeated {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			arguments = append(arguments, "--"+name, value)
+		}
+	}
+	return arguments
+}
+
+func pointFixesAt(report detect.Report, arguments []string) {
+	for i, result := range report.Results {
+		if result.Verdict == detect.Found && len(arguments) > 0 {
+			report.Results[i].Next += " " + printable.Line(shell.Join(arguments...))
+		}
+	}
+}
+
+func write(w io.Writer, format string, in input, report detect.Report) error {
+	var text string
+	switch format {
+	case "json":
+		return writeJSON(w, in.Summary, report)
+	case "markdown":
+		var n note
+		n.report(report)
+		n.input(in)
+		text = n.String()
+	default:
+		var p page
+		p.input(in)
+		p.report(report)
+		text = p.String()
+	}
+	_, err := io.WriteString(w, text)
+	return console.HarnessError(err)
+}
+
+func writeJSON(w io.Writer, summary evidence.Summary, report detect.Report) error {
+	return console.PrintJSON(w, struct {
+		console.Header
+		Input evidence.Summary `json:"input"`
+		detect.Report
+	}{console.NewHeader(), summary, report})
+}

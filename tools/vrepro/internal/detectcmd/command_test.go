@@ -1,0 +1,148 @@
+package detectcmd_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/vrepro/vrepro/tools/detect"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/detectcmd"
+)
+
+const (
+	plane = `apiVersion: controlplane.cluster.x-k8s.io/v1beta1
+kind: KubeadmControlPlane
+metadata: {namespace: a, name: b, labels: {cluster.x-k8s.io/cluster-name: b}}
+spec: {kubeadmConfigSpec: {mounts: [[/dev/sdb1, /data]], preKubeadmCommands: [machineadm apply]}}
+---
+`
+	machine = `apiVersion: cluster.x-k8s.io/v1beta1
+kind: Machine
+metadata:
+  {namespace: a, name: b-1, creationTimestamp: "2025-01-01T09:00:00Z", labels: {cluster.x-k8s.io/cluster-name: b, cluster.x-k8s.io/control-plane: ""}}
+`
+	joined    = machine + "status: {nodeRef: {name: b-1}}\n"
+	unitError = "error applying task data.mount: unit with key data.mount could not be enabled\n"
+)
+
+var healthyPlane = strings.Replace(plane, "mounts", "files", 1)
+
+func execute(t *testing.T, stdin string, arguments ...string) (status int, stdout, stderr string) {
+	var out, errs strings.Builder
+	arguments = append(arguments, "--now", "2025-01-01T12:00:00Z")
+	status = console.Execute(t.Context(), detectcmd.Command(), arguments, console.Streams{In: strings.NewReader(stdin), Out: &out, Err: &errs})
+	return status, out.String(), errs.String()
+}
+
+func TestExitStatus(t *testing.T) {
+	levels := []string{"found", "suspected", "risk", "unexplained", "never"}
+	for name, test := range map[string]struct {
+		input string
+		want  [5]int
+	}{
+		"found":       {plane + machine, [...]int{1, 1, 1, 1, 0}},
+		"suspected":   {unitError, [...]int{0, 1, 1, 1, 0}},
+		"risk":        {plane + joined, [...]int{0, 0, 1, 1, 0}},
+		"unexplained": {healthyPlane + machine, [...]int{0, 0, 0, 1, 0}},
+		"clear":       {healthyPlane + joined, [...]int{0, 0, 0, 0, 0}},
+		"unknown":     {joined, [...]int{3, 3, 3, 3, 0}},
+		"unreadable":  {"\x00\x01\x02", [...]int{2, 2, 2, 2, 2}},
+	} {
+		for i, level := range levels {
+			if status, out, errs := execute(t, test.input, "-", "--fail-on", level); status != test.want[i] {
+				t.Errorf("%s, --fail-on %s: got %d, want %d\n%s%s", name, level, status, test.want[i], out, errs)
+			}
+		}
+	}
+	if status, _, errs := execute(t, joined, "-", "--fail-on", "risks"); status != 2 || !strings.Contains(errs, `"risks"`) {
+		t.Errorf("got %d, %s", status, errs)
+	}
+}
+
+func TestTextOfAFinding(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("my dump", []byte(plane+machine), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, out, _ := execute(t, "", "my dump")
+	for _, want := range []string{
+		"2025-01-01T12:00:00Z", "1 file: 2 objects", "FOUND       dual-mounts in a/b", "Machine a/b-1 (my dump:6)", "VKS v3.5.0",
+		"vrepro fix dual-mounts --cluster a/b --from 'my dump'",
+	} {
+		if !strings.Contains(out, want) {
+			t.Errorf("no %q in\n%s", want, out)
+		}
+	}
+	for line := range strings.Lines(out) {
+		if len(line) > 101 && !strings.HasPrefix(line, "  Next") {
+			t.Errorf("too wide: %s", line)
+		}
+	}
+}
+
+func TestClearDoesNotReadAsHealthy(t *testing.T) {
+	for _, format := range []string{"text", "markdown"} {
+		_, out, _ := execute(t, healthyPlane+joined, "-", "-o", format)
+		if !strings.Contains(strings.Join(strings.Fields(out), " "), "does not mean that the clusters are healthy") {
+			t.Errorf("got\n%s", out)
+		}
+	}
+}
+
+func TestJSONHasNoNull(t *testing.T) {
+	for _, input := range []string{plane + machine, healthyPlane + machine, joined, unitError} {
+		_, out, _ := execute(t, input, "-", "-o", "json")
+		var document struct {
+			console.Header
+			detect.Report
+		}
+		if err := json.Unmarshal([]byte(out), &document); err != nil || document.SchemaVersion != 1 || len(document.Results) != 5 ||
+			document.Unexplained == nil || strings.Contains(out, "null") {
+			t.Errorf("%v in\n%s", err, out)
+		}
+	}
+}
+
+func TestEvidenceCannotControlTheTerminal(t *testing.T) {
+	const odd = "\x1b[2J\u009b\u202e\a"
+	check := func(name, out string) {
+		if !strings.Contains(out, "b-1") || strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
+			t.Errorf("%s: got %q", name, out)
+		}
+	}
+	dir := t.TempDir()
+	for name, content := range map[string]string{
+		"objects": strings.Replace(plane+machine, "b-1", `"b-1\e[2J\x9b\u202e"`, 1), "binary": "\x00\x01", "broken.yaml": "apiVersion: v1\nkind: [",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, odd+name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, format := range []string{"text", "markdown", "json"} {
+		_, out, errs := execute(t, "", dir, "-v", "-o", format)
+		check(format, out+errs)
+	}
+	_, _, errs := execute(t, "", filepath.Join(dir, "b-1"+odd))
+	check("an error", errs)
+
+	var out strings.Builder
+	if err := detectcmd.PrintText(&out, detect.Report{Risks: []detect.Risk{{Cluster: "b-1" + odd, Summary: odd, Objects: []string{odd}}}}); err != nil {
+		t.Fatal(err)
+	}
+	check("PrintText", out.String())
+}
+
+func TestMarkdownFromEvidenceStaysText(t *testing.T) {
+	const markup = "<b>MARK`[MARK](https://MARK.example)|@MARK\\n#MARK"
+	input := strings.NewReplacer("/data", `"`+markup+`"`, "namespace: a", `namespace: "`+markup+`"`).Replace(plane + machine)
+	_, out, _ := execute(t, input, "-", "-o", "markdown")
+	codeSpans := regexp.MustCompile("`` .*? ``|`[^`\n]+`")
+	if !strings.Contains(out, "MARK") || strings.Contains(codeSpans.ReplaceAllString(out, ""), "MARK") {
+		t.Errorf("got\n%s", out)
+	}
+}

@@ -1,0 +1,126 @@
+package detectcmd
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/vrepro/vrepro/tools/detect"
+	"github.com/vrepro/vrepro/tools/internal/printable"
+)
+
+const width = 100
+
+// PrintText prints a report for a terminal: findings, what is stuck, risks, and then the other verdicts.
+func PrintText(w io.Writer, report detect.Report) error {
+	var p page
+	p.report(report)
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+// page is text of a fixed width. Everything written to it is made printable.
+type page struct{ strings.Builder }
+
+func (p *page) report(report detect.Report) {
+	for _, result := range findings(report) {
+		p.finding(result)
+	}
+	stuck, more := first(report.Unexplained, mostEntries)
+	for _, s := range stuck {
+		p.section("STUCK", s.Object+" "+stuckState(s)+". No known incident explains it.")
+		if len(s.Chain) > 1 {
+			p.field("Path", strings.Join(s.Chain, " > "))
+		} else {
+			p.field("Cluster", s.Cluster)
+		}
+		p.quote("Deepest", s.Cause)
+	}
+	p.rest("STUCK", more)
+	risks, more := first(report.Risks, mostEntries)
+	for _, risk := range risks {
+		p.section("RISK", risk.Detector+inCluster(risk.Cluster))
+		p.field("Why", risk.Summary)
+		p.field("Objects", some(risk.Objects, mostObjects))
+	}
+	p.rest("RISK", more)
+	p.gap()
+	for _, result := range withVerdict(report, detect.Clear, detect.Unknown) {
+		p.wrap(fmt.Sprintf("%-8s%-22s", result.Verdict, printable.Line(result.Detector)), why(result))
+	}
+	p.gap()
+	p.wrap("", conclusion(report))
+}
+
+func (p *page) finding(result detect.Result) {
+	p.section(strings.ToUpper(string(result.Verdict)), headline(result))
+	p.field("Cause", result.Summary)
+	p.field("Objects", some(result.Objects, mostObjects))
+	quotes, more := first(result.Evidence, mostQuotes)
+	for _, quote := range quotes {
+		p.quote("Evidence", quote)
+	}
+	if more > 0 {
+		p.field("", andMore(more))
+	}
+	if versions := result.Versions; versions != nil {
+		p.field("Affected", versions.Affected)
+		p.field("Fixed in", versions.Fixed)
+		p.field("Seen", seen(versions))
+	}
+	p.field("Missing", some(result.Missing, mostObjects))
+	// A command stays on one line, so that it can be copied.
+	fmt.Fprintf(p, "%s%s\n", label("Next"), printable.Line(result.Next))
+	p.field("", result.NextNote)
+}
+
+func (p *page) quote(name string, quote detect.Quote) {
+	p.field(name, attribution(quote))
+	p.wrap(label("")+"  ", printable.Excerpt(quote.Text, longestQuote))
+}
+
+func (p *page) rest(title string, more int) {
+	if more > 0 {
+		p.section(title, andMore(more))
+	}
+}
+
+func (p *page) section(title, text string) {
+	p.gap()
+	p.wrap(fmt.Sprintf("%-12s", title), text)
+}
+
+// gap puts one blank line after what has been written.
+func (p *page) gap() {
+	if p.Len() > 0 && !strings.HasSuffix(p.String(), "\n\n") {
+		p.WriteString("\n")
+	}
+}
+
+func label(name string) string { return fmt.Sprintf("  %-10s", name) }
+
+func (p *page) field(name, text string) { p.wrap(label(name), text) }
+
+// wrap writes text, if there is any, beside the prefix. It never breaks a word, which may be a path to copy.
+func (p *page) wrap(prefix, text string) {
+	indent := utf8.RuneCountInString(prefix)
+	column := 0
+	for word := range strings.FieldsSeq(printable.Line(text)) {
+		length := utf8.RuneCountInString(word)
+		switch {
+		case column == 0:
+			p.WriteString(prefix + word)
+			column = indent + length
+		case column+1+length > width:
+			p.WriteString("\n" + strings.Repeat(" ", indent) + word)
+			column = indent + length
+		default:
+			p.WriteString(" " + word)
+			column += 1 + length
+		}
+	}
+	if column > 0 {
+		p.WriteString("\n")
+	}
+}
