@@ -23,9 +23,9 @@ func choose[T any](d diagnose.Diagnosis[T], cluster string, unfinished ...diagno
 	case i >= 0:
 		return cases[i], nil
 	case cluster != "":
-		return diagnose.Case[T]{}, fmt.Errorf("the incident is not found in %s, but in %s", cluster, strings.Join(clusters, ", "))
+		return diagnose.Case[T]{}, badChoice("the incident is not found in %s, but in %s", cluster, strings.Join(clusters, ", "))
 	case len(cases) > 1:
-		return diagnose.Case[T]{}, fmt.Errorf("several clusters are affected: choose one of %s", strings.Join(clusters, ", "))
+		return diagnose.Case[T]{}, badChoice("several clusters are affected: with --cluster, choose one of %s", strings.Join(clusters, ", "))
 	}
 	return cases[0], nil
 }

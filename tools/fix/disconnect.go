@@ -1,9 +1,9 @@
 package fix
 
 import (
+	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/vrepro/vrepro/tools/internal/action"
 	"github.com/vrepro/vrepro/tools/internal/diagnose"
@@ -11,39 +11,61 @@ import (
 )
 
 func planRestartCAPV(s *snapshot.Snapshot, options Options) (*Plan, error) {
-	diagnosis := diagnose.VCenterDisconnect(s)
+	m, diagnosis := &s.Management, diagnose.VCenterDisconnect(s)
+	forced := options.Force && len(foundCases(diagnosis)) == 0 && len(diagnosis.Cases) > 0
+	if forced {
+		diagnosis.Cases = takeAsFound(m, diagnosis.Cases)
+	}
 	// One restart cures every cluster, so the user need not choose among them.
-	affected := clustersOf(foundCases(diagnosis))
-	if options.Cluster == "" && len(affected) > 0 {
-		options.Cluster = affected[0]
+	cases := foundCases(diagnosis)
+	affected := clustersOf(cases)
+	if options.Cluster != "" || len(cases) == 0 {
+		c, err := choose(diagnosis, options.Cluster)
+		if err != nil {
+			return nil, err
+		}
+		cases = []diagnose.Case[snapshot.Infrastructure]{c}
 	}
-	c, err := choose(diagnosis, options.Cluster)
-	if err != nil {
+	plan := newPlan(cases[0].Cluster)
+	if forced {
+		plan.warn("The verdict is only suspected. If the cause is another, the restart will not help.")
+	}
+	plan.warn("CAPV will carry out every creation and deletion that has been waiting, in %s. Other VMs are not touched.",
+		cmp.Or(strings.Join(affected, ", "), "any cluster"))
+	if err := plan.addRestart(m, snapshot.CAPV); err != nil {
 		return nil, err
 	}
-	plan := newPlan(c.Cluster)
-	plan.warn("CAPV will carry out every creation and deletion that has been waiting, in %s. Other VMs are not touched.", strings.Join(affected, ", "))
-	if err := plan.addRestart(&s.Management, snapshot.CAPV); err != nil {
-		return nil, err
-	}
-	plan.add(action.Verify{
-		Kinds:     []snapshot.Kind{snapshot.KindVSphereVM, snapshot.KindVSphereCluster},
-		Namespace: c.Targets[0].Namespace,
-		Timeout:   30 * time.Minute,
-		Pending:   func(m *snapshot.Kube) string { return stillNeglected(m, c.Targets) },
-	}, "Wait until the waiting VMs are ready or deleted")
+	plan.addAwaitCAPV(m, cases)
 	return plan, nil
 }
 
-func stillNeglected(m *snapshot.Kube, neglected []snapshot.Infrastructure) string {
-	for _, object := range slices.Concat(m.VSphereVMs.Items, m.VSphereClusters.Items) {
-		switch {
-		case !slices.ContainsFunc(neglected, func(n snapshot.Infrastructure) bool { return n.Ref == object.Ref }):
-		case object.Deleting():
-			return object.String() + " is not deleted"
-		case !object.Ready:
-			return object.String() + " is not ready"
+// takeAsFound gives suspected cases the targets that their findings name.
+func takeAsFound(m *snapshot.Kube, suspected []diagnose.Case[snapshot.Infrastructure]) []diagnose.Case[snapshot.Infrastructure] {
+	cases := slices.Clone(suspected)
+	for i, c := range cases {
+		cases[i].Verdict = diagnose.Found
+		cases[i].Targets = slices.DeleteFunc(slices.Concat(m.VSphereVMs.Items, m.VSphereClusters.Items), func(object snapshot.Infrastructure) bool {
+			return !slices.Contains(c.Objects, object.String())
+		})
+	}
+	return cases
+}
+
+func (p *Plan) addAwaitCAPV(m *snapshot.Kube, cases []diagnose.Case[snapshot.Infrastructure]) {
+	var neglected action.AwaitReconciled
+	for _, c := range cases {
+		for _, object := range c.Targets {
+			neglected.Objects = append(neglected.Objects, action.Of(object.Meta))
 		}
 	}
-	return ""
+	if len(neglected.Objects) > 0 {
+		p.add(neglected, "Wait until the waiting VMs are ready or deleted")
+		return
+	}
+	p.warn("The evidence shows no waiting VM, so only the restart itself is verified.")
+	var rollouts action.Sequence
+	for _, deployment := range m.DeploymentsOf(snapshot.CAPV) {
+		rollouts = append(rollouts, action.AwaitDeployment{Deployment: action.Of(deployment.Meta)})
+	}
+	p.addAll(rollouts, "Wait until CAPV's new pods are available")
 }

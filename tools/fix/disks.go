@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/vrepro/vrepro/tools/internal/action"
 	"github.com/vrepro/vrepro/tools/internal/diagnose"
@@ -35,17 +34,18 @@ func planReleaseDisk(s *snapshot.Snapshot, options Options) (*Plan, error) {
 				vms = append(vms, vm)
 			}
 		}
-		cleanUp = append(cleanUp, action.Merge{Target: cluster, Object: disk.Volume.Ref, Fields: []action.Field{action.Annotation(staleVMsNote, nil)}})
+		cleanUp = append(cleanUp, action.Edit{Target: cluster, Object: action.Of(disk.Volume.Meta), Note: &action.Note{Key: staleVMsNote}, Tidies: true})
 	}
+	verify := action.AwaitNodes{Target: cluster}
 	for _, vm := range vms {
+		verify.VMs = append(verify.VMs, action.OfVM(vm))
 		if vm.PoweredOff {
 			plan.warn("VM %s will be powered on. Do not destroy it while it lists a volume's disk: that would delete the disk.", vm.Name)
-			plan.add(action.PowerOn{VM: vm}, "Power on VM %s", vm.Name)
+			plan.add(action.PowerOn{VM: action.OfVM(vm)}, "Power on VM %s", vm.Name)
 		}
 	}
-	verify := action.Verify{Target: cluster, Kinds: []snapshot.Kind{snapshot.KindNode}, Timeout: 15 * time.Minute,
-		Pending: func(w *snapshot.Kube) string { return stillAway(w, vms) }}
-	plan.add(append(action.Sequence{verify}, cleanUp...), "Wait until the Node is back and Ready, then remove this fix's annotation")
+	plan.warn(noOtherCluster)
+	plan.addAll(append(action.Sequence{verify}, cleanUp...), "Wait until the Node is back and Ready, then remove this fix's annotation")
 	return plan, nil
 }
 
@@ -58,7 +58,7 @@ func (p *Plan) addRelease(cluster action.Target, disk diagnose.SharedDisk) error
 		names = append(names, vm.Name)
 	}
 	if note := strings.Join(names, ","); disk.Volume.Annotations[staleVMsNote] != note {
-		p.add(action.Merge{Target: cluster, Object: disk.Volume.Ref, Fields: []action.Field{action.Annotation(staleVMsNote, note)}},
+		p.add(action.Edit{Target: cluster, Object: action.Of(disk.Volume.Meta), Note: &action.Note{Key: staleVMsNote, Value: note}},
 			"Note on %s that this fix has begun", disk.Volume)
 	}
 	for _, vm := range disk.Stale {
@@ -69,7 +69,7 @@ func (p *Plan) addRelease(cluster action.Target, disk diagnose.SharedDisk) error
 		if !vm.PoweredOff {
 			return fmt.Errorf("VM %s is running and may be using %s: power it off first", vm.Name, disk.Volume.Disk)
 		}
-		p.add(action.RemoveDisk{VM: vm, Disk: vm.Disks[i]}, "Remove %s from VM %s, and keep the file", disk.Volume.Disk, vm.Name)
+		p.add(action.RemoveDisk{VM: action.OfVM(vm), Device: vm.Disks[i].Device, Path: disk.Volume.Disk}, "Remove %s from VM %s, and keep the file", disk.Volume.Disk, vm.Name)
 	}
 	return nil
 }
@@ -105,13 +105,4 @@ func withUnfinished(c diagnose.Case[diagnose.SharedDisk], unfinished []diagnose.
 		}
 	}
 	return disks
-}
-
-func stillAway(w *snapshot.Kube, vms []snapshot.VM) string {
-	for _, vm := range vms {
-		if _, back := w.Nodes.Find(func(node snapshot.Node) bool { return node.RunsOn(vm) && node.Ready }); !back {
-			return "VM " + vm.Name + " has no Ready Node"
-		}
-	}
-	return ""
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/vrepro/vrepro/tools/internal/action"
 	"github.com/vrepro/vrepro/tools/internal/diagnose"
@@ -38,7 +38,7 @@ func planRestoreImage(s *snapshot.Snapshot, options Options) (*Plan, error) {
 	if err := plan.addRestart(&s.Management, snapshot.VMOperator); err != nil {
 		return nil, err
 	}
-	plan.add(verifyUnblocked(s, c.Cluster, blocked), "Wait until image %s is back, the volumes move and the stuck Machines are gone", vm.Image)
+	plan.addAll(verifyUnblocked(s, c.Cluster, blocked), "Wait until image %s is back, the volumes move and the stuck Machines are gone", vm.Image)
 	return plan, nil
 }
 
@@ -51,22 +51,25 @@ func (p *Plan) addRestoreItem(s *snapshot.Snapshot, vm snapshot.VirtualMachine, 
 	library, present := libraries.Find(holding(vm.Image))
 	switch {
 	case options.RenameFrom != "" && options.ImportFrom != "":
-		return library, errors.New("give either an item to rename or a file to import, not both")
+		return library, badChoice("give either --rename-from or --import-from, not both")
 	case options.ImportFrom != "":
-		return p.addImport(libraries, vm.Image, options.ImportFrom)
+		return p.addImport(libraries, vm.Image, options)
 	case present:
 		return library, nil
 	case options.RenameFrom != "":
 		return p.addRename(&s.Management, libraries, options.RenameFrom, vm.Image)
 	}
-	return library, fmt.Errorf("image %s must be put back: give the present name of its library item, or an OVF or OVA file to import (%s)",
+	return library, badChoice("image %s must be put back: give --rename-from with the present name of its library item, or --import-from with an OVF or OVA file (%s)",
 		vm.Image, contents(libraries))
 }
 
 func (p *Plan) addRename(m *snapshot.Kube, libraries snapshot.List[snapshot.Library], from, to string) (snapshot.Library, error) {
 	library, ok := libraries.Find(holding(from))
+	if !libraries.Collected {
+		library, ok = libraries.Items[0], true
+	}
 	if !ok {
-		return library, fmt.Errorf("there is no item %q to rename (%s)", from, contents(libraries))
+		return library, badChoice("there is no item %q to rename (%s)", from, contents(libraries))
 	}
 	if library.Subscribed {
 		return library, fmt.Errorf("library %s is subscribed: rename the item where it is published", library.Name)
@@ -74,11 +77,11 @@ func (p *Plan) addRename(m *snapshot.Kube, libraries snapshot.List[snapshot.Libr
 	if user, used := m.VirtualMachines.Find(func(vm snapshot.VirtualMachine) bool { return vm.Image == from }); used {
 		return library, fmt.Errorf("renaming %s would take its image from %s: import a copy instead", from, user)
 	}
-	p.add(action.RenameItem{Library: library, From: from, To: to}, "Rename item %s of library %s back to %s", from, library.Name, to)
+	p.add(action.RenameItem{Library: action.Library{ID: library.ID, Name: library.Name}, From: from, To: to}, "Rename item %s of library %s back to %s", from, library.Name, to)
 	return library, nil
 }
 
-func (p *Plan) addImport(libraries snapshot.List[snapshot.Library], name, file string) (snapshot.Library, error) {
+func (p *Plan) addImport(libraries snapshot.List[snapshot.Library], name string, options Options) (snapshot.Library, error) {
 	// An item of that name may be the empty remains of an interrupted upload.
 	library, ok := libraries.Find(holding(name))
 	if !ok {
@@ -87,12 +90,24 @@ func (p *Plan) addImport(libraries snapshot.List[snapshot.Library], name, file s
 	if !ok {
 		return library, errors.New("the namespace has only subscribed libraries: restore the item where it is published")
 	}
-	appliance, err := live.OpenAppliance(file)
+	file, err := importFile(options)
 	if err != nil {
-		return library, err
+		return library, ChoiceError{err.Error()}
 	}
-	p.add(action.ImportItem{Library: library, Name: name, Appliance: appliance}, "Import item %s into library %s", name, library.Name)
+	p.add(action.ImportItem{Library: action.Library{ID: library.ID, Name: library.Name}, Name: name, File: file, Exists: holding(name)(library)},
+		"Import item %s into library %s", name, library.Name)
 	return library, nil
+}
+
+// importFile is absolute, so that a run can be resumed from another folder.
+func importFile(options Options) (string, error) {
+	if options.Elsewhere {
+		return options.ImportFrom, nil
+	}
+	if _, err := live.OpenAppliance(options.ImportFrom); err != nil {
+		return "", err
+	}
+	return filepath.Abs(options.ImportFrom)
 }
 
 func holding(item string) func(snapshot.Library) bool {
@@ -100,6 +115,9 @@ func holding(item string) func(snapshot.Library) bool {
 }
 
 func contents(libraries snapshot.List[snapshot.Library]) string {
+	if !libraries.Collected {
+		return "vCenter's content libraries were not collected"
+	}
 	var parts []string
 	for _, library := range libraries.Items {
 		parts = append(parts, fmt.Sprintf("library %s has %s", library.Name, cmp.Or(strings.Join(library.Items, ", "), "no items")))
@@ -110,9 +128,16 @@ func contents(libraries snapshot.List[snapshot.Library]) string {
 func boundLibraries(s *snapshot.Snapshot, namespace string) (snapshot.List[snapshot.Library], error) {
 	bound := s.VCenter.Libraries
 	if !bound.Collected {
-		return bound, fmt.Errorf("vCenter's content libraries were not collected: %s", cmp.Or(bound.Problem, "no vCenter was given"))
+		// A namespace's only library is known by its ID, which govc takes for a name.
+		bound.Items = nil
+		for _, provider := range s.Management.LibraryProviders.Items {
+			bound.Items = append(bound.Items, snapshot.Library{ID: provider.Target, Name: provider.Target})
+		}
 	}
 	bound.Items = bound.Where(func(library snapshot.Library) bool { return isBound(&s.Management, namespace, library) })
+	if !bound.Collected && len(bound.Items) != 1 {
+		return bound, fmt.Errorf("vCenter's content libraries were not collected: %s", cmp.Or(bound.Problem, "no vCenter was given"))
+	}
 	if len(bound.Items) == 0 {
 		return bound, fmt.Errorf("no ContentSourceBinding in namespace %s leads, through a ContentSource and a ContentLibraryProvider, to a library in this vCenter", namespace)
 	}
@@ -137,43 +162,21 @@ func libraryUsers(m *snapshot.Kube, library snapshot.Library, affected string) [
 	return users
 }
 
-func verifyUnblocked(s *snapshot.Snapshot, cluster string, blocked []diagnose.BlockedVM) action.Action {
-	vm := blocked[0].VM
-	var machines []snapshot.Machine
-	var attachments []snapshot.VolumeAttachment
+func verifyUnblocked(s *snapshot.Snapshot, cluster string, blocked []diagnose.BlockedVM) action.Sequence {
+	vm, images := blocked[0].VM, s.Management.ClusterImages
+	// A bundle can hold an empty list of a kind that the Supervisor does not serve.
+	supervisor := action.AwaitImage{Namespace: vm.Namespace, Image: vm.Image, ClusterImages: len(images.Items) > 0 || images.Collected && vm.Version != "v1alpha1"}
+	workload := action.AwaitAttachments{Target: action.On(s, s.Workload(cluster))}
 	for _, b := range blocked {
-		machines, attachments = append(machines, b.Machines...), append(attachments, b.Attachments...)
-	}
-	kinds := []snapshot.Kind{snapshot.KindImage, snapshot.KindMachine}
-	if s.Management.ClusterImages.Collected {
-		kinds = append(kinds, snapshot.KindClusterImage)
-	}
-	supervisor := action.Verify{Kinds: kinds, Namespace: vm.Namespace, Timeout: time.Hour, Pending: func(m *snapshot.Kube) string {
-		if !diagnose.HasImage(m, vm.Namespace, vm.Image) {
-			return "image " + vm.Image + " has not appeared"
+		for _, machine := range b.Machines {
+			supervisor.Machines = append(supervisor.Machines, machine.Name)
 		}
-		for _, machine := range machines {
-			if _, exists := m.Machines.Get(machine.Namespace, machine.Name); exists {
-				return machine.String() + " is not deleted"
-			}
+		for _, attachment := range b.Attachments {
+			workload.Names = append(workload.Names, attachment.Name)
 		}
-		return ""
-	}}
-	if len(attachments) == 0 {
-		return supervisor
 	}
-	return action.Sequence{supervisor, verifyAttachments(action.On(s, s.Workload(cluster)), attachments)}
-}
-
-func verifyAttachments(workload action.Target, attachments []snapshot.VolumeAttachment) action.Verify {
-	// The attacher backs off for up to 5 minutes, after an attempt of up to 8.
-	const timeout = 20 * time.Minute
-	return action.Verify{Target: workload, Kinds: []snapshot.Kind{snapshot.KindVolumeAttachment}, Timeout: timeout, Pending: func(w *snapshot.Kube) string {
-		for _, attachment := range attachments {
-			if current, _ := w.VolumeAttachments.Get("", attachment.Name); current.Error != "" {
-				return attachment.String() + " still fails: " + current.Error
-			}
-		}
-		return ""
-	}}
+	if len(workload.Names) == 0 {
+		return action.Sequence{supervisor}
+	}
+	return action.Sequence{supervisor, workload}
 }

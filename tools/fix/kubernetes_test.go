@@ -8,25 +8,42 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/vrepro/vrepro/tools/fix"
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
 	"github.com/vrepro/vrepro/tools/internal/testsite"
 )
-
-const clusterAPI = "cluster.x-k8s.io/v1beta2"
 
 func testRestart(t *testing.T, server testsite.Server) {
 	l := newLab(t, server, "vcenter-disconnect")
 	wantError(t, l.apply(), "no recovery within 30m0s: VSphereVM tkg/shop-new is not ready")
-	l.recover = func() {
-		vm := l.get("infrastructure.cluster.x-k8s.io/v1beta1", "VSphereVM", "tkg", "shop-new")
-		vm.Object["status"] = map[string]any{"ready": true}
-		testsite.Must(t, l.Status().Update(t.Context(), vm))
-	}
+	l.recover = l.readyTheVM
 	testsite.Must(t, l.apply())
 	deployment := l.get("apps/v1", "Deployment", "vmware-system-capv", "capv-controller-manager")
 	stamp, _, _ := unstructured.NestedString(deployment.Object, "spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
-	if managers := fmt.Sprint(deployment.GetManagedFields()); stamp != "2025-01-01T12:00:00Z" || !strings.Contains(managers, "vrepro-fix") {
+	// The second restart falls in the same second as the first, and must still change the stamp.
+	if managers := fmt.Sprint(deployment.GetManagedFields()); stamp != "2025-01-01T12:00:01Z" || !strings.Contains(managers, "vrepro-fix") {
 		t.Errorf("restarted at %q by %s", stamp, managers)
 	}
+}
+
+func testForcedRestart(t *testing.T, server testsite.Server) {
+	l := newLab(t, server, "vcenter-disconnect")
+	s := l.look()
+	s.Management.VSphereVMs = snapshot.Objects[snapshot.Infrastructure]{}
+	const hungLog = "failed to keep alive govmomi client\nperforming session logout\nperforming session logout\n"
+	var log snapshot.Log
+	log.Add("CAPV", hungLog, false, s.Now)
+	s.Management.Logs[snapshot.CAPV] = log
+	plan := must(newPlan(l.incident, s, fix.Options{Force: true}))
+	wantError(t, plan.Apply(t.Context(), l.site), "capv-controller-manager has not rolled out")
+	l.recover = func() {
+		deployment := l.get("apps/v1", "Deployment", "vmware-system-capv", "capv-controller-manager")
+		deployment.Object["status"] = map[string]any{
+			"observedGeneration": deployment.GetGeneration(), "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1,
+		}
+		testsite.Must(t, l.Status().Update(t.Context(), deployment))
+	}
+	testsite.Must(t, plan.Apply(t.Context(), l.site))
 }
 
 func testKeepLabel(t *testing.T, server testsite.Server) {
@@ -43,10 +60,7 @@ func testKeepLabel(t *testing.T, server testsite.Server) {
 
 	l.merge(owner, fmt.Sprintf(pools, "edge"))
 	plan = l.plan()
-	l.recover = func() {
-		l.merge(l.get("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfigTemplate", "apps", "web-edge-b"),
-			`{"spec":{"template":{"spec":{"joinConfiguration":{"nodeRegistration":{"kubeletExtraArgs":[{"name":"node-labels","value":"tier=front"}]}}}}}}`)
-	}
+	l.recover = l.rotateTheTemplate
 	testsite.Must(t, plan.Apply(t.Context(), l.site))
 	if got := fmt.Sprint(l.look().Management.TanzuClusters.Items[0].Pools[1].Labels); got != "[tier=front]" {
 		t.Errorf("the pool has labels %s", got)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,6 +16,8 @@ import (
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 	"github.com/vrepro/vrepro/tools/internal/testsite"
 )
+
+const clusterAPI = "cluster.x-k8s.io"
 
 var errInterrupted = errors.New("interrupted")
 
@@ -27,6 +30,8 @@ type lab struct {
 	site     fix.Site
 	backups  map[string]string
 	recover  func()
+	// state describes what the fix changes.
+	state func() string
 }
 
 func newLab(t *testing.T, server testsite.Server, incident string) *lab {
@@ -76,7 +81,11 @@ func (l *lab) interrupt(step int) {
 	}
 }
 
+// get reads the version that the server prefers, if apiVersion is only a group.
 func (l *lab) get(apiVersion, kind, namespace, name string) *unstructured.Unstructured {
+	if mapping, err := l.RESTMapper().RESTMapping(schema.GroupKind{Group: apiVersion, Kind: kind}); err == nil {
+		apiVersion = mapping.GroupVersionKind.GroupVersion().String()
+	}
 	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind}}
 	testsite.Must(l.T, l.Get(l.Context(), client.ObjectKey{Namespace: namespace, Name: name}, object))
 	return object
@@ -89,8 +98,25 @@ func (l *lab) merge(object client.Object, patch string) {
 func TestApply(t *testing.T) {
 	server := testsite.StartServer(t)
 	t.Run("vcenter-disconnect", func(t *testing.T) { testRestart(t, server) })
+	t.Run("forced restart", func(t *testing.T) { testForcedRestart(t, server) })
 	t.Run("label-reorder", func(t *testing.T) { testKeepLabel(t, server) })
 	t.Run("dual-mounts", func(t *testing.T) { testRemoveMounts(t, server) })
 	t.Run("image-deletion", func(t *testing.T) { testRestoreImage(t, server) })
 	t.Run("shutdown-node-detach", func(t *testing.T) { testReleaseDisk(t, server) })
+	t.Run("resume", func(t *testing.T) { testResume(t, server) })
+	t.Run("half an import", func(t *testing.T) { testHalfImport(t, server) })
+	t.Run("conflicts", func(t *testing.T) { testConflicts(t, server) })
+	t.Run("undo", func(t *testing.T) { testUndo(t, server) })
+	t.Run("version 1", func(t *testing.T) { testVersion1(t, server) })
+	t.Run("runbook", func(t *testing.T) { testRunbooks(t, server, fix.Names()...) })
+	t.Run("runbook checks", func(t *testing.T) { testRunbookChecks(t, server) })
+	t.Run("runbook import", func(t *testing.T) { testRunbookImport(t, server) })
+	t.Run("v1beta1", func(t *testing.T) {
+		legacy := testsite.StartLegacyServer(t)
+		testRunbooks(t, legacy, "label-reorder", "dual-mounts")
+		testOtherSite(t, server, legacy)
+		l := newRepairableLab(t, legacy, "dual-mounts")
+		testsite.Must(t, l.apply())
+		l.wantRepaired()
+	})
 }

@@ -2,11 +2,9 @@ package fix
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/vrepro/vrepro/tools/internal/action"
 	"github.com/vrepro/vrepro/tools/internal/diagnose"
@@ -23,8 +21,8 @@ func planKeepLabel(s *snapshot.Snapshot, options Options) (*Plan, error) {
 		return nil, errors.New("the TanzuKubernetesCluster, which holds the labels, was not collected")
 	}
 	plan := newPlan(c.Cluster)
-	// Each entry is a pool with the labels that it loses.
-	var losses []snapshot.Pool
+	remove := action.Edit{Object: action.Of(owner.Meta)}
+	verify := action.AwaitPools{Namespace: owner.Namespace, Cluster: owner.Name}
 	for _, target := range c.Targets {
 		pool := target.Pool
 		dropped := slices.DeleteFunc(slices.Clone(pool.Labels), func(label snapshot.Label) bool { return label.Key == options.KeepLabel })
@@ -32,22 +30,19 @@ func planKeepLabel(s *snapshot.Snapshot, options Options) (*Plan, error) {
 			plan.warn("Pool %s has no label %s, and will go on rolling. Run this fix again for it.", pool.Name, options.KeepLabel)
 			continue
 		}
-		losses = append(losses, snapshot.Pool{Name: pool.Name, Labels: dropped})
+		keepLabel(&remove, owner, pool, options.KeepLabel)
+		verify.Pools = append(verify.Pools, loss(pool, dropped))
 		plan.warn("The nodes of pool %s are replaced once more, and lose %s.", pool.Name, strings.Join(keys(dropped), ", "))
 		plan.warnOfSelectors(s.Workload(c.Cluster), keys(dropped))
 	}
-	if len(losses) == 0 {
+	if len(verify.Pools) == 0 {
 		pool := c.Targets[0].Pool
-		return nil, fmt.Errorf("choose the label that pool %s keeps: one of %s, not %q", pool.Name, strings.Join(keys(pool.Labels), ", "), options.KeepLabel)
+		return nil, badChoice("with --keep-label, choose the label that pool %s keeps: one of %s", pool.Name, strings.Join(keys(pool.Labels), ", "))
 	}
-	plan.add(action.Backup{Object: owner.Ref}, "Back up %s", owner)
-	plan.add(removeLabels(owner, losses), "Remove every label but %s from the rolling pools", options.KeepLabel)
-	plan.add(action.Verify{
-		Kinds:     []snapshot.Kind{snapshot.KindMachineDeployment, snapshot.KindMachineSet, snapshot.KindMachine, snapshot.KindConfigTemplate},
-		Namespace: owner.Namespace,
-		Timeout:   3 * time.Hour,
-		Pending:   func(m *snapshot.Kube) string { return stillLabelled(m, c.Cluster, losses) },
-	}, "Wait until the last rollout has finished")
+	plan.warn(noOtherCluster)
+	plan.add(action.Backup{Object: remove.Object, Path: nodePools()}, "Back up %s", owner)
+	plan.add(remove, "Remove every label but %s from the rolling pools", options.KeepLabel)
+	plan.add(verify, "Wait until the last rollout has finished")
 	return plan, nil
 }
 
@@ -72,34 +67,22 @@ func (p *Plan) warnOfSelectors(w *snapshot.Kube, dropped []string) {
 	}
 }
 
-func removeLabels(owner snapshot.TanzuCluster, losses []snapshot.Pool) action.Remove {
-	remove := action.Remove{Object: owner.Ref}
-	for _, loss := range losses {
-		index := slices.IndexFunc(owner.Pools, func(pool snapshot.Pool) bool { return pool.Name == loss.Name })
-		within := func(path ...string) []string {
-			return append([]string{"spec", "topology", "nodePools", strconv.Itoa(index)}, path...)
-		}
-		remove.If = append(remove.If, action.Field{Path: within("name"), Value: loss.Name})
-		for _, label := range loss.Labels {
-			remove.Paths = append(remove.Paths, within("labels", label.Key))
-		}
+func nodePools() action.Path { return action.Path{"spec", "topology", "nodePools"} }
+
+func keepLabel(edit *action.Edit, owner snapshot.TanzuCluster, pool snapshot.Pool, key string) {
+	index := strconv.Itoa(slices.IndexFunc(owner.Pools, func(p snapshot.Pool) bool { return p.Name == pool.Name }))
+	all := map[string]string{}
+	for _, label := range pool.Labels {
+		all[label.Key] = label.Value
 	}
-	return remove
+	edit.If = append(edit.If, action.Field{Path: append(nodePools(), index, "name"), Value: pool.Name})
+	edit.Changes = append(edit.Changes, action.Change{Path: append(nodePools(), index, "labels"), From: all, To: map[string]string{key: all[key]}})
 }
 
-func stillLabelled(m *snapshot.Kube, cluster string, losses []snapshot.Pool) string {
-	for _, loss := range losses {
-		deployment, ok := m.MachineDeployments.Find(func(d snapshot.MachineGroup) bool { return d.ClusterKey() == cluster && d.Pool() == loss.Name })
-		if !ok {
-			return "pool " + loss.Name + " has no MachineDeployment"
-		}
-		template, ok := m.ConfigTemplates.Get(deployment.Namespace, deployment.ConfigTemplate)
-		if !ok || slices.ContainsFunc(loss.Labels, func(label snapshot.Label) bool { return slices.Contains(template.NodeLabels, label.String()) }) {
-			return deployment.String() + " has no template without the removed labels"
-		}
-		if pending := rollingOut(m, deployment); pending != "" {
-			return pending
-		}
+func loss(pool snapshot.Pool, dropped []snapshot.Label) action.PoolLoss {
+	result := action.PoolLoss{Name: pool.Name}
+	for _, label := range dropped {
+		result.Dropped = append(result.Dropped, label.String())
 	}
-	return ""
+	return result
 }

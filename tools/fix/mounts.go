@@ -3,9 +3,7 @@ package fix
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
-	"time"
 
 	"github.com/vrepro/vrepro/tools/internal/action"
 	"github.com/vrepro/vrepro/tools/internal/diagnose"
@@ -37,28 +35,21 @@ func planRemoveMounts(s *snapshot.Snapshot, options Options) (*Plan, error) {
 
 	plan := newPlan(c.Cluster)
 	plan.warn("The rollout goes on once the mounts are gone, and replaces every outdated node of the cluster.")
+	plan.warn(noOtherCluster)
 	paused := check.current == "false"
 	if len(plane.Mounts) > 0 {
 		paused = plan.addPause(cluster, check) || paused
-		mounts := []string{"spec", "kubeadmConfigSpec", "mounts"}
-		plan.add(action.Backup{Object: plane.Ref}, "Back up %s", plane)
-		plan.add(action.Remove{Object: plane.Ref, If: []action.Field{{Path: mounts, Value: plane.Mounts}}, Paths: [][]string{mounts}},
-			"Remove the mounts from %s", plane)
+		object, mounts := action.Of(plane.Meta), action.Path{"spec", "kubeadmConfigSpec", "mounts"}
+		plan.add(action.Backup{Object: object, Path: mounts}, "Back up %s", plane)
+		plan.add(action.Edit{Object: object, Changes: []action.Change{{Path: mounts, From: plane.Mounts}}}, "Remove the mounts from %s", plane)
 	}
 	if paused && check.original != "false" {
 		plan.add(restoreHealthCheck(cluster, check.original), "Set the control plane's health check back to %s", check.original)
 	}
-	plan.addReplace(m, plane, check.active)
-	plan.add(action.Sequence{
-		action.Verify{
-			Kinds: []snapshot.Kind{
-				snapshot.KindControlPlane, snapshot.KindMachineDeployment, snapshot.KindMachineSet, snapshot.KindMachine,
-			},
-			Namespace: cluster.Namespace,
-			Timeout:   3 * time.Hour,
-			Pending:   func(m *snapshot.Kube) string { return stillUpgrading(m, cluster, plane.Name) },
-		},
-		action.Merge{Object: cluster.Ref, Fields: []action.Field{action.Annotation(healthCheckNote, nil)}},
+	plan.addReplace(m, cluster, plane, check.active)
+	plan.addAll(action.Sequence{
+		action.AwaitUpgrade{ControlPlane: action.Of(plane.Meta), Cluster: cluster.Name, Version: cluster.KubernetesVersion},
+		action.Edit{Object: action.Of(cluster.Meta), Note: &action.Note{Key: healthCheckNote}, Tidies: true},
 	}, "Wait until the control plane and the workers are upgraded, then remove this fix's annotation")
 	return plan, nil
 }
@@ -103,10 +94,10 @@ func readHealthCheck(m *snapshot.Kube, cluster snapshot.Cluster) (healthCheck, e
 // addPause notes the original setting in the write that changes it, so that no interruption can lose it.
 // It reports whether the step turns the health check off.
 func (p *Plan) addPause(cluster snapshot.Cluster, check healthCheck) bool {
-	note := action.Merge{Object: cluster.Ref, Fields: []action.Field{action.Annotation(healthCheckNote, check.original)}}
+	note := action.Edit{Object: action.Of(cluster.Meta), Note: &action.Note{Key: healthCheckNote, Value: check.original}}
 	// Only a topology has the switch.
 	if check.active && check.current != "false" && cluster.KubernetesVersion != "" {
-		note.Fields = append(note.Fields, action.Field{Path: cluster.HealthCheck.Path, Value: false})
+		note.Changes = []action.Change{switchHealthCheck(cluster, check.current, "false")}
 		p.warn("The control plane's health check is off for a part of this fix. If the fix stops there, run it again to restore the setting.")
 		p.add(note, "Turn the control plane's health check off, and note on %s that it was %s", cluster, check.original)
 		return true
@@ -118,25 +109,18 @@ func (p *Plan) addPause(cluster snapshot.Cluster, check healthCheck) bool {
 }
 
 func restoreHealthCheck(cluster snapshot.Cluster, original string) action.Action {
-	path := cluster.HealthCheck.Path
-	if original != unset {
-		return action.Merge{Object: cluster.Ref, Fields: []action.Field{{Path: path, Value: true}}}
-	}
-	depth := len(path) - cluster.HealthCheck.EmptyParents
-	expected := action.Field{Path: path[:depth], Value: false}
-	if depth < len(path) {
-		expected.Value = action.Nest(action.Field{Path: path[depth:], Value: false})
-	}
-	return action.Remove{Object: cluster.Ref, If: []action.Field{expected}, Paths: [][]string{expected.Path}}
+	return action.Edit{Object: action.Of(cluster.Meta), Changes: []action.Change{switchHealthCheck(cluster, "false", original)}, Tidies: true}
 }
 
-func (p *Plan) addReplace(m *snapshot.Kube, plane snapshot.ControlPlane, healthChecked bool) {
-	replace := action.Replace{
-		Choose: func(m *snapshot.Kube) []snapshot.Machine { return diagnose.DoomedMachines(m, plane) },
-		Delete: !healthChecked,
-	}
-	for _, machine := range replace.Choose(m) {
-		replace.Planned = append(replace.Planned, machine.Ref)
+func switchHealthCheck(cluster snapshot.Cluster, from, to string) action.Change {
+	values := map[string]any{"true": true, "false": false, unset: nil}
+	return action.Change{Path: cluster.HealthCheck.Path, From: values[from], To: values[to], EmptyParents: cluster.HealthCheck.EmptyParents}
+}
+
+func (p *Plan) addReplace(m *snapshot.Kube, cluster snapshot.Cluster, plane snapshot.ControlPlane, healthChecked bool) {
+	replace := action.Replace{ControlPlane: action.Of(plane.Meta), Cluster: cluster.Name, Delete: !healthChecked}
+	for _, machine := range diagnose.DoomedMachines(m, plane) {
+		replace.Planned = append(replace.Planned, action.Of(machine.Meta))
 	}
 	switch {
 	case len(replace.Planned) == 0 && len(plane.Mounts) == 0:
@@ -145,34 +129,4 @@ func (p *Plan) addReplace(m *snapshot.Kube, plane snapshot.ControlPlane, healthC
 	default:
 		p.add(replace, "Delete the control plane Machine that cannot join, since no health check would replace it")
 	}
-}
-
-func stillUpgrading(m *snapshot.Kube, cluster snapshot.Cluster, planeName string) string {
-	plane, ok := m.ControlPlanes.Get(cluster.Namespace, planeName)
-	if !ok || !plane.RollingSince.IsZero() {
-		return "the control plane has not finished its rollout"
-	}
-	machines := m.Machines.InCluster(cluster.Key())
-	for _, machine := range machines {
-		// Without a topology, nothing upgrades the workers.
-		version := cluster.KubernetesVersion
-		if machine.ControlPlane {
-			version = cmp.Or(version, plane.KubernetesVersion)
-		}
-		switch {
-		case machine.Deleting() || version != "" && machine.KubernetesVersion != version:
-			return machine.String() + " has yet to be replaced"
-		case machine.Node == "":
-			return machine.String() + " has no Node"
-		}
-	}
-	if members := slices.DeleteFunc(machines, func(machine snapshot.Machine) bool { return !machine.ControlPlane }); len(members) != plane.Replicas {
-		return fmt.Sprintf("%s has %d of %d Machines", plane, len(members), plane.Replicas)
-	}
-	for _, deployment := range m.MachineDeployments.InCluster(cluster.Key()) {
-		if pending := rollingOut(m, deployment); pending != "" {
-			return pending
-		}
-	}
-	return ""
 }

@@ -1,44 +1,63 @@
 // Package fix repairs known incidents through the Kubernetes and vSphere APIs.
 //
-// NewPlan decides from evidence and changes nothing. Each step of the plan can be applied, or run by hand as its
-// command. No fix deletes a disk file.
+// NewPlan decides from evidence and changes nothing. A plan can be applied, or written as a runbook. Backups gives
+// it a journal, from which it can be resumed and undone. No fix deletes a disk file.
 package fix
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/vrepro/vrepro/tools/evidence"
 	"github.com/vrepro/vrepro/tools/internal/action"
 	"github.com/vrepro/vrepro/tools/internal/diagnose"
+	"github.com/vrepro/vrepro/tools/internal/journal"
+	"github.com/vrepro/vrepro/tools/internal/script"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
-const pollInterval = 10 * time.Second
+const noOtherCluster = "No other cluster is changed or rolled."
 
-// Plan is the repair of one incident in one cluster.
+// Plan is the repair of one incident in one cluster. Its text holds no control characters.
 type Plan struct {
+	// Fix is one of Names.
+	Fix string `json:"fix"`
 	// Cluster is the "namespace/name" of the cluster to repair.
 	Cluster string `json:"cluster"`
 	// Warnings are what the user should know before applying the plan.
 	Warnings []string `json:"warnings"`
 	// Steps end with one that verifies recovery.
 	Steps []Step `json:"steps"`
+	// Backup is the plan's backup folder, once it has one.
+	Backup string `json:"backup,omitempty"`
+	// Resumed means that the plan comes from an unfinished journal.
+	Resumed bool `json:"resumed"`
+
+	options Options
+	run     *journal.Run
 }
 
 // Step is one part of a Plan.
 type Step struct {
 	Description string `json:"description"`
-	// Command is the equivalent kubectl or govc command, quoted for a POSIX shell.
+	// Command is the equivalent kubectl or govc command, quoted for a POSIX shell. It takes its kubeconfig file
+	// from MANAGEMENT_KUBECONFIG or WORKLOAD_KUBECONFIG.
 	Command string `json:"command"`
+	// Done means that the journal has the step as done. Apply skips it.
+	Done bool `json:"done"`
 
-	action action.Action
+	actions action.Sequence
 }
+
+// ChoiceError means that an option is missing or wrong. It names the choices.
+type ChoiceError struct{ Message string }
+
+func (e ChoiceError) Error() string { return e.Message }
+
+func badChoice(format string, args ...any) error { return ChoiceError{fmt.Sprintf(format, args...)} }
 
 type planner struct {
 	name string
@@ -64,8 +83,8 @@ func Names() []string {
 	return names
 }
 
-// NewPlan plans the named fix. It refuses unless the incident's verdict is found, or an earlier run of the fix
-// stopped with changes still to make.
+// NewPlan plans the named fix. It refuses unless the incident's verdict is found, or the objects carry the
+// annotation of an earlier run that stopped with changes still to make.
 func NewPlan(name string, e *evidence.Evidence, options Options) (*Plan, error) {
 	for _, p := range planners() {
 		if p.name != name {
@@ -75,59 +94,105 @@ func NewPlan(name string, e *evidence.Evidence, options Options) (*Plan, error) 
 		if err != nil {
 			return nil, fmt.Errorf("cannot plan %s: %w", name, err)
 		}
+		plan.Fix, plan.options = name, options
 		return plan, nil
 	}
-	return nil, fmt.Errorf("no fix is called %q: the fixes are %s", name, strings.Join(Names(), ", "))
+	return nil, badChoice("no fix is called %q: the fixes are %s", name, strings.Join(Names(), ", "))
+}
+
+// Same reports whether two plans make the same changes at the same risk. The objects that they wait for may differ.
+func (p *Plan) Same(other *Plan) bool {
+	sameStep := func(a, b Step) bool {
+		first, firstErr := json.Marshal(a.actions.Changes())
+		second, secondErr := json.Marshal(b.actions.Changes())
+		return a.Description == b.Description && firstErr == nil && secondErr == nil && slices.Equal(first, second)
+	}
+	return p.Cluster == other.Cluster && slices.Equal(p.Warnings, other.Warnings) && slices.EqualFunc(p.Steps, other.Steps, sameStep)
 }
 
 // Apply carries out the steps in order, and stops at the first that fails. It changes nothing unless the site has
-// all the access that the steps need. To go on after a failure, collect fresh evidence and plan again.
+// all the access that the steps need. To go on after a failure, resume from Backups, or else plan again.
 func (p *Plan) Apply(ctx context.Context, site Site) error {
-	env := &action.Env{Access: site.Access, Now: site.Now, Wait: site.Wait, Backup: site.Backup}
-	if env.Now == nil {
-		env.Now = time.Now
-	}
-	if env.Wait == nil {
-		env.Wait = poll
-	}
+	env := p.env(site)
 	defer env.Close(ctx)
-	for i, step := range p.Steps {
-		if step.action == nil {
-			return fmt.Errorf("step %d was not made by NewPlan", i+1)
-		}
-		if err := step.action.Prepare(ctx, env); err != nil {
-			return fmt.Errorf("nothing was changed, because step %d cannot run: %w", i+1, err)
-		}
+	if err := p.prepare(ctx, env); err != nil {
+		return err
 	}
+	env.Resumed = p.Resumed
 	for i, step := range p.Steps {
+		if step.Done {
+			continue
+		}
 		if site.BeforeStep != nil {
 			if err := site.BeforeStep(i, step.Description); err != nil {
 				return fmt.Errorf("stopped before step %d: %w", i+1, err)
 			}
 		}
-		if err := step.action.Apply(ctx, env); err != nil {
+		if err := step.actions.Apply(ctx, env); err != nil {
 			return fmt.Errorf("step %d (%s): %w", i+1, step.Description, err)
+		}
+		if err := p.markDone(i); err != nil {
+			return fmt.Errorf("record step %d: %w", i+1, err)
+		}
+		env.Resumed = false
+		if site.AfterStep != nil {
+			site.AfterStep(i)
 		}
 	}
 	return nil
 }
 
-func poll(ctx context.Context, timeout time.Duration, ready func(context.Context) (bool, error)) (bool, error) {
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, ready)
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		return false, nil
+func (p *Plan) env(site Site) *action.Env {
+	env := site.env()
+	if p.run != nil {
+		env.Record, env.Backup = p.run.Record, p.run.Write
 	}
-	return err == nil, err
+	return env
 }
 
-func newPlan(cluster string) *Plan { return &Plan{Cluster: cluster, Warnings: []string{}} }
+func (p *Plan) prepare(ctx context.Context, env *action.Env) error {
+	for i, step := range p.Steps {
+		if len(step.actions) == 0 {
+			return fmt.Errorf("step %d was not made by NewPlan", i+1)
+		}
+		if step.Done {
+			continue
+		}
+		if err := step.actions.Prepare(ctx, env); err != nil {
+			return fmt.Errorf("nothing was changed, because step %d cannot run: %w", i+1, err)
+		}
+	}
+	if p.run == nil {
+		return nil
+	}
+	return checkSite(ctx, env, p.run)
+}
+
+func (p *Plan) markDone(index int) error {
+	if p.run == nil {
+		return nil
+	}
+	p.run.Steps[index].Done, p.Steps[index].Done = true, true
+	if index == len(p.Steps)-1 {
+		p.run.State = journal.Finished
+	}
+	return p.run.Save()
+}
+
+func newPlan(cluster string) *Plan {
+	return &Plan{Cluster: script.Printable(cluster), Warnings: []string{}}
+}
 
 func (p *Plan) add(a action.Action, format string, args ...any) {
-	p.Steps = append(p.Steps, Step{Description: fmt.Sprintf(format, args...), Command: a.Command(), action: a})
+	p.addAll(action.Sequence{a}, format, args...)
+}
+
+func (p *Plan) addAll(actions action.Sequence, format string, args ...any) {
+	p.Steps = append(p.Steps, Step{Description: script.Printable(fmt.Sprintf(format, args...)), Command: actions.Command(), actions: actions})
 }
 
 func (p *Plan) warn(format string, args ...any) {
-	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+	p.Warnings = append(p.Warnings, script.Printable(fmt.Sprintf(format, args...)))
 }
 
 func (p *Plan) addRestart(m *snapshot.Kube, controller snapshot.Controller) error {
@@ -136,7 +201,7 @@ func (p *Plan) addRestart(m *snapshot.Kube, controller snapshot.Controller) erro
 		return fmt.Errorf("the evidence has no Deployment %s to restart", controller)
 	}
 	for _, deployment := range deployments {
-		p.add(action.Restart{Deployment: deployment.Ref}, "Restart %s", deployment)
+		p.add(action.Restart{Deployment: action.Of(deployment.Meta)}, "Restart %s", deployment)
 	}
 	return nil
 }

@@ -31,14 +31,14 @@ func TestEachDetectorHasAFix(t *testing.T) {
 
 func TestPlansSayWhatTheyDo(t *testing.T) {
 	for incident, wants := range map[string][]string{
-		"vcenter-disconnect": {"kubectl rollout restart deployment capv-controller-manager -n vmware-system-capv"},
+		"vcenter-disconnect": {`kubectl --kubeconfig "$MANAGEMENT_KUBECONFIG" rollout restart deployment/capv-controller-manager -n vmware-system-capv`},
 		"image-deletion":     {"govc library.update -n photon-1 /images/renamed", "can roll every node of every cluster"},
-		"label-reorder":      {`"path":"/spec/topology/nodePools/1/labels/example.com~1zone"}]'`, "Deployment apps/ingress selects nodes by example.com/zone"},
+		"label-reorder":      {`"path":"/spec/topology/nodePools/1/labels","value":{"tier":"front"}}]'`, "Deployment apps/ingress selects nodes by example.com/zone"},
 		"dual-mounts": {
-			"kubectl patch clusters.v1beta2.cluster.x-k8s.io erp -n prod --type=merge -p '{", `"healthCheck":{"enabled":false}`,
+			"patch clusters.v1beta2.cluster.x-k8s.io/erp -n prod --type=merge -p '{", `"healthCheck":{"enabled":false}`,
 			"erp-cp-new -n prod --overwrite cluster.x-k8s.io/remediate-machine=",
 		},
-		"shutdown-node-detach": {"govc device.remove -vm.uuid a -keep disk-1000-1", "govc vm.power -on -vm.uuid a"},
+		"shutdown-node-detach": {"govc device.remove -vm.uuid a -keep -- disk-1000-1", "govc vm.power -on -vm.uuid a"},
 	} {
 		plan, err := newPlan(incident, testsite.Broken(t, incident, ""), fix.Options{KeepLabel: "tier", RenameFrom: "renamed"})
 		testsite.Must(t, err)
@@ -51,6 +51,33 @@ func TestPlansSayWhatTheyDo(t *testing.T) {
 				t.Errorf("the plan for %s in %s lacks %q:\n%s", incident, plan.Cluster, want, text)
 			}
 		}
+	}
+}
+
+func TestForceAllowsOnlyTheRestart(t *testing.T) {
+	plan, err := newPlan("vcenter-disconnect", testsite.Broken(t, "vcenter-disconnect", "logs"), fix.Options{Force: true})
+	testsite.Must(t, err)
+	if !strings.Contains(plan.Warnings[0], "only suspected") || !strings.Contains(plan.Runbook(), "shop-new") {
+		t.Errorf("the forced plan hides its verdict, or does not wait for the VM:\n%s", plan.Runbook())
+	}
+	_, err = newPlan("label-reorder", testsite.Broken(t, "label-reorder", "KubeadmConfigTemplate"), fix.Options{Force: true, KeepLabel: "tier"})
+	wantError(t, err, "the verdict is suspected")
+	_, err = newPlan("vcenter-disconnect", testsite.Broken(t, "dual-mounts", ""), fix.Options{Force: true})
+	wantError(t, err, "the verdict is clear")
+}
+
+func TestSameLooksAtTheChanges(t *testing.T) {
+	plan := func(change func(*snapshot.Kube)) *fix.Plan {
+		s := testsite.Broken(t, "dual-mounts", "")
+		change(&s.Management)
+		return must(newPlan("dual-mounts", s, fix.Options{}))
+	}
+	first := plan(func(*snapshot.Kube) {})
+	if !first.Same(plan(func(m *snapshot.Kube) { m.Machines.Items[0].Name = "erp-cp-newer" })) {
+		t.Error("a recreated Machine makes another plan, though the step chooses its Machine when it runs")
+	}
+	if first.Same(plan(func(m *snapshot.Kube) { m.ControlPlanes.Items[0].Mounts = [][]string{{"/dev/sdc", "/data"}} })) {
+		t.Error("removing other mounts passes for the same plan")
 	}
 }
 

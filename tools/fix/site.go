@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/vrepro/vrepro/tools/evidence"
+	"github.com/vrepro/vrepro/tools/internal/action"
 )
 
 // Site is where a plan is applied.
@@ -15,10 +16,15 @@ type Site struct {
 	// Wait lets the site's time pass until ready reports true, for at most timeout, and reports whether it did.
 	// The default polls in real time.
 	Wait func(ctx context.Context, timeout time.Duration, ready func(context.Context) (bool, error)) (bool, error)
-	// Backup stores an object's manifest before a step changes it. A plan that needs it fails without it.
+	// Timeout limits each wait for recovery. The default depends on the fix.
+	Timeout time.Duration
+	// Backup stores the part of an object's manifest that a step is about to change. A plan that needs it fails
+	// without it, unless the plan has a backup folder.
 	Backup func(name string, content []byte) error
 	// BeforeStep, if set, is told of each step. An error stops the plan there.
 	BeforeStep func(index int, description string) error
+	// AfterStep, if set, is told of each step that has succeeded, once the journal says so.
+	AfterStep func(index int)
 }
 
 // Options are the choices that a fix leaves to the user.
@@ -31,4 +37,38 @@ type Options struct {
 	RenameFrom string `json:"renameFrom,omitempty"`
 	// ImportFrom is an OVF or OVA file from which to restore a library item.
 	ImportFrom string `json:"importFrom,omitempty"`
+	// Force lets a harmless fix, the restart of CAPV, start on a suspected verdict.
+	Force bool `json:"force,omitempty"`
+	// Elsewhere means that the plan will run on another machine, so ImportFrom need not exist on this one.
+	Elsewhere bool `json:"elsewhere,omitempty"`
+}
+
+func (s Site) env() *action.Env {
+	env := &action.Env{Access: s.Access, Now: s.Now, Wait: s.Wait, Timeout: s.Timeout, Backup: s.Backup}
+	env.Record = func(string, action.Action) error { return nil }
+	if env.Now == nil {
+		env.Now = time.Now
+	}
+	if env.Wait == nil {
+		env.Wait = poll
+	}
+	return env
+}
+
+// poll looks often at first, when a quick recovery is likely, and once more at the deadline.
+func poll(ctx context.Context, timeout time.Duration, ready func(context.Context) (bool, error)) (bool, error) {
+	const firstPause, longestPause = 2 * time.Second, 10 * time.Second
+	began := time.Now()
+	for {
+		ok, err := ready(ctx)
+		waited := time.Since(began)
+		if ok || err != nil || waited >= timeout {
+			return ok, err
+		}
+		select {
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-time.After(min(max(firstPause, waited/10), longestPause, timeout-waited)):
+		}
+	}
 }

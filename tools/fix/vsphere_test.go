@@ -12,9 +12,6 @@ import (
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vapi/library"
 	"github.com/vmware/govmomi/vapi/rest"
-	"github.com/vmware/govmomi/vim25/types"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vrepro/vrepro/tools/fix"
 	"github.com/vrepro/vrepro/tools/internal/testsite"
@@ -43,6 +40,21 @@ func writeAppliances(t *testing.T) (ovf, ova string) {
 	return ovf, ova
 }
 
+// addLibrary starts a vCenter whose library has the image under another name.
+func addLibrary(l *lab) (libraries *library.Manager, id string) {
+	ctx := l.Context()
+	admin, access := testsite.StartVCenter(l.T)
+	l.site.Access.VCenter = access
+	session := rest.NewClient(admin.Client)
+	testsite.Must(l.T, session.Login(ctx, access.URL.User))
+	libraries = library.NewManager(session)
+	datastore := must(find.NewFinder(admin.Client).DefaultDatastore(ctx)).Reference().Value
+	id = must(libraries.CreateLibrary(ctx, library.Library{Name: "images", Type: "LOCAL", Storage: []library.StorageBacking{{DatastoreID: datastore, Type: "DATASTORE"}}}))
+	must(libraries.CreateLibraryItem(ctx, library.Item{LibraryID: id, Name: "renamed", Type: "ovf"}))
+	l.merge(l.get(vmOperator, "ContentLibraryProvider", "", "provider"), fmt.Sprintf(`{"spec":{"uuid":%q}}`, id))
+	return libraries, id
+}
+
 func testRestoreImage(t *testing.T, server testsite.Server) {
 	ovf, ova := writeAppliances(t)
 	for name, test := range map[string]struct {
@@ -56,15 +68,8 @@ func testRestoreImage(t *testing.T, server testsite.Server) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			l, ctx := newLab(t, server, "image-deletion"), t.Context()
-			admin, access := testsite.StartVCenter(t)
-			l.site.Access.VCenter, l.options = access, test.options
-			session := rest.NewClient(admin.Client)
-			testsite.Must(t, session.Login(ctx, access.URL.User))
-			libraries := library.NewManager(session)
-			datastore := must(find.NewFinder(admin.Client).DefaultDatastore(ctx)).Reference().Value
-			id := must(libraries.CreateLibrary(ctx, library.Library{Name: "images", Type: "LOCAL", Storage: []library.StorageBacking{{DatastoreID: datastore, Type: "DATASTORE"}}}))
-			must(libraries.CreateLibraryItem(ctx, library.Item{LibraryID: id, Name: "renamed", Type: "ovf"}))
-			l.merge(l.get(vmOperator, "ContentLibraryProvider", "", "provider"), fmt.Sprintf(`{"spec":{"uuid":%q}}`, id))
+			l.options = test.options
+			libraries, id := addLibrary(l)
 
 			wantError(t, l.apply(), "image photon-1 has not appeared")
 			image := l.get(vmOperator, "VirtualMachineImage", "", "photon-2")
@@ -115,14 +120,7 @@ func testReleaseDisk(t *testing.T, server testsite.Server) {
 			l, ctx := newLab(t, server, "shutdown-node-detach"), t.Context()
 			vm, datastore := shareDisk(l)
 			l.interrupt(step)
-			l.recover = func() {
-				if must(vm.PowerState(ctx)) == types.VirtualMachinePowerStatePoweredOn {
-					node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node-a"}, Spec: corev1.NodeSpec{ProviderID: "vsphere://" + vm.UUID(ctx)}}
-					node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
-					testsite.Must(t, l.Create(ctx, node))
-					t.Cleanup(func() { l.Remove(t, node) })
-				}
-			}
+			l.recover = func() { l.joinIfRunning(vm) }
 			testsite.Must(t, l.apply())
 
 			s := l.look()

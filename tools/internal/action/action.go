@@ -1,104 +1,39 @@
-// Package action holds the steps that fixes are made of. Each can be applied, or printed as the equivalent
-// kubectl or govc command.
+// Package action holds what the steps of a fix are made of. An action is plain data, so that a journal can keep it.
+// It can be applied any number of times, or printed as kubectl and govc commands.
 package action
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
-	"time"
-
-	"github.com/vrepro/vrepro/tools/evidence"
-	"github.com/vrepro/vrepro/tools/internal/live"
-	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
-// Action is one change to a site, or one check of it.
+// Action is one change to a site, or one wait for it.
 type Action interface {
-	// Command is a line for a POSIX shell.
+	// Command is a line for a POSIX shell. For a wait, it shows the objects that are judged.
 	Command() string
+	Script() Script
 	// Prepare connects to what Apply needs and changes nothing, so that a plan does not stop halfway for want of access.
 	Prepare(ctx context.Context, env *Env) error
 	Apply(ctx context.Context, env *Env) error
 }
 
-// Env is the site that actions are applied to. Its fields are as in fix.Site, with the defaults filled in.
-type Env struct {
-	Access evidence.Access
-	Now    func() time.Time
-	Wait   func(ctx context.Context, timeout time.Duration, ready func(context.Context) (bool, error)) (bool, error)
-	Backup func(name string, content []byte) error
-
-	kubes   map[Target]*live.Kube
-	vCenter *live.VCenter
-}
-
-// Target is the Kubernetes cluster that an action works on. The zero value is the management cluster.
-type Target struct {
-	name, server string
-}
-
-// On returns the Target from which kube was read.
-func On(s *snapshot.Snapshot, kube *snapshot.Kube) Target {
-	if kube == &s.Management {
-		return Target{}
-	}
-	return Target{name: kube.Name, server: kube.Server}
-}
-
-// Prepare connects to the cluster.
-func (t Target) Prepare(ctx context.Context, env *Env) error {
-	_, err := env.kube(ctx, t)
-	return err
-}
-
-func (e *Env) kube(ctx context.Context, target Target) (*live.Kube, error) {
-	if client, ok := e.kubes[target]; ok {
-		return client, nil
-	}
-	name, config := "the management cluster", e.Access.Management
-	if target != (Target{}) {
-		name, config = "workload cluster "+target.name, nil
-		for _, workload := range e.Access.Workloads {
-			if workload.Cluster == target.name || workload.Cluster == "" && workload.Config != nil && workload.Config.Host == target.server {
-				config = workload.Config
-			}
-		}
-	}
-	client, err := live.DialKube(ctx, config)
-	if err != nil {
-		return nil, fmt.Errorf("reach %s: %w", name, err)
-	}
-	if e.kubes == nil {
-		e.kubes = map[Target]*live.Kube{}
-	}
-	e.kubes[target] = client
-	return client, nil
-}
-
-// onVCenter is part of every action that works on vCenter.
-type onVCenter struct{}
-
-// Prepare logs in.
-func (onVCenter) Prepare(ctx context.Context, env *Env) (err error) {
-	if env.vCenter == nil {
-		env.vCenter, err = live.DialVCenter(ctx, (*live.VCenterAccess)(env.Access.VCenter))
-	}
-	return err
-}
-
-// Close logs out of vCenter. An action that needs it later logs in again.
-func (e *Env) Close(ctx context.Context) {
-	if e.vCenter != nil {
-		e.vCenter.Close(ctx)
-		e.vCenter = nil
-	}
+// Script is an action's share of a runbook. Its commands may call those of Functions.
+type Script struct {
+	// Checks stop the runbook, before its first step, if the site is no longer as the evidence showed it.
+	Checks []string
+	Run    []string
+	// Rollback holds the commands that take the change back, and Caveat what they cannot.
+	Rollback []string
+	Caveat   string
 }
 
 // Sequence applies its actions in order, as one step.
 type Sequence []Action
 
-// Command implements Action.
+// Command joins the actions' commands.
 func (s Sequence) Command() string {
 	var commands []string
 	for _, action := range s {
@@ -107,7 +42,7 @@ func (s Sequence) Command() string {
 	return strings.Join(commands, " && ")
 }
 
-// Prepare implements Action.
+// Prepare prepares each action.
 func (s Sequence) Prepare(ctx context.Context, env *Env) error {
 	for _, action := range s {
 		if err := action.Prepare(ctx, env); err != nil {
@@ -117,7 +52,7 @@ func (s Sequence) Prepare(ctx context.Context, env *Env) error {
 	return nil
 }
 
-// Apply implements Action.
+// Apply stops at the first action that fails.
 func (s Sequence) Apply(ctx context.Context, env *Env) error {
 	for _, action := range s {
 		if err := action.Apply(ctx, env); err != nil {
@@ -126,3 +61,105 @@ func (s Sequence) Apply(ctx context.Context, env *Env) error {
 	}
 	return nil
 }
+
+// Changes leaves out the waits.
+func (s Sequence) Changes() Sequence {
+	var changes Sequence
+	for _, action := range s {
+		if _, waits := action.(goal); !waits {
+			changes = append(changes, action)
+		}
+	}
+	return changes
+}
+
+// storedTypes gives the actions their names in a journal. These, and the actions' fields, are part of its format.
+func storedTypes() map[string]reflect.Type {
+	return map[string]reflect.Type{
+		"edit":             reflect.TypeFor[Edit](),
+		"restart":          reflect.TypeFor[Restart](),
+		"backup":           reflect.TypeFor[Backup](),
+		"replace":          reflect.TypeFor[Replace](),
+		"removeDisk":       reflect.TypeFor[RemoveDisk](),
+		"attachDisk":       reflect.TypeFor[attachDisk](),
+		"powerOn":          reflect.TypeFor[PowerOn](),
+		"renameItem":       reflect.TypeFor[RenameItem](),
+		"importItem":       reflect.TypeFor[ImportItem](),
+		"lasting":          reflect.TypeFor[lasting](),
+		"awaitReconciled":  reflect.TypeFor[AwaitReconciled](),
+		"awaitDeployment":  reflect.TypeFor[AwaitDeployment](),
+		"awaitImage":       reflect.TypeFor[AwaitImage](),
+		"awaitAttachments": reflect.TypeFor[AwaitAttachments](),
+		"awaitPools":       reflect.TypeFor[AwaitPools](),
+		"awaitUpgrade":     reflect.TypeFor[AwaitUpgrade](),
+		"awaitNodes":       reflect.TypeFor[AwaitNodes](),
+	}
+}
+
+// MarshalJSON writes each action as an object whose one key is the action's name.
+func (s Sequence) MarshalJSON() ([]byte, error) {
+	stored := make([]map[string]Action, len(s))
+	for name, storedType := range storedTypes() {
+		for i, action := range s {
+			if reflect.TypeOf(action) == storedType {
+				stored[i] = map[string]Action{name: action}
+			}
+		}
+	}
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Sequence) UnmarshalJSON(data []byte) error {
+	var stored []map[string]json.RawMessage
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	*s = nil
+	for _, entry := range stored {
+		if len(entry) != 1 {
+			return fmt.Errorf("an action has %d names, and must have one", len(entry))
+		}
+		for name, fields := range entry {
+			storedType, known := storedTypes()[name]
+			if !known {
+				return fmt.Errorf("this vrepro does not know action %q", name)
+			}
+			action := reflect.New(storedType)
+			if err := json.Unmarshal(fields, action.Interface()); err != nil {
+				return fmt.Errorf("action %s: %w", name, err)
+			}
+			*s = append(*s, action.Elem().Interface().(Action))
+		}
+	}
+	return nil
+}
+
+// LastingError says why a change cannot be undone.
+type LastingError struct{ Reason string }
+
+func (e LastingError) Error() string { return e.Reason }
+
+// lasting stands in for the undoing of a change that has none.
+type lasting struct {
+	// Target is nil for a change in vCenter.
+	Target *Target `json:"target,omitempty"`
+	Reason string  `json:"reason"`
+	undoOnly
+}
+
+// Prepare connects to the cluster, so that the wrong one is noticed.
+func (l lasting) Prepare(ctx context.Context, env *Env) error {
+	if l.Target == nil {
+		return nil
+	}
+	return l.Target.Prepare(ctx, env)
+}
+
+func (l lasting) Apply(context.Context, *Env) error { return LastingError{l.Reason} }
+
+// undoOnly is part of the actions that are in no plan, and so are never printed.
+type undoOnly struct{}
+
+func (undoOnly) Command() string { return "" }
+func (undoOnly) Script() Script  { return Script{} }

@@ -1,19 +1,65 @@
 package action
 
 import (
+	"embed"
+	"fmt"
+	"regexp"
 	"slices"
+	"strings"
+	"time"
 
-	"github.com/vrepro/vrepro/internal/shell"
-	"github.com/vrepro/vrepro/tools/internal/snapshot"
+	"github.com/vrepro/vrepro/tools/internal/script"
 )
 
-// kubectl names the API version, because a field's name can depend on it.
-func kubectl(verb string, ref snapshot.Ref, args ...string) string {
-	resource := ref.Kind.Resource
-	if ref.Kind.Group != "" {
-		resource += "." + ref.Version + "." + ref.Kind.Group
+// The variables from which commands take their kubeconfig files.
+const (
+	ManagementVariable = "MANAGEMENT_KUBECONFIG"
+	WorkloadVariable   = "WORKLOAD_KUBECONFIG"
+)
+
+//go:embed shell/*.sh
+var functions embed.FS
+
+// Functions returns the shell functions that the code calls, directly or not. Each is the file of its name.
+func Functions(code string) []string {
+	files, _ := functions.ReadDir("shell")
+	var used []string
+	for found := true; found; {
+		found = false
+		for _, file := range files {
+			data, _ := functions.ReadFile("shell/" + file.Name())
+			text := strings.TrimSpace(string(data))
+			call := regexp.MustCompile(`(?m)(^|[ (])` + strings.TrimSuffix(file.Name(), ".sh") + ` `)
+			if !slices.Contains(used, text) && call.MatchString(code) {
+				used, code, found = append(used, text), code+"\n"+text, true
+			}
+		}
 	}
-	return shell.Join(slices.Concat([]string{"kubectl", verb, resource, ref.Name}, inNamespace(ref.Namespace), args)...)
+	return used
+}
+
+func (t Target) kubeconfig() string {
+	if t.Workload == "" {
+		return `"$` + ManagementVariable + `"`
+	}
+	return `"$` + WorkloadVariable + `"`
+}
+
+func (t Target) kubectl(words ...string) string {
+	return "kubectl --kubeconfig " + t.kubeconfig() + " " + script.Join(words...)
+}
+
+func (t Target) kubectlOn(verb string, object Object, arguments ...string) string {
+	return t.kubectl(slices.Concat([]string{verb, object.argument()}, inNamespace(object.Namespace), arguments)...)
+}
+
+// argument names the API version, because a field's name can depend on it. After the slash, no name can pass for a flag.
+func (o Object) argument() string {
+	resource := o.Resource
+	if o.Group != "" {
+		resource += "." + o.Version + "." + o.Group
+	}
+	return resource + "/" + o.Name
 }
 
 func inNamespace(namespace string) []string {
@@ -21,4 +67,29 @@ func inNamespace(namespace string) []string {
 		return nil
 	}
 	return []string{"-n", namespace}
+}
+
+// expect is a check that the command prints the value.
+func expect(what, value, command string) string {
+	return script.Join("expect", script.Printable(what), value) + " \\\n  " + command
+}
+
+func (t Target) expectField(object Object, path Path, value any) string {
+	text, isText := value.(string)
+	if !isText && value != nil {
+		text = compact(value)
+	}
+	return expect(fmt.Sprintf("%s of %s", path, object), text, t.kubectlOn("get", object, "-o", "jsonpath={"+path.String()+"}"))
+}
+
+func (t Target) expectSame(object Object) []string {
+	if object.UID == "" {
+		return []string{t.expectField(object, Path{"metadata", "name"}, object.Name)}
+	}
+	return []string{t.expectField(object, Path{"metadata", "uid"}, object.UID)}
+}
+
+// await waits until the command succeeds and prints nothing.
+func await(timeout time.Duration, command string) string {
+	return fmt.Sprintf("await %.0f %s", timeout.Seconds(), command)
 }

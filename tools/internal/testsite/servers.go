@@ -4,9 +4,12 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"github.com/vmware/govmomi"
 	"github.com/vmware/govmomi/simulator"
 	_ "github.com/vmware/govmomi/vapi/simulator" // The content library.
@@ -16,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/vrepro/vrepro/fixtures/crds"
 	"github.com/vrepro/vrepro/internal/binaries"
@@ -26,14 +30,27 @@ import (
 type Server struct {
 	client.Client
 	Config *rest.Config
+	// Kubeconfig is a file for Config, and Kubectl the path of a kubectl.
+	Kubeconfig, Kubectl string
+
+	legacy bool
 }
 
 // StartServer starts a Server that lasts as long as the test.
-func StartServer(t *testing.T) Server {
+func StartServer(t *testing.T) Server { return startServer(t, false) }
+
+// StartLegacyServer starts a Server that has Cluster API's kinds in v1beta1 alone.
+func StartLegacyServer(t *testing.T) Server { return startServer(t, true) }
+
+func startServer(t *testing.T, legacy bool) Server {
+	log.SetLogger(logr.Discard())
 	set, err := binaries.Provision(t.Context(), binaries.Options{Progress: t.Output()})
 	Must(t, err)
 	all, err := crds.All()
 	Must(t, err)
+	if legacy {
+		dropV1beta2(all)
+	}
 	env := &envtest.Environment{CRDs: all, UseExistingCluster: new(false)}
 	env.ControlPlane.GetAPIServer().Path = set.APIServer
 	env.ControlPlane.Etcd = &envtest.Etcd{Path: set.Etcd}
@@ -43,13 +60,15 @@ func StartServer(t *testing.T) Server {
 	config.WarningHandler = rest.NoWarnings{}
 	c, err := client.New(config, client.Options{})
 	Must(t, err)
-	return Server{Client: c, Config: config}
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	Must(t, os.WriteFile(kubeconfig, env.KubeConfig, 0o600))
+	return Server{Client: c, Config: config, Kubeconfig: kubeconfig, Kubectl: set.Kubectl, legacy: legacy}
 }
 
 // Load creates the objects of the incident's site, those of both clusters, and removes them when the test ends.
 func (s Server) Load(t *testing.T, incident string) {
 	ctx := t.Context()
-	for _, manifest := range slices.Concat(objects(t, incident)) {
+	for _, manifest := range slices.Concat(objects(t, incident, s.legacy)) {
 		if namespace := manifest.GetNamespace(); namespace != "" {
 			Must(t, client.IgnoreAlreadyExists(s.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})))
 		}

@@ -37,9 +37,12 @@ func Must(t *testing.T, err error) {
 }
 
 // objects returns a site's objects. Those of the workload cluster begin with a comment that says so.
-func objects(t *testing.T, incident string) (management, workload []*unstructured.Unstructured) {
+func objects(t *testing.T, incident string, legacy bool) (management, workload []*unstructured.Unstructured) {
 	data, err := sites.ReadFile("sites/" + incident + ".yaml")
 	Must(t, err)
+	if legacy {
+		data = asV1beta1(data)
+	}
 	for document := range strings.SplitSeq(string(data), "---\n") {
 		object := &unstructured.Unstructured{}
 		Must(t, yaml.Unmarshal([]byte(document), object))
@@ -57,7 +60,7 @@ func objects(t *testing.T, incident string) (management, workload []*unstructure
 func Broken(t *testing.T, incident, without string) *snapshot.Snapshot {
 	s := &snapshot.Snapshot{Now: time.Date(2025, 1, 1, 12, 0, 0, 0, time.UTC), Workloads: []*snapshot.Kube{{Name: Cluster(incident)}}}
 	s.Management.Name = "management"
-	management, workload := objects(t, incident)
+	management, workload := objects(t, incident, false)
 	fill(t, &s.Management, management, without)
 	fill(t, s.Workloads[0], workload, without)
 	if without != "vCenter" {
