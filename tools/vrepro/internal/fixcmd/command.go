@@ -1,0 +1,129 @@
+// Package fixcmd is the fix command.
+package fixcmd
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vrepro/vrepro/internal/suggest"
+	"github.com/vrepro/vrepro/tools/fix"
+	"github.com/vrepro/vrepro/tools/internal/script"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/sourceflags"
+)
+
+// invocation is one run of the command.
+type invocation struct {
+	*cobra.Command
+	source *sourceflags.Flags
+	output *console.Output
+	// interactive reports whether a person is at the input.
+	interactive func(io.Reader) bool
+
+	options         fix.Options
+	apply, yes      bool
+	from            []string
+	undo, backupDir string
+	timeout         time.Duration
+}
+
+// Command returns vrepro fix.
+func Command() *cobra.Command { return newCommand(isTerminal) }
+
+func newCommand(interactive func(io.Reader) bool) *cobra.Command {
+	in := &invocation{interactive: interactive, Command: &cobra.Command{
+		Use:   "fix NAME",
+		Short: "Plan the repair of an incident, apply it, write it as a runbook, or undo it",
+		Long: "Prints the plan for repairing an incident. Only --apply and --undo change anything.\n" +
+			"vCenter comes from the GOVC_* variables.\n\nThe fixes are " + strings.Join(fix.Names(), ", ") + ".",
+		Example: `  vrepro fix dual-mounts --kubeconfig supervisor.kubeconfig
+  vrepro fix label-reorder --kubeconfig supervisor.kubeconfig --keep-label tier --apply
+  vrepro fix dual-mounts --from bundle.tar.gz > runbook.sh
+  vrepro fix --undo BACKUP`,
+		ValidArgs: fix.Names(),
+	}}
+	flags := in.Flags()
+	flags.StringVar(&in.options.Cluster, "cluster", "", "the `NAMESPACE/NAME` to repair, when several are affected")
+	flags.BoolVar(&in.apply, "apply", false, "carry the plan out, or resume an unfinished run")
+	flags.BoolVarP(&in.yes, "yes", "y", false, "do not ask for confirmation")
+	flags.BoolVar(&in.options.Force, "force", false, "let a harmless fix (vcenter-disconnect) start on a suspected verdict")
+	flags.StringVar(&in.options.KeepLabel, "keep-label", "", "label-reorder: the `KEY` of the one label that a pool keeps")
+	flags.StringVar(&in.options.RenameFrom, "rename-from", "", "image-deletion: the library `ITEM` that gets its old name back")
+	flags.StringVar(&in.options.ImportFrom, "import-from", "", "image-deletion: the OVF or OVA `FILE` to import")
+	flags.StringVar(&in.backupDir, "backup-dir", "", "the `DIR` in which backup folders are made and looked for (default under $XDG_STATE_HOME/vrepro)")
+	flags.DurationVar(&in.timeout, "timeout", 0, "how long each wait for recovery may take (default 10m to 3h, by fix)")
+	flags.StringArrayVar(&in.from, "from", nil, "write a runbook from the evidence at `PATH`, which may be - and may be repeated")
+	flags.StringVar(&in.undo, "undo", "", "restore what the run with this `BACKUP` folder changed")
+	in.source, in.output = sourceflags.Add(in.Command), console.AddOutputFlag(in.Command, "markdown")
+	flags.Lookup("namespace").Hidden, flags.Lookup("all-namespaces").Hidden = true, true
+	in.RunE = func(_ *cobra.Command, arguments []string) error { return printable(in.run(arguments)) }
+	return in.Command
+}
+
+func (in *invocation) run(arguments []string) error {
+	switch {
+	case in.timeout < 0:
+		return errors.New("--timeout must not be negative")
+	case in.Flags().Changed("namespace"):
+		return errors.New("a fix reads every namespace, to know what else it affects: choose the cluster with --cluster")
+	case in.apply && in.Flags().Changed("now"):
+		return errors.New("--apply cannot be combined with --now: it goes by the site as it is")
+	case in.output.String() == "markdown" && len(in.from) == 0:
+		return errors.New("-o markdown is for the runbook of --from")
+	case in.Flags().Changed("undo"):
+		if len(arguments) > 0 || in.undo == "" {
+			return errors.New("usage: vrepro fix --undo BACKUP, with no NAME")
+		}
+		if err := in.refuse("undo", "apply", "from", "cluster", "force", "keep-label", "rename-from", "import-from", "backup-dir"); err != nil {
+			return err
+		}
+		return in.runUndo()
+	case len(arguments) != 1:
+		return fmt.Errorf("name one fix: %s", strings.Join(fix.Names(), ", "))
+	}
+	name := arguments[0]
+	if err := suggest.Check("fix", name, fix.Names()); err != nil {
+		return err
+	}
+	if len(in.from) == 0 {
+		return in.runLive(name)
+	}
+	if err := in.refuse("from", "apply", "kubeconfig", "workload-kubeconfig", "backup-dir", "timeout"); err != nil {
+		return err
+	}
+	return in.runRunbook(name)
+}
+
+func (in *invocation) refuse(mode string, others ...string) error {
+	for _, other := range others {
+		if in.Flags().Changed(other) {
+			return fmt.Errorf("--%s cannot be combined with --%s", mode, other)
+		}
+	}
+	return nil
+}
+
+// failed gives an error its exit status: a wrong choice is bad usage, and the rest are failures.
+func failed(err error) error {
+	if _, usage := errors.AsType[fix.ChoiceError](err); usage || err == nil {
+		return err
+	}
+	return console.Exit{Status: console.ExitFailed, Cause: err}
+}
+
+// printable keeps control characters in the names that an error quotes from the terminal.
+func printable(err error) error {
+	if err == nil {
+		return nil
+	}
+	exit, ok := errors.AsType[console.Exit](err)
+	if !ok {
+		exit.Status = console.ExitUsage
+	}
+	return console.Exit{Status: exit.Status, Cause: errors.New(script.Printable(err.Error()))}
+}
