@@ -103,6 +103,13 @@ func (l *childLog) started() bool {
 	return l.running
 }
 
+// diagnose reports the program's exit if it cannot even print its version.
+func (l *childLog) diagnose(program string) {
+	if output, err := exec.Command(program, "--version").CombinedOutput(); err != nil {
+		_, _ = l.Write(output)
+	}
+}
+
 func (l *childLog) Write(data []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -119,7 +119,16 @@ func (p *Plane) launch(programs binaries.Set) error {
 		Set("endpoint-reconciler-type", "none").
 		Set("enable-priority-and-fairness", "false")
 	p.envtest = envtest.ControlPlane{Etcd: etcd, APIServer: server}
-	return p.envtest.Start()
+	if err := p.envtest.Start(); err != nil {
+		// envtest first asks each program for its flags, and does not say why that failed.
+		for program, log := range map[string]*childLog{etcdPath: etcdLog, serverPath: serverLog} {
+			if !log.started() {
+				log.diagnose(program)
+			}
+		}
+		return err
+	}
+	return nil
 }
 
 const maxTransactionBytes = 256 << 20
