@@ -1,6 +1,7 @@
 package detect_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -26,6 +27,8 @@ const (
 		"I0303 08:00:05.000002 1 session.go:2] performing session log out and clearing session\n" +
 		"I0303 08:05:05.000002 1 session.go:2] performing session log out and clearing session\n"
 )
+
+const phaseEvent = "  Normal  PhaseChanged  %s  tanzukubernetescluster-status-controller  cluster changes from running phase to updating phase\n"
 
 func rotated(template string) string {
 	return "I0303 08:00:06.000001 1 state.go:1] Rotating KubeadmConfigTemplate/" + template + ", new name next\n"
@@ -83,6 +86,8 @@ func TestPastedText(t *testing.T) {
 		"a snapshot blocks":       {deleting + detach + "Invalid configuration for device '0'", ""},
 
 		"rotations":            {rotated("b-p-aaaaa") + rotated("b-p-bbbbb") + rotated("b-p-ccccc"), "label-reorder"},
+		"one, with events":     {rotated("b-p-aaaaa") + fmt.Sprintf(phaseEvent, "4m (x3 over 20m)"), "label-reorder"},
+		"one, with its event":  {rotated("b-p-aaaaa") + fmt.Sprintf(phaseEvent, "4m"), ""},
 		"one for each pool":    {rotated("b-p-aaaaa") + rotated("b-q-bbbbb") + rotated("b-r-ccccc"), ""},
 		"one, pasted thrice":   {strings.Repeat(rotated("b-p-aaaaa"), 3), ""},
 		"many recent sets":     {sets + "b-p-1 b 0 50m v1.30.1\nb-p-2 b 0 31m v1.30.1\nb-p-3 b 1 1 1 9m v1.30.1\nb-p-4 b 1 70s v1.30.1", "label-reorder"},

@@ -22,6 +22,7 @@ const (
 
 	signRotation
 	signUpdatingAgain
+	signPhaseEvent
 
 	signMountConflict
 	signMounts
@@ -61,6 +62,7 @@ func signPatterns() map[sign][]pasted.Pattern {
 
 		signRotation:      {{rotationPrefix}},
 		signUpdatingAgain: {{"changes from running phase to updating phase"}},
+		signPhaseEvent:    {{"PhaseChanged"}},
 
 		signMountConflict: {
 			{"unit with key", ".mount could not be enabled"},

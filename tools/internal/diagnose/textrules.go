@@ -160,14 +160,18 @@ func (t Text) repeatedRotations() []snapshot.Line {
 	return nil
 }
 
-var eventCount = regexp.MustCompile(`\(x(\d{1,9}) over`)
+var eventCount = regexp.MustCompile(`\(x(\d{1,9})over`)
 
 // updates counts the times that a TanzuKubernetesCluster's events say it began to update.
 func (t Text) updates() int {
 	var total int
-	for _, match := range t.signs()[signUpdatingAgain] {
+	for _, match := range t.signs()[signPhaseEvent] {
+		event, _, _ := strings.Cut(match.Rest, "phasechanged")
+		if !strings.Contains(event, "runningphasetoupdatingphase") {
+			continue
+		}
 		count := 1
-		if repeated := eventCount.FindStringSubmatch(match.Text); repeated != nil {
+		if repeated := eventCount.FindStringSubmatch(event); repeated != nil {
 			count, _ = strconv.Atoi(repeated[1]) // Nine digits always fit.
 		}
 		total += count

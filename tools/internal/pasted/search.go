@@ -46,7 +46,9 @@ func Search[Name comparable](lines []snapshot.Line, groups map[Name][]Pattern) m
 	}
 	matches := map[Name][]Match{}
 	for start, end := 0, 0; start < len(lines); start = end {
-		for end = start + 1; end < len(lines) && continues(lines[end-1], lines[end]); end++ {
+		end = start + 1
+		for end < len(lines) && continues(lines[end-1], lines[end]) {
+			end++
 		}
 		s.search(lines[start:end], start, matches)
 	}

@@ -56,7 +56,7 @@ func why(result detect.Result) string {
 	for _, what := range result.Missing {
 		missing = append(missing, strings.Replace(apiGroup.ReplaceAllString(what, "$1 "), " in cluster management", "", 1))
 	}
-	return "Not collected: " + some(missing, 3) + "."
+	return "Not collected: " + some(missing, 2) + "."
 }
 
 var apiGroup = regexp.MustCompile(`^([a-z]+)\.\S+ `)
