@@ -63,6 +63,7 @@ func Read(ctx context.Context, paths []string, stdin io.Reader, now time.Time) (
 	r.fillVCenter()
 	r.fillText(clock)
 	r.site.Now, r.site.NowSource = clock.now()
+	r.site.NowIsLowerBound = now.IsZero() && !r.site.Now.Equal(clock.collected.at)
 	return r.site, nil
 }
 

@@ -153,7 +153,9 @@ type line struct {
 	// start and end are offsets. End is past the line feed.
 	start, end int
 	indent     int
-	body       string
+	// tabbed means that a tab follows the indentation, which YAML does not allow.
+	tabbed bool
+	body   string
 }
 
 func lineAt(text string, start int) line {
@@ -165,5 +167,6 @@ func lineAt(text string, start int) line {
 	for start+indent < end && text[start+indent] == ' ' {
 		indent++
 	}
-	return line{start: start, end: end, indent: indent, body: strings.TrimSpace(text[start+indent : end])}
+	rest := text[start+indent : end]
+	return line{start: start, end: end, indent: indent, tabbed: strings.HasPrefix(rest, "\t"), body: strings.TrimSpace(rest)}
 }

@@ -87,7 +87,11 @@ func (p *parser) addCollected(data []byte, line int) bool {
 	var managed managedVM
 	managed.Self.Value = update.Obj.Value
 	var config vmConfig
-	var devices struct{ VirtualDevice []device }
+	// govc has named the array in both ways.
+	var devices struct {
+		VirtualDevice []device
+		Value         []device `json:"_value"`
+	}
 	targets := map[string]any{"name": &managed.Name, "config.uuid": &config.UUID, "config.template": &config.Template,
 		"config.hardware.device": &devices, "runtime.powerState": &managed.Runtime.PowerState}
 	for _, change := range update.ChangeSet {
@@ -97,8 +101,10 @@ func (p *parser) addCollected(data []byte, line int) bool {
 			}
 		}
 	}
-	if config.Hardware.Device = devices.VirtualDevice; len(devices.VirtualDevice) > 0 {
+	if config.Hardware.Device = append(devices.VirtualDevice, devices.Value...); len(config.Hardware.Device) > 0 {
 		managed.Config = &config
+	} else if config.UUID != "" {
+		p.problem(line, fmt.Errorf("VM %s has no config.hardware.device", managed.Name))
 	}
 	p.addVM(managed, line)
 	return true

@@ -68,7 +68,7 @@ func (p *parser) notJSON(first line, cause error) int {
 func flowEnd(text string, first line) int {
 	for at := first.end; at < len(text); {
 		next := lineAt(text, at)
-		if next.body != "" && next.indent <= first.indent && !strings.ContainsAny(next.body[:1], `".`) {
+		if next.body != "" && !next.tabbed && next.indent <= first.indent && !strings.ContainsAny(next.body[:1], `".`) {
 			if next.body[0] == '}' || next.body[0] == ']' {
 				return next.end
 			}

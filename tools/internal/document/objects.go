@@ -135,7 +135,7 @@ func (p *parser) noteTimes(text string, kind snapshot.Kind) {
 	const length = len("2006-01-02T15:04:05")
 	for _, field := range fields {
 		for _, rest, ok := strings.Cut(text, field); ok; _, rest, ok = strings.Cut(rest, field) {
-			value := strings.TrimLeft(rest, `"': `)
+			value := strings.TrimLeft(rest, "\"': \n")
 			if len(value) <= length || value[length] != 'Z' && value[length] != '.' {
 				continue
 			}

@@ -18,6 +18,8 @@ type outline struct {
 	items []line
 	// continued means that a list has more pages.
 	continued bool
+	// strays means that items follow a field that a list does not have, as when a line loses its indentation.
+	strays bool
 }
 
 // field splits "name: value". Prose and the warnings of kubectl are not fields.
@@ -53,6 +55,8 @@ func mappingAt(text string, first line) outline {
 	for current := first; ; current = lineAt(text, current.end) {
 		switch {
 		case current.isBlank():
+		case current.tabbed:
+			o.noteNested(name, current)
 		case current.indent < first.indent:
 			return o
 		case current.indent > first.indent || current.isItem() && name != "":
@@ -91,7 +95,7 @@ func (o *outline) noteField(name, value string) {
 func (o *outline) noteNested(parent string, current line) {
 	switch parent {
 	case "items":
-		if current.isItem() && (len(o.items) == 0 || current.indent == o.items[0].indent) {
+		if current.isItem() && !current.tabbed && (len(o.items) == 0 || current.indent == o.items[0].indent) {
 			o.items = append(o.items, current)
 		} else if len(o.items) > 0 {
 			o.items[len(o.items)-1].end = current.end
@@ -100,6 +104,8 @@ func (o *outline) noteNested(parent string, current line) {
 		if name, value, _ := field(current.body); name == "continue" && value != "" {
 			o.continued = true
 		}
+	default:
+		o.strays = o.strays || o.hasItems
 	}
 }
 
@@ -108,7 +114,7 @@ func sequenceAt(text string, first line) outline {
 	for o.end = first.start; o.end < len(text); {
 		current := lineAt(text, o.end)
 		if !current.isBlank() {
-			if current.indent < first.indent || current.indent == first.indent && !current.isItem() {
+			if !current.tabbed && (current.indent < first.indent || current.indent == first.indent && !current.isItem()) {
 				break
 			}
 			o.noteNested("items", current)
@@ -124,7 +130,7 @@ func (p *parser) itemOutline(item line) outline {
 }
 
 func (p *parser) yamlAt(first line) int {
-	if first.start < p.notYAML[first.indent] {
+	if first.tabbed || first.start < p.notYAML[first.indent] {
 		return 0
 	}
 	var o outline
@@ -182,6 +188,9 @@ func (p *parser) yamlList(o outline) bool {
 	if o.hasItems && !o.isList() {
 		group.Partial = true
 		p.problem(p.lineOf(o.start), errCutShort)
+	} else if o.strays {
+		group.Partial = true
+		p.problem(p.lineOf(o.start), errors.New("a line among its items is not indented"))
 	}
 	for _, item := range o.items {
 		p.yamlItem(&group, item, implied)

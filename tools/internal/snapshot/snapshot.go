@@ -15,6 +15,8 @@ type Snapshot struct {
 	Now time.Time
 	// NowSource says where Now comes from, in a few words.
 	NowSource string
+	// NowIsLowerBound means that Now is only the newest timestamp. What looks young may have waited for hours.
+	NowIsLowerBound bool
 	// Text holds the lines of files that are neither objects nor one controller's log, such as a ticket.
 	Text []Line
 	// Management has nothing collected if the site has no management cluster.
