@@ -66,10 +66,10 @@ func TestVCenterDisconnect(t *testing.T) {
 		{name: "only the log", without: "VSphereVM", change: hang, want: detect.Suspected},
 		{name: "a deletion that never began", change: deleting(""), want: detect.Found},
 		{name: "a slow deletion", change: deleting("Deleting"), want: detect.Clear},
-		{name: "a young VM", change: func(s *site) { s.m.VSphereVMs.Items[0].Created = s.ago(2) }, want: detect.Clear},
+		{name: "a young VM", change: func(s *site) { s.m.VSphereVMs.Items[0].Created = s.ago(2) }, want: detect.Unknown},
 		{name: "paused", change: func(s *site) { s.m.Clusters.Items[0].Paused = true }, want: detect.Clear},
 		{name: "not running", change: func(s *site) { s.m.Pods.Items[0].Ready = false }, want: detect.Clear},
-		{name: "just restarted", change: func(s *site) { s.m.Pods.Items[0].Started = s.ago(1) }, want: detect.Clear},
+		{name: "just restarted", change: func(s *site) { s.m.Pods.Items[0].Started = s.ago(1) }, want: detect.Unknown},
 		{name: "still failing", change: func(s *site) { s.log(s.m, snapshot.CAPV, false, "11:45:00Z "+failure) }, want: detect.Clear},
 		{name: "failed long ago", change: func(s *site) { s.log(s.m, snapshot.CAPV, false, "09:00:00Z "+failure) }, want: detect.Found},
 		{name: "a short log", change: func(s *site) { s.log(s.m, snapshot.CAPV, true, "11:58:00Z waiting for ready state") }, want: detect.Suspected},
@@ -94,7 +94,7 @@ func TestImageDeletion(t *testing.T) {
 			s.m.Images.Items[0].Namespace, s.m.Images.Items[0].Name = "other", "photon-1"
 		}},
 		{name: "one volume", change: func(s *site) { s.m.VirtualMachines.Items[0].Claims = 1 }, want: detect.Clear, risks: 1},
-		{name: "a detach under way", want: detect.Clear, risks: 1, change: func(s *site) {
+		{name: "a detach under way", want: detect.Unknown, risks: 1, change: func(s *site) {
 			s.m.Machines.Items[0].AwaitsDetachSince, s.w.VolumeAttachments.Items[0].Deleted = s.ago(1), s.ago(1)
 		}},
 		{name: "a failed attach", want: detect.Found, change: func(s *site) {

@@ -142,6 +142,15 @@ func quoteLine(line snapshot.Line) Quote {
 	return Quote{Source: cmp.Or(line.Source, "text"), Text: line.Text, Origin: line.Origin}
 }
 
+// tooEarly turns clear into unknown if some clusters show the first signs. A stuck cluster writes nothing, so a dump
+// of it can seem to have been taken at the moment that it stuck.
+func (d *Diagnosis[T]) tooEarly(clusters []string, signs string, limit time.Duration) {
+	if len(clusters) > 0 && d.Otherwise.Verdict == Clear {
+		d.Otherwise = Finding{Verdict: Unknown, Summary: fmt.Sprintf(
+			"%s Look again in %s, or give --now if the evidence was collected later than its newest timestamp.%s", signs, span(limit), checked(clusters))}
+	}
+}
+
 func (f *Finding) quote(object snapshot.Meta, format string, args ...any) {
 	f.Quotes = append(f.Quotes, quoteObject(object, format, args...))
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +28,7 @@ func VCenterDisconnect(s *snapshot.Snapshot) Diagnosis[snapshot.Infrastructure] 
 	m := &s.Management
 	log := readSessionLog(m.Logs[snapshot.CAPV], s.Now)
 	missing := slices.Concat(needKind(m, snapshot.KindVSphereVM, m.VSphereVMs), needKind(m, snapshot.KindVSphereCluster, m.VSphereClusters))
-	neglected := neglectedObjects(s)
+	neglected := neglectedObjects(s, neglectLimit)
 	paused := len(neglected)
 	neglected = slices.DeleteFunc(neglected, func(object snapshot.Infrastructure) bool { return isPaused(m, object.Meta) })
 	paused -= len(neglected)
@@ -52,11 +53,20 @@ func VCenterDisconnect(s *snapshot.Snapshot) Diagnosis[snapshot.Infrastructure] 
 	default:
 		addNeglected(s, &d, neglected, log)
 	}
+	if len(neglected) == 0 && !capvStopped(m) && len(log.failures) == 0 {
+		var clusters []string
+		for _, object := range neglectedObjects(s, math.MinInt64) {
+			if !isPaused(m, object.Meta) {
+				clusters = append(clusters, object.ClusterKey())
+			}
+		}
+		d.tooEarly(clusters, "Objects are waiting for CAPV, but not for long enough to judge.", neglectLimit)
+	}
 	return d.finished()
 }
 
-// neglectedObjects have waited for CAPV, during a time in which it neither restarted nor made progress on any VM.
-func neglectedObjects(s *snapshot.Snapshot) []snapshot.Infrastructure {
+// neglectedObjects have waited that long for CAPV, during a time in which it neither restarted nor made progress on any VM.
+func neglectedObjects(s *snapshot.Snapshot, limit time.Duration) []snapshot.Infrastructure {
 	m := &s.Management
 	var lastAlive time.Time
 	for _, vm := range m.VSphereVMs.Items {
@@ -71,7 +81,7 @@ func neglectedObjects(s *snapshot.Snapshot) []snapshot.Infrastructure {
 	}
 	return slices.DeleteFunc(slices.Concat(m.VSphereVMs.Items, m.VSphereClusters.Items), func(object snapshot.Infrastructure) bool {
 		since, waiting := waitingSince(object)
-		return !waiting || since.IsZero() || s.Now.Sub(latest(since, lastAlive)) < neglectLimit
+		return !waiting || since.IsZero() || s.Now.Sub(latest(since, lastAlive)) < limit
 	})
 }
 

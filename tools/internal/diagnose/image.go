@@ -39,7 +39,7 @@ func ImageDeletion(s *snapshot.Snapshot) Diagnosis[BlockedVM] {
 	machines := machinesByVM(m)
 	workloads, attachments := indexKubes(s.Workloads), attachmentsByNode(s.Workloads)
 	images, denials := indexImages(m), groupBy(m.Logs[snapshot.VMOperator].Containing(imageDenial), deniedImage)
-	var clusters []string
+	var clusters, tooEarly []string
 	var exposed []exposedVM
 	for _, vm := range m.VirtualMachines.Items {
 		machine := machines[vm.Key()]
@@ -55,6 +55,9 @@ func ImageDeletion(s *snapshot.Snapshot) Diagnosis[BlockedVM] {
 		if len(blocked.Machines)+len(blocked.Attachments) > 0 {
 			d.add(imageFinding(s, cluster, blocked, imageGaps, denials[vm.Image]), blocked)
 		} else if len(imageGaps) == 0 {
+			if later := blockage(s.Now.Add(detachLimit), vm, machine, attachments[nodeKey{cluster, vm.Name}]); len(later.Machines)+len(later.Attachments) > 0 {
+				tooEarly = append(tooEarly, cluster)
+			}
 			exposed = append(exposed, exposedVM{exposure{cluster, vm.Image}, vm.String()})
 			missing = append(missing, needKind(m, snapshot.KindMachine, m.Machines)...)
 			if cluster != "" {
@@ -67,6 +70,7 @@ func ImageDeletion(s *snapshot.Snapshot) Diagnosis[BlockedVM] {
 		return struck
 	})
 	d.settle(missing, "No VirtualMachine has both a missing image and a volume that cannot move."+checked(clusters))
+	d.tooEarly(tooEarly, "A VirtualMachine's image is missing and its volumes are due to move, but not for long enough to judge.", detachLimit)
 	return d.finished()
 }
 

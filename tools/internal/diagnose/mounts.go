@@ -50,10 +50,7 @@ func DualMounts(s *snapshot.Snapshot) Diagnosis[snapshot.ControlPlane] {
 		}
 	}
 	d.settle(missing, "No control plane has both mounts and machineadm with a Machine that cannot join."+checked(clusters))
-	if len(tooEarly) > 0 && len(missing) == 0 {
-		d.Otherwise = Finding{Verdict: Unknown, Summary: fmt.Sprintf(
-			"A control plane has both mounts and machineadm, but its new Machine is too young to judge. Look again in %s.%s", span(joinLimit), checked(tooEarly))}
-	}
+	d.tooEarly(tooEarly, "A control plane has both mounts and machineadm, but its new Machine is too young to judge.", joinLimit)
 	return d.finished()
 }
 
