@@ -20,6 +20,25 @@ const (
 
 // provision does what an operator would: install the controllers, create the clusters, and deploy to them.
 func (w *World) provision(ctx context.Context) error {
+	if err := w.install(ctx); err != nil {
+		return err
+	}
+	if err := w.awaitHealthy(ctx); err != nil {
+		return err
+	}
+	for i, cluster := range w.shape.Clusters {
+		if err := ensure(ctx, w.site.Workloads[i], blueprint.Workloads(w.shape.Flavour, cluster)...); err != nil {
+			return err
+		}
+	}
+	if err := w.awaitHealthy(ctx); err != nil {
+		return err
+	}
+	return w.Advance(ctx, settleTime)
+}
+
+// install ends with the clusters' objects just created.
+func (w *World) install(ctx context.Context) error {
 	for _, program := range w.programs.all {
 		if !program.Static {
 			deployment := blueprint.Deployment(program.Component, w.programs.releases[program.Name])
@@ -43,18 +62,7 @@ func (w *World) provision(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := w.awaitHealthy(ctx); err != nil {
-		return err
-	}
-	for i, cluster := range w.shape.Clusters {
-		if err := ensure(ctx, w.site.Workloads[i], blueprint.Workloads(w.shape.Flavour, cluster)...); err != nil {
-			return err
-		}
-	}
-	if err := w.awaitHealthy(ctx); err != nil {
-		return err
-	}
-	return w.Advance(ctx, settleTime)
+	return nil
 }
 
 // ensure creates those of the objects that do not exist.

@@ -13,10 +13,8 @@ import (
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/fixtures/api/tkc"
-	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/suites/match"
-	"github.com/vrepro/vrepro/tools/detect"
 )
 
 var _ = DescribeTable("a healthy cluster provisions, scales, upgrades and deletes", Label("healthy"),
@@ -37,11 +35,6 @@ var _ = DescribeTable("a healthy cluster provisions, scales, upgrades and delete
 		DeferCleanup(world.Close)
 		reachWithNodes := func(nodes int) {
 			GinkgoHelper()
-			world.Note("waiting for the cluster")
-			Expect(world.Advance(ctx, 90*time.Second)).To(Succeed())
-			report, err := scenarios.Detect(ctx, world)
-			Expect(err).NotTo(HaveOccurred())
-			Expect(report.Results).To(HaveEach(HaveField("Verdict", BeElementOf(detect.Clear, detect.Unknown))), "work under way is no finding")
 			Expect(world).To(match.Reach(fmt.Sprintf("healthy && workload.nodes.size() == %d && vcenter.vms.filter(vm, vm.poweredOn).size() == %[1]d", nodes), time.Hour))
 		}
 

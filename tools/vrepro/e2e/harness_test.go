@@ -167,7 +167,7 @@ func (term *terminal) background(script, output string) *exec.Cmd {
 	if err := command.Start(); err != nil {
 		term.t.Fatal(err)
 	}
-	term.t.Cleanup(func() { _, _ = command.Process.Kill(), command.Wait() })
+	term.t.Cleanup(func() { _ = command.Process.Kill() })
 	return command
 }
 
