@@ -50,6 +50,7 @@ func textForms(t testing.TB) files {
 		"YAML array":          text[strings.Index(text, "- "):strings.Index(text, "kind: List")],
 		"flow style":          "---\n" + regexp.MustCompile(`"(\w+)":`).ReplaceAllString(indented.String(), "$1:"),
 		"anchors":             strings.Replace(strings.Replace(text, ": tkg", ": &n tkg", 1), ": tkg", ": *n", 2),
+		"another zone":        strings.Replace(text, "12:00:00Z", "17:30:00+05:30", 1),
 		"CRLF":                crlf,
 		"byte-order mark":     "\ufeff" + text,
 		"PowerShell":          encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), crlf),

@@ -71,6 +71,7 @@ func TestLooseFilesFindTheirClusters(t *testing.T) {
 		},
 		"a ticket that quotes a log": {files{"capv.txt": "Hello,\nwe see this:\n" + capvLine}, ""},
 		"a paste of two logs":        {files{"paste": capvLine + kcmLine}, ""},
+		"a log that quotes another":  {files{"1": kcmLine + "E0101 10:00:00.0 1 x.go:1] failed: Time out to update VirtualMachines\n"}, "workload-1: kube-controller-manager=2"},
 	})
 }
 

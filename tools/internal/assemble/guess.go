@@ -15,7 +15,8 @@ func (s *sorter) machineOwners() map[string]string {
 	var view snapshot.Kube
 	for _, shelf := range view.Shelves() {
 		if shelf.Kind == snapshot.KindMachine && s.hasOtherClusters() {
-			s.management.shelve(shelf, func(string, ...any) {})
+			// A malformed Machine is reported when the snapshot is filled.
+			_ = s.management.shelve(shelf, func(string, ...any) {})
 		}
 	}
 	owners := map[string]string{}

@@ -108,12 +108,13 @@ var signs = []struct {
 	phrases    []string
 }{
 	// These programs write much like the known ones.
-	{"", nameWord(`kubeadm|kcp|cabpk|kubelet|syncer|cloud-controller|cloud-provider|csi-node|manager-operator`), nil},
+	{"", nameWord(`kube-apiserver|kubeadm|kcp|cabpk|kubelet|syncer|cloud-controller|cloud-provider|csi-node|manager-operator`), nil},
 	{snapshot.CAPV, nameWord(`capv`), []string{"capv-controller-manager", `controller="vsphere`, `"controller":"vsphere`, `"controller"="vsphere`,
 		"vspherevm_controller.go", "vspherecluster_reconciler.go", "vimmachine.go", "session.go"}},
 	{snapshot.VMOperator, nameWord(`vmop|vm-?operator`), []string{"vmware-system-vmop", "vmoperator-controller", `controller="virtualmachine`,
-		"virtualmachine_controller.go", "volume_controller.go", "contentsource_controller.go", "webhook.go"}},
-	{snapshot.CSI, nameWord(`csi`), []string{"csi_handler.go", "wcpguest/", "vanilla/controller.go", "ControllerPublishVolume", "ControllerUnpublishVolume", "Error processing \"csi-"}},
+		"virtualmachine_controller.go", "volume_controller.go", "contentsource_controller.go", "virtualmachine.vmoperator.vmware.com: "}},
+	{snapshot.CSI, nameWord(`csi`), []string{"csi_handler.go", "wcpguest/", "] Time out to update VirtualMachines",
+		"vanilla/controller.go", "ControllerPublishVolume", "ControllerUnpublishVolume", "Error processing \"csi-"}},
 	{snapshot.KubeManager, nameWord(`kcm|kube-controller(-manager)?`), []string{"attacherDetacher.", "nodemanager.go", "node_lifecycle_controller.go",
 		"controllermanager.go", "gc_controller.go", "DetachVolume.", "AttachVolume."}},
 	{snapshot.CAPI, nameWord(`capi`), []string{"topology/cluster", `controller="machine`, `"controller":"machine`, `"controller"="machine`,

@@ -132,14 +132,14 @@ func (p *parser) noteTimes(text string, kind snapshot.Kind) {
 	if kind == snapshot.KindPod {
 		fields = fields[:len(fields)-1]
 	}
-	const length = len("2006-01-02T15:04:05")
 	for _, field := range fields {
 		for _, rest, ok := strings.Cut(text, field); ok; _, rest, ok = strings.Cut(rest, field) {
 			value := strings.TrimLeft(rest, "\"': \n")
-			if len(value) <= length || value[length] != 'Z' && value[length] != '.' {
-				continue
+			value = value[:min(len(value), len(time.RFC3339Nano))]
+			if end := strings.IndexAny(value, "\"', }\n"); end >= 0 {
+				value = value[:end]
 			}
-			if at, err := time.Parse("2006-01-02T15:04:05", value[:length]); err == nil && at.After(p.Newest) {
+			if at, err := time.Parse(time.RFC3339, value); err == nil && at.After(p.Newest) {
 				p.Newest = at
 			}
 		}
