@@ -144,11 +144,15 @@ func quoteLine(line snapshot.Line) Quote {
 
 // tooEarly turns clear into unknown if some clusters show the first signs. A stuck cluster writes nothing, so a dump
 // of it can seem to have been taken at the moment that it stuck.
-func (d *Diagnosis[T]) tooEarly(clusters []string, signs string, limit time.Duration) {
-	if len(clusters) > 0 && d.Otherwise.Verdict == Clear {
-		d.Otherwise = Finding{Verdict: Unknown, Summary: fmt.Sprintf(
-			"%s Look again in %s, or give --now if the evidence was collected later than its newest timestamp.%s", signs, span(limit), checked(clusters))}
+func (d *Diagnosis[T]) tooEarly(s *snapshot.Snapshot, clusters []string, signs string, limit time.Duration) {
+	if len(clusters) == 0 || d.Otherwise.Verdict != Clear {
+		return
 	}
+	advice := "Look again in " + span(limit)
+	if s.NowIsLowerBound {
+		advice += ", or give --now if the evidence was collected later than its newest timestamp"
+	}
+	d.Otherwise = Finding{Verdict: Unknown, Summary: fmt.Sprintf("%s %s.%s", signs, advice, checked(clusters))}
 }
 
 func (f *Finding) quote(object snapshot.Meta, format string, args ...any) {

@@ -60,7 +60,7 @@ func VCenterDisconnect(s *snapshot.Snapshot) Diagnosis[snapshot.Infrastructure] 
 				clusters = append(clusters, object.ClusterKey())
 			}
 		}
-		d.tooEarly(clusters, "Objects are waiting for CAPV, but not for long enough to judge.", neglectLimit)
+		d.tooEarly(s, clusters, "Objects are waiting for CAPV, but not for long enough to judge.", neglectLimit)
 	}
 	return d.finished()
 }

@@ -70,7 +70,7 @@ func ImageDeletion(s *snapshot.Snapshot) Diagnosis[BlockedVM] {
 		return struck
 	})
 	d.settle(missing, "No VirtualMachine has both a missing image and a volume that cannot move."+checked(clusters))
-	d.tooEarly(tooEarly, "A VirtualMachine's image is missing and its volumes are due to move, but not for long enough to judge.", detachLimit)
+	d.tooEarly(s, tooEarly, "A VirtualMachine's image is missing and its volumes are due to move, but not for long enough to judge.", detachLimit)
 	return d.finished()
 }
 

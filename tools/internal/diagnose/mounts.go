@@ -50,7 +50,7 @@ func DualMounts(s *snapshot.Snapshot) Diagnosis[snapshot.ControlPlane] {
 		}
 	}
 	d.settle(missing, "No control plane has both mounts and machineadm with a Machine that cannot join."+checked(clusters))
-	d.tooEarly(tooEarly, "A control plane has both mounts and machineadm, but its new Machine is too young to judge.", joinLimit)
+	d.tooEarly(s, tooEarly, "A control plane has both mounts and machineadm, but its new Machine is too young to judge.", joinLimit)
 	return d.finished()
 }
 
