@@ -212,7 +212,10 @@ func (e *Engine) Close() bool {
 	for len(e.processes) > 0 {
 		e.processes[0].Stop()
 	}
-	for len(e.parked) > 0 && e.parked[0].resume(context.Background()) == nil {
+	for len(e.parked) > 0 {
+		if e.parked[0].resume(context.Background()) != nil && e.current != nil {
+			return false
+		}
 	}
 	e.inboxMu.Lock()
 	defer e.inboxMu.Unlock()

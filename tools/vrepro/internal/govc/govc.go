@@ -6,8 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/vmware/govmomi/cli"
-	// Each registers its commands.
-	_ "github.com/vmware/govmomi/cli/about"
+	_ "github.com/vmware/govmomi/cli/about" // This and the next ones register their commands.
 	_ "github.com/vmware/govmomi/cli/datastore"
 	_ "github.com/vmware/govmomi/cli/device"
 	_ "github.com/vmware/govmomi/cli/events"
