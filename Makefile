@@ -16,10 +16,10 @@ demo: build ## Reproduce, detect and repair the five incidents.
 build: ## Build bin/vrepro.
 	go build -o bin/vrepro ./tools/vrepro
 
-# -p 2 and -parallel 2, because each world keeps about one core busy and takes a gigabyte.
+# -p 2, because each world keeps about one core busy and takes a gigabyte.
 .PHONY: test
 test: ## Run every test.
-	go test -p 2 -parallel 2 -timeout 30m ./...
+	go test -p 2 -timeout 30m ./...
 
 .PHONY: lint
 lint: ## Run go vet and golangci-lint, installing the pinned version into bin/ if needed.

@@ -6,7 +6,7 @@ source: 'Broadcom knowledge base, "Continuous Worker Node rollouts on vSphere wi
 detector: label-reorder
 story:
   trigger: One node pool of a TanzuKubernetesCluster gets a second label.
-  symptoms: Its workers are replaced every few minutes, for ever, while the cluster says that it is Ready.
+  symptoms: Its workers are replaced a few times an hour, for ever, while the cluster says that it is Ready.
   try:
   - kubectl get tkc,machineset -n $(namespace)
   - kubectl describe tkc -n $(namespace) $(cluster) | tail

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,8 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	// Each world keeps about one core busy and takes a gigabyte. The command line can still ask for more.
+	_ = flag.Set("test.parallel", "2")
 	m.Run()
 	if startedPool != nil {
 		_ = startedPool.Close()

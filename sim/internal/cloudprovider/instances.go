@@ -42,12 +42,10 @@ func (c *controller) useSupervisor(queue *component.Controller) {
 }
 
 func (c *controller) useVCenter() error {
-	endpoint, err := c.VCenter()
+	connection, err := c.Connect()
 	if err != nil {
 		return err
 	}
-	connection := vsphere.NewConnection(endpoint)
-	c.OnStop(connection.Close)
 	c.polls = true
 	c.find = func(ctx context.Context, node *corev1.Node) (*instance, error) {
 		ctx, cancel := c.WithTimeout(ctx, lookupTimeout)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/vrepro/vrepro/internal/engine"
 	"github.com/vrepro/vrepro/sim/internal/component"
-	"github.com/vrepro/vrepro/sim/internal/vsphere"
 )
 
 // Component returns the Supervisor's vsphere-csi-controller.
@@ -21,12 +20,10 @@ func Component() component.Component {
 }
 
 func start(env *component.Env) error {
-	endpoint, err := env.VCenter()
+	vCenter, err := env.Connect()
 	if err != nil {
 		return err
 	}
-	vCenter := vsphere.NewConnection(endpoint)
-	env.OnStop(vCenter.Close)
 	startProvisioner(env, vCenter)
 	startAttacher(env, vCenter)
 	return nil

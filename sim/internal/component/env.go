@@ -94,6 +94,17 @@ func (e *Env) Workload(key client.ObjectKey) *Cluster {
 // VCenter returns the component's own link.
 func (e *Env) VCenter() (vsphere.Endpoint, error) { return e.world.Link(e.component.Name) }
 
+// Connect returns a connection over that link, which logs in when it is first used and ends with the process.
+func (e *Env) Connect() (*vsphere.Connection, error) {
+	endpoint, err := e.VCenter()
+	if err != nil {
+		return nil, err
+	}
+	connection := vsphere.NewConnection(endpoint)
+	e.OnStop(connection.Close)
+	return connection, nil
+}
+
 // ServeWebhook answers the API server's calls to path while the process lives. The handler runs outside the
 // scheduler: it may log and use APIReader, and nothing else of the Env.
 func (e *Env) ServeWebhook(path string, handler http.Handler) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/vrepro/vrepro/internal/engine"
 	"github.com/vrepro/vrepro/sim/internal/component"
-	"github.com/vrepro/vrepro/sim/internal/vsphere"
 )
 
 const (
@@ -30,12 +29,10 @@ func Component() component.Component {
 }
 
 func start(env *component.Env) error {
-	endpoint, err := env.VCenter()
+	vCenter, err := env.Connect()
 	if err != nil {
 		return err
 	}
-	vCenter := vsphere.NewConnection(endpoint)
-	env.OnStop(vCenter.Close)
 	startImageSync(env, vCenter)
 	startVMs(env, vCenter)
 	startVolumes(env)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -27,6 +28,8 @@ func TestMain(m *testing.M) {
 	if output, err := exec.Command("go", "build", "-o", vrepro, "..").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building vrepro: %v\n%s", err, output))
 	}
+	// Each world keeps about one core busy and takes a gigabyte. The command line can still ask for more.
+	_ = flag.Set("test.parallel", "2")
 	m.Run()
 }
 

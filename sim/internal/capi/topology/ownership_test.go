@@ -20,8 +20,13 @@ const (
 	etcdMount   = "[[LABEL=etcd /var/lib/etcd]]"
 )
 
+func (w *world) controlPlaneManagers() []metav1.ManagedFieldsEntry {
+	controlPlane := w.controlPlane()
+	return w.client.Mirror().Record(w.client.KindOf(controlPlane).GroupKind(), client.ObjectKeyFromObject(controlPlane)).ManagedFields()
+}
+
 func (w *world) mountsOwners() (owners []string) {
-	for _, entry := range w.controlPlane().ManagedFields {
+	for _, entry := range w.controlPlaneManagers() {
 		if strings.Contains(entry.FieldsV1.GetRawString(), `"f:mounts"`) {
 			owners = append(owners, fmt.Sprint(entry.Manager, "/", entry.Operation, "/", entry.APIVersion))
 		}
@@ -34,7 +39,7 @@ func TestMountsAfterAChangeOfClass(t *testing.T) {
 	tkg := func(release string) func(*world) { return func(w *world) { w.runTKG(release) } }
 	deleteLegacyEntry := func(w *world) {
 		controlPlane := w.controlPlane()
-		controlPlane.ManagedFields = slices.DeleteFunc(controlPlane.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "manager" })
+		controlPlane.ManagedFields = slices.DeleteFunc(w.controlPlaneManagers(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "manager" })
 		w.Must(w.client.Update(w.t.Context(), controlPlane))
 		w.expect("owners after the deletion", w.mountsOwners(), "[]")
 	}

@@ -72,14 +72,15 @@ func TestATanzuKubernetesClusterOwnsItsCluster(t *testing.T) {
 	w.expect("objects left", len(kube.List[tkc.TanzuKubernetesCluster](w.client))+len(kube.List[clusterv1.Cluster](w.client)), 0)
 }
 
-func TestLabelOrderOverSixHours(t *testing.T) {
+// Orders are drawn independently, so only a long stretch shows their rate: 22% of 12 to 18 reconciles an hour.
+func TestLabelOrderOverThirtySixHours(t *testing.T) {
 	one, two := map[string]string{"env": "prod"}, map[string]string{"tier": "web", "env": "prod"}
 	for _, test := range []struct {
 		name, release string
 		labels        map[string]string
 		least, most   int
 	}{
-		{"two labels", "8.0", two, 15, 30},
+		{"two labels", "8.0", two, 70, 160},
 		{"one label", "8.0", one, 0, 0},
 		{"two sorted labels", "8.0u1c", two, 0, 0},
 	} {
@@ -87,7 +88,7 @@ func TestLabelOrderOverSixHours(t *testing.T) {
 			w := newWorld(t, "v1.1.5")
 			w.runTKG(test.release)
 			w.createOwner(test.labels)
-			for end := w.Engine.Now().Add(6 * time.Hour); w.Engine.Now().Before(end); {
+			for end := w.Engine.Now().Add(36 * time.Hour); w.Engine.Now().Before(end); {
 				w.Advance(4 * time.Minute)
 				w.expect("Ready", w.owner().Status.Conditions[0].Status, "True")
 				w.finishPool("a")

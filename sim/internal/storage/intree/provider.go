@@ -5,7 +5,6 @@ import (
 
 	"github.com/vrepro/vrepro/sim/internal/component"
 	"github.com/vrepro/vrepro/sim/internal/storage/attachdetach"
-	"github.com/vrepro/vrepro/sim/internal/vsphere"
 )
 
 const pluginName = "kubernetes.io/vsphere-volume"
@@ -24,12 +23,10 @@ type Behaviour struct {
 
 // Register starts the provider's controllers, and returns its volume plugin.
 func Register(env *component.Env, behaviour Behaviour) (attachdetach.Plugin, error) {
-	endpoint, err := env.VCenter()
+	vCenter, err := env.Connect()
 	if err != nil {
 		return nil, fmt.Errorf("starting the vSphere cloud provider: %w", err)
 	}
-	vCenter := vsphere.NewConnection(endpoint)
-	env.OnStop(vCenter.Close)
 
 	nodes := newNodeManager(env, vCenter)
 	registerNodeController(env, nodes, behaviour)

@@ -129,12 +129,6 @@ func TestEvidenceCannotControlTheTerminal(t *testing.T) {
 	}
 	_, _, errs := execute(t, "", filepath.Join(dir, "b-1"+odd))
 	check("an error", errs)
-
-	var out strings.Builder
-	if err := detectcmd.PrintText(&out, detect.Report{Risks: []detect.Risk{{Cluster: "b-1" + odd, Summary: odd, Objects: []string{odd}}}}); err != nil {
-		t.Fatal(err)
-	}
-	check("PrintText", out.String())
 }
 
 func TestMarkdownFromEvidenceStaysText(t *testing.T) {

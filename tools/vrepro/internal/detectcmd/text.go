@@ -2,7 +2,6 @@ package detectcmd
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -11,14 +10,6 @@ import (
 )
 
 const width = 100
-
-// PrintText prints a report for a terminal: findings, what is stuck, risks, and then the other verdicts.
-func PrintText(w io.Writer, report detect.Report) error {
-	var p page
-	p.report(report)
-	_, err := io.WriteString(w, p.String())
-	return err
-}
 
 // page is text of a fixed width. Everything written to it is made printable.
 type page struct{ strings.Builder }
