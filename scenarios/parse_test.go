@@ -133,10 +133,15 @@ func TestParams(t *testing.T) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	want := mustParse(t, small, nil).parsed.Document
-	crlf := strings.ReplaceAll(small, "\n", "\r\n")
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
-	for name, source := range map[string]string{"CRLF": crlf, "byte-order mark": "\ufeff" + small, "UTF-16": utf16, "trailing marker": small + "---\n"} {
+	source := "\n" + small
+	want := mustParse(t, source, nil).parsed.Document
+	crlf := strings.ReplaceAll(source, "\n", "\r\n")
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(`PS C:\> type f.yaml` + crlf)
+	for name, source := range map[string]string{
+		"CRLF": crlf, "byte-order mark": "\ufeff" + source, "UTF-16 from PowerShell": utf16, "trailing marker": source + "---\n",
+		"prompt": "me@laptop:~/bugs$ cat f.yaml" + source, "warning": "Warning: the file is old" + source,
+		"colour": strings.ReplaceAll(source, "flavour", "\x1b[36mflavour\x1b[0m"),
+	} {
 		if got := mustParse(t, source, nil).parsed.Document; !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v", name, got)
 		}

@@ -63,7 +63,7 @@ var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
 // readYAML returns the root of the file's one document, or nil.
 func (r *report) readYAML(data []byte) (root *yaml.Node) {
-	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	for documents := yaml.NewDecoder(bytes.NewReader(clean(data))); ; {
 		var document yaml.Node
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			break
