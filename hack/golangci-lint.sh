@@ -4,8 +4,12 @@ set -euo pipefail
 
 version=${1:?usage: $0 VERSION [ARGUMENT...]}
 shift
-prefix=$(cd "$(dirname "$0")/.." && pwd)/bin/.golangci-lint-$version # the dot hides it from ./...
+bin=$(cd "$(dirname "$0")/.." && pwd)/bin
+prefix=$bin/.golangci-lint-$version # the dot hides it from ./...
 installed=$prefix/bin/golangci-lint
+
+# Cached findings hold their checkout's paths, so a shared cache would report, and fail to exclude, another's files.
+export GOLANGCI_LINT_CACHE=$bin/.golangci-lint-cache
 
 is_pinned() {
   local path found
