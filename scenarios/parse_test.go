@@ -155,14 +155,14 @@ func TestScriptsNeedPermission(t *testing.T) {
 	}
 }
 
-func TestEveryIncidentHasEveryKindOfArm(t *testing.T) {
-	files, _ := filepath.Glob("*.yaml")
-	if len(files) != len(Names()) {
-		t.Errorf("the files are %v, and the names %v", files, Names())
-	}
+func TestEveryIncidentHasItsKindsOfArm(t *testing.T) {
 	for _, name := range Names() {
 		s := mustLoad(t, name, nil)
-		for _, kind := range format.Kinds() {
+		kinds := []string{format.Control, format.Reproduce, format.Repair}
+		if slices.Contains(Defaults(), name) {
+			kinds = format.Kinds()
+		}
+		for _, kind := range kinds {
 			if !slices.ContainsFunc(s.Arms, func(arm Arm) bool { return arm.Kind == kind }) {
 				t.Errorf("%s has no %s arm", name, kind)
 			}
@@ -210,8 +210,8 @@ func TestTheReferencesExamplesAreValid(t *testing.T) {
 			shown[step.Actions()[0]] = true
 		}
 	}
-	for field := range reflect.TypeFor[format.Step]().Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" && name != "fails" && !shown[name] {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[format.Step]()) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" && name != "fails" && !shown[name] {
 			t.Errorf("the step %s has no example", name)
 		}
 	}

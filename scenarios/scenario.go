@@ -1,4 +1,4 @@
-// Package scenarios loads scenario files and runs their arms. The five built-in incidents are such files.
+// Package scenarios loads scenario files and runs their arms. The built-in incidents are such files.
 package scenarios
 
 import (
@@ -22,9 +22,21 @@ import (
 //go:embed *.yaml
 var builtIn embed.FS
 
-// Names lists the built-in scenarios.
-func Names() []string {
+// Defaults lists the five incidents that have a fix of their own and every kind of arm.
+func Defaults() []string {
 	return []string{"vcenter-disconnect", "image-deletion", "label-reorder", "dual-mounts", "shutdown-node-detach"}
+}
+
+// Names lists the built-in scenarios: the Defaults, then the rest of the catalogue.
+func Names() []string {
+	names := Defaults()
+	files, _ := builtIn.ReadDir(".") // An embedded root is always there.
+	for _, file := range files {
+		if name := strings.TrimSuffix(file.Name(), ".yaml"); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Params replace a scenario's parameters. Each value is read as YAML.

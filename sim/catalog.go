@@ -8,7 +8,6 @@ import (
 	"github.com/vrepro/vrepro/sim/internal/capi"
 	"github.com/vrepro/vrepro/sim/internal/capi/topology"
 	"github.com/vrepro/vrepro/sim/internal/capv"
-	"github.com/vrepro/vrepro/sim/internal/cloudprovider"
 	"github.com/vrepro/vrepro/sim/internal/cns"
 	"github.com/vrepro/vrepro/sim/internal/component"
 	"github.com/vrepro/vrepro/sim/internal/kubernetes"
@@ -50,16 +49,6 @@ func managementComponents(flavour fixtures.Flavour) []component.Component {
 	}
 	provider.Namespace = "vmware-system-capv"
 	return slices.Concat(kubernetesComponents(), clusterAPI, []component.Component{provider, vmoperator.Component(), cns.Component(), tkg.Component()})
-}
-
-func workloadComponents(flavour fixtures.Flavour) []component.Component {
-	switch flavour {
-	case fixtures.TKG:
-		return append(kubernetesComponents(), cloudprovider.Component())
-	case fixtures.Supervisor:
-		return append(kubernetesComponents(), cloudprovider.Component(), storage.GuestCSI())
-	}
-	return kubernetesComponents()
 }
 
 func kubernetesComponents() []component.Component {

@@ -3,10 +3,8 @@ package sim
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -78,39 +76,6 @@ func (w *World) checkInvariants() {
 			w.invariants.violations = append(w.invariants.violations, Violation{Invariant: invariant, At: w.Now(), Detail: detail, Lasting: true})
 		}
 	}
-}
-
-func (w *World) lostDisk() string {
-	disks := w.site.VCenter.Disks()
-	for _, cluster := range w.site.Clusters() {
-		for _, volume := range kube.List[corev1.PersistentVolume](clientOf(cluster)) {
-			var path string
-			switch source := volume.Spec.PersistentVolumeSource; {
-			case source.VsphereVolume != nil:
-				path = source.VsphereVolume.VolumePath
-			case source.CSI != nil && strings.HasPrefix(source.CSI.VolumeHandle, "["):
-				// A guest's volume is a claim in the Supervisor, whose own volume names the file.
-				path = source.CSI.VolumeHandle
-			}
-			if path != "" && volume.Status.Phase != corev1.VolumeReleased && volume.DeletionTimestamp == nil && !slices.Contains(disks, path) {
-				return fmt.Sprintf("the disk %s of PersistentVolume %s is gone", path, volume.Name)
-			}
-		}
-	}
-	return ""
-}
-
-func sharedDisk(vms []VM) string {
-	listedBy := map[string]string{}
-	for _, vm := range vms {
-		for _, disk := range vm.Disks {
-			if other, ok := listedBy[disk]; ok {
-				return fmt.Sprintf("%s and %s both list %s", other, vm.Name, disk)
-			}
-			listedBy[disk] = vm.Name
-		}
-	}
-	return ""
 }
 
 func (w *World) orphanVM(vms []VM) string {

@@ -6,74 +6,20 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/fixtures/api/capv"
 	"github.com/vrepro/vrepro/fixtures/api/tkc"
 	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/sim/internal/blueprint"
 	"github.com/vrepro/vrepro/sim/internal/component"
 )
-
-// Restart is `kubectl rollout restart`, and waits for the new pod, in which the component starts with no memory.
-func (w *World) Restart(ctx context.Context, component string) error {
-	if _, err := FindComponent(w.shape.Flavour, component); err != nil {
-		return err
-	}
-	return w.roll(ctx, component, func(_ *program, deployment *appsv1.Deployment) {
-		metav1.SetMetaDataAnnotation(&deployment.Spec.Template.ObjectMeta, "kubectl.kubernetes.io/restartedAt", w.Now().Format(time.RFC3339))
-	})
-}
-
-// SetRelease changes a component's image, and waits for the new pod.
-func (w *World) SetRelease(ctx context.Context, component, release string) error {
-	if err := CheckRelease(w.shape.Flavour, component, release); err != nil || w.programs.releases[component] == release {
-		return err
-	}
-	w.programs.releases[component] = release
-	return w.roll(ctx, component, func(p *program, deployment *appsv1.Deployment) {
-		deployment.Spec.Template.Spec.Containers = blueprint.Containers(p.Component, release)
-	})
-}
-
-// Release returns the release that a component was last given.
-func (w *World) Release(component string) string { return w.programs.releases[component] }
-
-func (w *World) roll(ctx context.Context, name string, edit func(*program, *appsv1.Deployment)) error {
-	for _, p := range w.programs.all {
-		if p.Name != name {
-			continue
-		}
-		if p.Static {
-			if err := w.programs.run(p, "", w.Release(name)); err != nil {
-				return err
-			}
-			continue
-		}
-		c, before := clientOf(p.cluster), p.running
-		deployment := kube.Find[appsv1.Deployment](c, p.Namespace, p.Deployment)
-		if deployment == nil {
-			return fmt.Errorf("the Deployment %s/%s is gone", p.Namespace, p.Deployment)
-		}
-		edit(p, deployment)
-		if err := c.Save(ctx, deployment); err != nil {
-			return err
-		}
-		const limit = 10 * time.Minute
-		if ok, err := w.AdvanceUntil(ctx, limit, func() bool { return p.running != nil && p.running != before }); err != nil {
-			return err
-		} else if !ok {
-			return fmt.Errorf("%s/%s has no new running pod after %s", p.Namespace, p.Deployment, limit)
-		}
-	}
-	return nil
-}
 
 // definition is the objects through which an operator changes a cluster.
 type definition struct {
@@ -155,7 +101,6 @@ func (w *World) Scale(ctx context.Context, cluster, pool string, by int32) error
 // not wait.
 func (w *World) Upgrade(ctx context.Context, cluster, version, class string) error {
 	return w.editCluster(ctx, cluster, func(found *component.Cluster, d definition) error {
-		template, templateRef := blueprint.MachineTemplate(found.Key, version)
 		for _, object := range d.objects {
 			if _, hasClass := object.(*clusterv1.Cluster); class != "" && !hasClass {
 				return fmt.Errorf("%s was not created from a class", found.Name())
@@ -170,14 +115,32 @@ func (w *World) Upgrade(ctx context.Context, cluster, version, class string) err
 				object.Spec.Topology.Version = version
 				object.Spec.Topology.ClassRef.Name = cmp.Or(class, object.Spec.Topology.ClassRef.Name)
 			case *controlplanev1.KubeadmControlPlane:
-				object.Spec.Version, object.Spec.MachineTemplate.Spec.InfrastructureRef = version, templateRef
-				if err := ensure(ctx, w.site.Management, template); err != nil {
+				object.Spec.Version = version
+				if err := w.changeImage(ctx, found.Key, &object.Spec.MachineTemplate.Spec.InfrastructureRef, version); err != nil {
 					return err
 				}
 			case *clusterv1.MachineDeployment:
-				object.Spec.Template.Spec.Version, object.Spec.Template.Spec.InfrastructureRef = version, templateRef
+				object.Spec.Template.Spec.Version = version
+				if err := w.changeImage(ctx, found.Key, &object.Spec.Template.Spec.InfrastructureRef, version); err != nil {
+					return err
+				}
 			}
 		}
 		return nil
 	})
+}
+
+// changeImage points the reference at a copy of its machine template that has the version's image.
+func (w *World) changeImage(ctx context.Context, cluster client.ObjectKey, reference *clusterv1.ContractVersionedObjectReference, version string) error {
+	var present capv.VSphereMachineTemplate
+	if err := clientOf(w.site.Management).Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: reference.Name}, &present); err != nil {
+		return err
+	}
+	reference.Name = blueprint.MachineTemplateName(cluster.Name, version)
+	next := &capv.VSphereMachineTemplate{
+		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: reference.Name, Labels: present.Labels},
+		Spec:       present.Spec,
+	}
+	next.Spec.Template.Spec.Template = fixtures.ImageName(version)
+	return ensure(ctx, w.site.Management, next)
 }

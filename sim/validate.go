@@ -99,6 +99,8 @@ func (v *validator) cluster(at string, cluster fixtures.Cluster) {
 		v.require(at+".class", v.flavour == fixtures.Supervisor, "only a supervisor has cluster classes")
 		v.check(at+".class", suggest.Check("class", cluster.Class, classes.Names()))
 	}
+	v.require(at+".staticAddresses", cluster.StaticAddresses >= 0 && cluster.StaticAddresses <= 250, "a pool has at most 250 addresses")
+	v.require(at+".staticAddresses", cluster.StaticAddresses == 0 || v.flavour == fixtures.TKG, "only the tkg flavour has address pools")
 	v.require(at+".controlPlane.replicas", cluster.ControlPlane.Replicas%2 == 1, "a control plane needs an odd number of replicas: 1, 3, 5")
 	v.volumes(at+".controlPlane.volumes", cluster.ControlPlane.Volumes)
 	pools := map[string]bool{blueprint.ControlPlanePool: true}
@@ -141,7 +143,6 @@ func (v *validator) workload(at string, w fixtures.Workload) {
 	v.labels(at+".nodeSelector", w.NodeSelector)
 	v.require(at+".volumes", w.Volumes >= 0, "volumes cannot be negative")
 	if w.Volumes > 0 {
-		v.require(at+".volumes", v.flavour != fixtures.TKG, "the tkg flavour has no storage driver; use supervisor or plain")
 		v.require(at+".volumes", w.Kind == "StatefulSet" || w.Kind == "Deployment" && w.Replicas == 1,
 			"a volume attaches to one node only; use a StatefulSet, or a Deployment with one replica")
 	}

@@ -2,10 +2,10 @@
 package expr
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,7 +35,7 @@ func NewEnv(world *sim.World, remembered ...string) (*Env, error) {
 	e := &Env{view: newView(world), names: slices.Sorted(maps.Keys(variables))}
 	options := []cel.EnvOption{
 		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Lists(), ext.Sets(), ext.Bindings(),
-		ext.NativeTypes(reflect.TypeFor[sim.VM](), reflect.TypeFor[sim.Task](), reflect.TypeFor[sim.Call](), reflect.TypeFor[sim.LogLine](), ext.ParseStructTag("json")),
+		nativeTypes(),
 	}
 	for _, name := range e.names {
 		options = append(options, cel.Variable(name, variables[name]))
@@ -64,15 +64,13 @@ func (e *Env) Declaring(remembered ...string) (*Env, error) {
 func worldVariables() map[string]*cel.Type {
 	objects := cel.ListType(cel.MapType(cel.StringType, cel.DynType))
 	variables := map[string]*cel.Type{
-		Self:               cel.DynType,
-		"now":              cel.TimestampType,
-		"healthy":          cel.BoolType,
-		"logs":             cel.ListType(cel.ObjectType("component.Line")),
-		"vcenter.vms":      cel.ListType(cel.ObjectType("vcenter.VM")),
-		"vcenter.tasks":    cel.ListType(cel.ObjectType("vcenter.Task")),
-		"vcenter.calls":    cel.ListType(cel.ObjectType("vcenter.Call")),
-		"vcenter.disks":    cel.ListType(cel.StringType),
-		"vcenter.sessions": cel.IntType,
+		Self:      cel.DynType,
+		"now":     cel.TimestampType,
+		"healthy": cel.BoolType,
+		"logs":    cel.ListType(cel.ObjectType("component.Line")),
+	}
+	for name, fact := range facts() {
+		variables[name] = fact.celType
 	}
 	for _, resource := range resources() {
 		variables[resource], variables["workload."+resource], variables["created."+resource] = objects, objects, objects
@@ -171,6 +169,19 @@ func (x *Expression) RememberAs(name string) error {
 		x.env.view.remembered[name] = value
 	}
 	return err
+}
+
+// Recall returns a remembered value as JSON.
+func (e *Env) Recall(name string) (json.RawMessage, error) {
+	value, ok := e.view.remembered[name].(ref.Val)
+	if !ok {
+		return nil, fmt.Errorf("%s has not been remembered yet", name)
+	}
+	native, err := value.ConvertToNative(types.JSONValueType)
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be written into a step: %w", name, err)
+	}
+	return json.Marshal(native)
 }
 
 func (x *Expression) eval() (ref.Val, error) {

@@ -14,6 +14,7 @@ import (
 // view gives variables their values, and keeps them for as long as the world does not change.
 type view struct {
 	world      *sim.World
+	facts      map[string]fact
 	remembered map[string]any
 	seen       int
 	// objects are by cluster, then by resource.
@@ -23,7 +24,7 @@ type view struct {
 }
 
 func newView(world *sim.World) *view {
-	return &view{world: world, remembered: map[string]any{}, objects: map[string]map[string][]object{}, created: map[string][]object{}}
+	return &view{world: world, facts: facts(), remembered: map[string]any{}, objects: map[string]map[string][]object{}, created: map[string][]object{}}
 }
 
 func (v *view) refresh() {
@@ -81,16 +82,9 @@ func (v *view) ResolveName(name string) (any, bool) {
 		return len(v.world.Problems()) == 0, true
 	case "logs":
 		return Logs(v.world), true
-	case "vcenter.vms":
-		return v.vcenter().VMs, true
-	case "vcenter.tasks":
-		return v.vcenter().Tasks, true
-	case "vcenter.disks":
-		return v.vcenter().Disks, true
-	case "vcenter.calls":
-		return v.world.VCenter().Calls(), true
-	case "vcenter.sessions":
-		return v.world.VCenter().Sessions(), true
+	}
+	if fact, ok := v.facts[name]; ok {
+		return fact.value(v), true
 	}
 	if resource, ok := strings.CutPrefix(name, "created."); ok {
 		return v.created[resource], true

@@ -19,6 +19,8 @@ import (
 type decoder struct {
 	*report
 	params map[string]*yaml.Node
+	// remembered are the variables whose references are left for the run to fill in.
+	remembered []string
 	// budget is how many more nodes may be visited, which bounds what aliases can expand to.
 	budget   int
 	inScript bool

@@ -36,7 +36,7 @@ func (d *decoder) resolve(node *yaml.Node) *yaml.Node {
 		if match == nil {
 			return node
 		}
-		if match[0] != node.Value || match[0][1] == '$' || d.inScript {
+		if match[0] != node.Value || match[0][1] == '$' || d.inScript || d.isRemembered(match[1]) {
 			return d.interpolate(node)
 		}
 		// A value that is one reference and nothing else keeps the parameter's type.
@@ -69,6 +69,9 @@ func (d *decoder) interpolate(node *yaml.Node) *yaml.Node {
 			return match[1:]
 		}
 		name := match[2 : len(match)-1]
+		if d.isRemembered(name) {
+			return opening + name + closing
+		}
 		if d.inScript && d.params[name] == nil {
 			return match
 		}

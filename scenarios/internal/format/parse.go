@@ -75,7 +75,7 @@ func Parse(file string, data []byte, overrides map[string]string) (*Scenario, er
 
 func (r *report) load(root *yaml.Node, params map[string]*yaml.Node) (document Document, remembered []string) {
 	r.lines = map[string]int{}
-	(&decoder{report: r, params: params, budget: maxNodes}).decode(root, "", reflect.ValueOf(&document).Elem())
+	(&decoder{report: r, params: params, remembered: rememberedIn(root), budget: maxNodes}).decode(root, "", reflect.ValueOf(&document).Elem())
 	if len(r.mistakes) == 0 {
 		remembered = r.validate(document)
 	}
@@ -105,7 +105,7 @@ func (r *Run) ParseSteps(file string, data []byte) ([]Step, error) {
 		root = &yaml.Node{Kind: yaml.SequenceNode, Line: root.Line, Content: []*yaml.Node{root}}
 	}
 	var steps []Step
-	(&decoder{report: mistakes, params: r.params, budget: maxNodes}).decode(root, "steps", reflect.ValueOf(&steps).Elem())
+	(&decoder{report: mistakes, params: r.params, remembered: append(rememberedIn(root), r.Remembered...), budget: maxNodes}).decode(root, "steps", reflect.ValueOf(&steps).Elem())
 	if err := mistakes.err(); err != nil {
 		return nil, err
 	}

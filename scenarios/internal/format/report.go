@@ -28,7 +28,7 @@ type mistake struct {
 }
 
 func (r *report) add(line int, err error) {
-	r.mistakes = append(r.mistakes, mistake{line: max(1, line), text: err.Error()})
+	r.mistakes = append(r.mistakes, mistake{line: max(1, line), text: asWritten(err.Error())})
 }
 
 // check reports err, if there is one, at the path or the nearest of its parents that the file has.

@@ -17,6 +17,20 @@ import (
 	"github.com/vrepro/vrepro/sim"
 )
 
+func (p *Player) objectStep(ctx context.Context, s format.ObjectSteps) error {
+	switch {
+	case s.Create != nil:
+		return p.write(ctx, *s.Create, false)
+	case s.Apply != nil:
+		return p.write(ctx, *s.Apply, true)
+	case s.Patch != nil:
+		return p.patch(ctx, *s.Patch)
+	case s.Delete != nil:
+		return p.delete(ctx, *s.Delete)
+	}
+	return errNoAction
+}
+
 func (p *Player) client(cluster, fieldManager string) (client.Client, error) {
 	c, err := p.world.Client(cmp.Or(cluster, sim.Management))
 	if err != nil || fieldManager == "" {

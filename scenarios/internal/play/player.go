@@ -26,6 +26,8 @@ type Failure struct {
 
 func (f *Failure) Error() string { return "expected " + f.Expected + "; found " + f.Found }
 
+var errNoAction = errors.New("the step has no action")
+
 // Player plays one arm.
 type Player struct {
 	// Report is the detectors' latest.
@@ -91,7 +93,11 @@ func (p *Player) blame(ctx context.Context, action string, err error) (*Failure,
 }
 
 func (p *Player) step(ctx context.Context, step format.Step) error {
-	err := p.act(ctx, step)
+	step, err := step.Filled(p.cel.Recall)
+	if err != nil {
+		return err
+	}
+	err = p.act(ctx, step)
 	if step.Fails != "" {
 		if err == nil || !strings.Contains(err.Error(), step.Fails) {
 			return &Failure{Expected: fmt.Sprintf("%s to fail with %q", step.Actions()[0], step.Fails), Found: cmp.Or(err, errors.New("it succeeded")).Error()}
@@ -105,45 +111,27 @@ func (p *Player) step(ctx context.Context, step format.Step) error {
 }
 
 func (p *Player) act(ctx context.Context, s format.Step) error {
-	world, vcenter := p.world, p.world.VCenter()
 	switch {
 	case s.Advance != nil:
-		return world.Advance(ctx, time.Duration(*s.Advance))
+		return p.world.Advance(ctx, time.Duration(*s.Advance))
 	case s.Expect != nil:
 		return p.expect(ctx, *s.Expect)
 	case s.AwaitCall != nil:
 		return p.awaitCall(ctx, *s.AwaitCall)
 	case s.Remember != nil:
 		return p.remember(s.Remember)
-	case s.Create != nil:
-		return p.write(ctx, *s.Create, false)
-	case s.Apply != nil:
-		return p.write(ctx, *s.Apply, true)
-	case s.Patch != nil:
-		return p.patch(ctx, *s.Patch)
-	case s.Delete != nil:
-		return p.delete(ctx, *s.Delete)
-	case s.Scale != nil:
-		return world.Scale(ctx, cmp.Or(s.Scale.Cluster, sim.Workload), s.Scale.Pool, s.Scale.By)
-	case s.Upgrade != nil:
-		return world.Upgrade(ctx, cmp.Or(s.Upgrade.Cluster, sim.Workload), s.Upgrade.Version, s.Upgrade.Class)
-	case s.Restart != nil:
-		return world.Restart(ctx, *s.Restart)
-	case s.Release != nil:
-		return p.release(ctx, s.Release)
-	case s.Link != nil:
-		return vcenter.SetLink(s.Link.Client, s.Link.Condition)
-	case s.EndSessions != nil:
-		vcenter.EndSessions()
-		return nil
-	case s.PowerOn != nil:
-		return vcenter.PowerOn(ctx, *s.PowerOn)
-	case s.PowerOff != nil:
-		return vcenter.PowerOff(ctx, *s.PowerOff)
-	case s.DestroyVM != nil:
-		return vcenter.Destroy(ctx, *s.DestroyVM)
-	case s.LibraryItem != nil:
-		return p.changeLibrary(ctx, *s.LibraryItem)
+	case format.Set(s.ObjectSteps):
+		return p.objectStep(ctx, s.ObjectSteps)
+	case format.Set(s.ClusterSteps):
+		return p.clusterStep(ctx, s.ClusterSteps)
+	case format.Set(s.ComponentSteps):
+		return p.componentStep(ctx, s.ComponentSteps)
+	case format.Set(s.AccessSteps):
+		return p.accessStep(ctx, s.AccessSteps)
+	case format.Set(s.InventorySteps):
+		return p.inventoryStep(ctx, s.InventorySteps)
+	case format.Set(s.GuestSteps):
+		return p.guestStep(ctx, s.GuestSteps)
 	case s.Script != nil:
 		return p.script(ctx, *s.Script)
 	case s.Detect != nil:
@@ -151,27 +139,7 @@ func (p *Player) act(ctx context.Context, s format.Step) error {
 	case s.Fix != nil:
 		return p.fix(ctx, *s.Fix)
 	}
-	return fmt.Errorf("the action %v is not implemented", s.Actions())
-}
-
-func (p *Player) release(ctx context.Context, releases format.Named) error {
-	for _, entry := range releases {
-		if err := p.world.SetRelease(ctx, entry.Name, entry.Value); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *Player) changeLibrary(ctx context.Context, item format.LibraryItem) error {
-	switch vcenter := p.world.VCenter(); {
-	case item.Add != "":
-		return vcenter.AddLibraryItem(ctx, item.Add)
-	case item.Delete != "":
-		return vcenter.DeleteLibraryItem(ctx, item.Delete)
-	default:
-		return vcenter.RenameLibraryItem(ctx, item.Rename, item.To)
-	}
+	return errNoAction
 }
 
 func (p *Player) remember(variables format.Named) error {

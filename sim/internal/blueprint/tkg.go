@@ -27,16 +27,19 @@ func reference(group, kind, name string) clusterv1.ContractVersionedObjectRefere
 	return clusterv1.ContractVersionedObjectReference{APIGroup: group, Kind: kind, Name: name}
 }
 
-// MachineTemplate is the VSphereMachineTemplate of a TKG cluster's nodes at one version.
-func MachineTemplate(cluster client.ObjectKey, version string) (*capv.VSphereMachineTemplate, clusterv1.ContractVersionedObjectReference) {
-	name := cluster.Name + "-" + strings.NewReplacer(".", "-", "+", "-").Replace(version)
-	template := &capv.VSphereMachineTemplate{ObjectMeta: meta(cluster, name)}
+// MachineTemplateName names the VSphereMachineTemplate of a TKG cluster's nodes at one version.
+func MachineTemplateName(cluster, version string) string {
+	return cluster + "-" + strings.NewReplacer(".", "-", "+", "-").Replace(version)
+}
+
+func machineTemplate(cluster client.ObjectKey, shape fixtures.Cluster) (*capv.VSphereMachineTemplate, clusterv1.ContractVersionedObjectReference) {
+	template := &capv.VSphereMachineTemplate{ObjectMeta: meta(cluster, MachineTemplateName(shape.Name, shape.Version))}
 	template.Spec.Template.Spec.VirtualMachineCloneSpec = capv.VirtualMachineCloneSpec{
-		Template: fixtures.ImageName(version), Server: server,
+		Template: fixtures.ImageName(shape.Version), Server: server,
 		Datacenter: vcenter.Datacenter, Datastore: vcenter.Datastore, Folder: vcenter.VMFolder, ResourcePool: vcenter.ResourcePool,
-		Network: capv.NetworkSpec{Devices: []capv.NetworkDeviceSpec{{NetworkName: vcenter.Network, DHCP4: true}}},
+		Network: network(shape),
 	}
-	return template, reference(capv.GroupVersion.Group, "VSphereMachineTemplate", name)
+	return template, reference(capv.GroupVersion.Group, "VSphereMachineTemplate", template.Name)
 }
 
 func registration(nodeLabels map[string]string) bootstrapv1.NodeRegistrationOptions {
@@ -50,7 +53,7 @@ func registration(nodeLabels map[string]string) bootstrapv1.NodeRegistrationOpti
 // tkgCluster is a cluster with no ClusterClass. The Cluster comes first, as in clusterctl's templates.
 func tkgCluster(shape fixtures.Cluster) []client.Object {
 	key := client.ObjectKey{Namespace: shape.Namespace, Name: shape.Name}
-	template, templateRef := MachineTemplate(key, shape.Version)
+	template, templateRef := machineTemplate(key, shape)
 	controlPlane := &controlplanev1.KubeadmControlPlane{
 		ObjectMeta: meta(key, shape.Name+"-"+ControlPlanePool),
 		Spec:       controlplanev1.KubeadmControlPlaneSpec{Replicas: &shape.ControlPlane.Replicas, Version: shape.Version},
@@ -67,6 +70,7 @@ func tkgCluster(shape fixtures.Cluster) []client.Object {
 		template,
 		controlPlane,
 	}
+	objects = append(objects, addressPools(shape)...)
 	for _, pool := range shape.Pools {
 		objects = slices.Concat(objects, tkgPool(key, pool, shape.Version, templateRef))
 	}

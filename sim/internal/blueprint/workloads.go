@@ -5,7 +5,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,10 +14,7 @@ import (
 
 // Workloads are a cluster's applications, with their storage class and claims.
 func Workloads(flavour fixtures.Flavour, cluster fixtures.Cluster) (objects []client.Object) {
-	provisioners := map[fixtures.Flavour]string{fixtures.Supervisor: "csi.vsphere.vmware.com", fixtures.Plain: "kubernetes.io/vsphere-volume"}
-	if provisioner, ok := provisioners[flavour]; ok {
-		objects = append(objects, &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: storageClass}, Provisioner: provisioner})
-	}
+	objects = storageClasses(flavour)
 	for _, workload := range cluster.Workloads {
 		objects = append(objects, application(workload)...)
 	}

@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	releaseLogoutInCallback = "v1.5.3"
-	releaseDropInCallback   = "v1.5.6"
+	releaseLogoutInCallback    = "v1.5.3"
+	releaseDropInCallback      = "v1.5.6"
+	releaseMutableThumbprint   = "v1.7.0"
+	releaseLostVMIsNotTerminal = "v1.8.0"
 )
 
 // resyncPeriod is upstream's ten minutes plus a fixed share of controller-runtime's jitter, which keeps resyncs
@@ -26,7 +28,7 @@ func Component() component.Component {
 		Namespace:  "capv-system",
 		Deployment: "capv-controller-manager",
 		Containers: []string{"manager"},
-		Releases:   []string{releaseLogoutInCallback, releaseDropInCallback},
+		Releases:   []string{releaseLogoutInCallback, releaseDropInCallback, releaseMutableThumbprint, releaseLostVMIsNotTerminal},
 		Start:      start,
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/methods"
 
+	infrav1 "github.com/vrepro/vrepro/fixtures/api/capv"
 	"github.com/vrepro/vrepro/internal/engine"
 	"github.com/vrepro/vrepro/sim/internal/component"
 	"github.com/vrepro/vrepro/sim/internal/vsphere"
@@ -45,6 +46,11 @@ func newSessionCache(env *component.Env, endpoint vsphere.Endpoint) *sessionCach
 		}
 	})
 	return c
+}
+
+// forVM returns the session in which a VSphereVM is reconciled.
+func (c *sessionCache) forVM(ctx context.Context, vm *infrav1.VSphereVM) (*cachedSession, error) {
+	return c.getOrCreate(ctx, vm.Spec.Server)
 }
 
 // getOrCreate returns the cached session if vCenter says that it is active, and otherwise logs in afresh.

@@ -44,7 +44,7 @@ func startVMs(env *component.Env, sessions *sessionCache) {
 
 func (r vmReconciler) reconcile(ctx context.Context, vm *infrav1.VSphereVM) (reconcile.Result, error) {
 	// As upstream, the session comes before all else, and a failure to get one leaves no trace in the object.
-	session, err := r.sessions.getOrCreate(ctx, vm.Spec.Server)
+	session, err := r.sessions.forVM(ctx, vm)
 	if err != nil || paused(labelledCluster(r.env, vm), vm) {
 		return reconcile.Result{}, err
 	}

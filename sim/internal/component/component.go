@@ -25,6 +25,8 @@ type Component struct {
 	// Releases are the named sets of behaviour, oldest first. The last is the default. Each must be a valid
 	// image tag.
 	Releases []string
+	// ConfigSecret names the Secret, in Namespace, that holds its vCenter account and thumbprint, if it has one.
+	ConfigSecret string
 	// Inferred says what is modelled without upstream's source, if anything is.
 	Inferred string
 	// Start registers controllers and steps. It must not write, call vCenter or yield. All that it builds is lost
@@ -69,6 +71,8 @@ const (
 const (
 	// UserDataKey holds the bootstrap data, in base64.
 	UserDataKey = "guestinfo.userdata"
+	// AddressKey holds a static address. A guest without one uses DHCP.
+	AddressKey = "guestinfo.staticAddress"
 	// ImageKey holds the name of the template or image. It stands in for the root disk, which VMs here lack.
 	ImageKey = "guestinfo.image"
 )

@@ -109,7 +109,10 @@ func (f *runFlags) plan(names []string) (jobs []job, err error) {
 	if f.parallel < 0 {
 		return nil, errors.New("--parallel cannot be negative")
 	}
-	if f.all || len(names) == 0 {
+	if len(names) == 0 && !f.all {
+		names = scenarios.Defaults()
+	}
+	if f.all {
 		names = slices.Concat(scenarios.Names(), slices.DeleteFunc(names, func(name string) bool { return slices.Contains(scenarios.Names(), name) }))
 	}
 	params, err := console.ParseSettings(f.settings)

@@ -1,0 +1,3 @@
+package expr
+
+func guestFacts() map[string]fact { return nil }

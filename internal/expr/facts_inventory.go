@@ -1,0 +1,15 @@
+package expr
+
+import (
+	"github.com/google/cel-go/cel"
+
+	"github.com/vrepro/vrepro/sim"
+)
+
+func inventoryFacts() map[string]fact {
+	return map[string]fact{
+		"vcenter.vms":   records(func(v *view) []sim.VM { return v.vcenter().VMs }),
+		"vcenter.tasks": records(func(v *view) []sim.Task { return v.vcenter().Tasks }),
+		"vcenter.disks": {celType: cel.ListType(cel.StringType), value: func(v *view) any { return v.vcenter().Disks }},
+	}
+}

@@ -1,0 +1,19 @@
+package play
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/vrepro/vrepro/scenarios/internal/format"
+	"github.com/vrepro/vrepro/sim"
+)
+
+func (p *Player) clusterStep(ctx context.Context, s format.ClusterSteps) error {
+	switch {
+	case s.Scale != nil:
+		return p.world.Scale(ctx, cmp.Or(s.Scale.Cluster, sim.Workload), s.Scale.Pool, s.Scale.By)
+	case s.Upgrade != nil:
+		return p.world.Upgrade(ctx, cmp.Or(s.Upgrade.Cluster, sim.Workload), s.Upgrade.Version, s.Upgrade.Class)
+	}
+	return errNoAction
+}

@@ -1,0 +1,18 @@
+package sim
+
+import (
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/sim/internal/cloudprovider"
+	"github.com/vrepro/vrepro/sim/internal/component"
+	"github.com/vrepro/vrepro/sim/internal/storage"
+)
+
+func workloadComponents(flavour fixtures.Flavour) []component.Component {
+	switch flavour {
+	case fixtures.TKG:
+		return append(kubernetesComponents(), cloudprovider.Component())
+	case fixtures.Supervisor:
+		return append(kubernetesComponents(), cloudprovider.Component(), storage.GuestCSI())
+	}
+	return kubernetesComponents()
+}

@@ -1,0 +1,65 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/vrepro/vrepro/internal/kube"
+	"github.com/vrepro/vrepro/sim/internal/blueprint"
+	appsv1 "k8s.io/api/apps/v1"
+)
+
+// Restart is `kubectl rollout restart`, and waits for the new pod, in which the component starts with no memory.
+func (w *World) Restart(ctx context.Context, component string) error {
+	if _, err := FindComponent(w.shape.Flavour, component); err != nil {
+		return err
+	}
+	return w.roll(ctx, component, func(_ *program, deployment *appsv1.Deployment) {
+		metav1.SetMetaDataAnnotation(&deployment.Spec.Template.ObjectMeta, "kubectl.kubernetes.io/restartedAt", w.Now().Format(time.RFC3339))
+	})
+}
+
+// SetRelease changes a component's image, and waits for the new pod.
+func (w *World) SetRelease(ctx context.Context, component, release string) error {
+	if err := CheckRelease(w.shape.Flavour, component, release); err != nil || w.programs.releases[component] == release {
+		return err
+	}
+	w.programs.releases[component] = release
+	return w.roll(ctx, component, func(p *program, deployment *appsv1.Deployment) {
+		deployment.Spec.Template.Spec.Containers = blueprint.Containers(p.Component, release)
+	})
+}
+
+// Release returns the release that a component was last given.
+func (w *World) Release(component string) string { return w.programs.releases[component] }
+
+func (w *World) roll(ctx context.Context, name string, edit func(*program, *appsv1.Deployment)) error {
+	for _, p := range w.programs.all {
+		if p.Name != name {
+			continue
+		}
+		if p.Static {
+			if err := w.programs.run(p, "", w.Release(name)); err != nil {
+				return err
+			}
+			continue
+		}
+		c, before := clientOf(p.cluster), p.running
+		deployment := kube.Find[appsv1.Deployment](c, p.Namespace, p.Deployment)
+		if deployment == nil {
+			return fmt.Errorf("the Deployment %s/%s is gone", p.Namespace, p.Deployment)
+		}
+		edit(p, deployment)
+		if err := c.Save(ctx, deployment); err != nil {
+			return err
+		}
+		const limit = 10 * time.Minute
+		if ok, err := w.AdvanceUntil(ctx, limit, func() bool { return p.running != nil && p.running != before }); err != nil {
+			return err
+		} else if !ok {
+			return fmt.Errorf("%s/%s has no new running pod after %s", p.Namespace, p.Deployment, limit)
+		}
+	}
+	return nil
+}
