@@ -3,6 +3,8 @@ package format
 import (
 	"encoding/json"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/vrepro/vrepro/internal/expr"
 	"github.com/vrepro/vrepro/internal/suggest"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
