@@ -22,6 +22,11 @@ func (v *VCenter) Destroy(ctx context.Context, vm string) error {
 	return v.onVM(ctx, vm, (*vsphere.Session).Destroy)
 }
 
+// Rename gives a VM or a template a new name. Its files keep theirs.
+func (v *VCenter) Rename(ctx context.Context, vm, to string) error {
+	return v.onVM(ctx, vm, func(s *vsphere.Session, ctx context.Context, vm vsphere.VM) error { return s.Rename(ctx, vm, to) })
+}
+
 func (v *VCenter) onVM(ctx context.Context, name string, act func(*vsphere.Session, context.Context, vsphere.VM) error) error {
 	return v.inSession(ctx, func(s *vsphere.Session) error {
 		vm, err := s.FindVMByName(ctx, name)

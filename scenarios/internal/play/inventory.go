@@ -14,6 +14,8 @@ func (p *Player) inventoryStep(ctx context.Context, s format.InventorySteps) err
 		return p.world.VCenter().PowerOff(ctx, *s.PowerOff)
 	case s.DestroyVM != nil:
 		return p.world.VCenter().Destroy(ctx, *s.DestroyVM)
+	case s.RenameVM != nil:
+		return p.world.VCenter().Rename(ctx, s.RenameVM.VM, s.RenameVM.To)
 	case s.LibraryItem != nil:
 		return p.changeLibrary(ctx, *s.LibraryItem)
 	}

@@ -102,6 +102,12 @@ func (s *Session) Destroy(ctx context.Context, vm VM) error {
 	return vmError(err, "destroy", vm.Name)
 }
 
+// Rename fails with DuplicateName if the name is taken.
+func (s *Session) Rename(ctx context.Context, vm VM, to string) error {
+	_, err := s.runTask(ctx, func() (*object.Task, error) { return s.object(vm).Rename(ctx, to) })
+	return vmError(err, "rename", vm.Name)
+}
+
 func (s *Session) object(vm VM) *object.VirtualMachine {
 	return object.NewVirtualMachine(s.client, vm.ref)
 }
