@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -98,6 +99,9 @@ func (g *Guests) sync(uuid string) (time.Duration, error) {
 		return 0, nil
 	}
 	defer func() { g.state.byUUID[uuid] = guest }()
+	if static, _, _ := strings.Cut(vm.GuestInfo[component.AddressKey], "/"); guest.address == "" && static != "" {
+		guest.address = static
+	}
 	if guest.address == "" {
 		g.state.addresses++
 		guest.address = fmt.Sprintf("127.10.%d.%d", g.state.addresses/250%250, 1+g.state.addresses%250)
