@@ -2,6 +2,8 @@ package suites_test
 
 import (
 	"context"
+	"slices"
+	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -10,14 +12,56 @@ import (
 	"github.com/vrepro/vrepro/suites/match"
 )
 
+// arm is played once, by its own spec or ahead of it.
+type arm struct {
+	scenario *scenarios.Scenario
+	name     string
+	labels   Labels
+
+	once   sync.Once
+	result scenarios.Result
+	err    error
+}
+
+func (a *arm) play(ctx context.Context) (scenarios.Result, error) {
+	a.once.Do(func() { a.result, a.err = a.scenario.Run(ctx, pool, a.name, options) })
+	return a.result, a.err
+}
+
+var arms []*arm
+
+// playAhead puts a second core to use, by playing the selected arms from the last towards the first. It does nothing
+// under `ginkgo -p`, or where specs are selected by anything but labels.
+func playAhead() {
+	config, _ := GinkgoConfiguration()
+	if config.ParallelTotal > 1 || len(slices.Concat(config.FocusStrings, config.SkipStrings, config.FocusFiles, config.SkipFiles)) > 0 {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var ahead sync.WaitGroup
+	ahead.Go(func() {
+		for _, a := range slices.Backward(arms) {
+			if ctx.Err() == nil && a.labels.MatchesLabelFilter(config.LabelFilter) {
+				_, _ = a.play(ctx) // Its spec reports the outcome.
+			}
+		}
+	})
+	DeferCleanup(func() {
+		cancel()
+		ahead.Wait()
+	})
+}
+
 var _ = Describe("incident", func() {
 	for _, name := range scenarios.Names() {
-		Describe(name, Label(name), func() {
+		Describe(name, func() {
 			scenario, err := scenarios.Load(name, nil)
 			Expect(err).NotTo(HaveOccurred())
-			for _, arm := range scenario.Arms {
-				It(arm.Kind+": "+arm.Name, Label(arm.Kind), func(ctx context.Context) {
-					Expect(scenario.Run(ctx, pool, arm.Name, options)).To(match.Pass())
+			for _, listed := range scenario.Arms {
+				a := &arm{scenario: scenario, name: listed.Name, labels: Label(name, listed.Kind)}
+				arms = append(arms, a)
+				It(listed.Kind+": "+listed.Name, a.labels, func(ctx context.Context) {
+					Expect(a.play(ctx)).To(match.Pass())
 				})
 			}
 		})

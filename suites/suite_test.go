@@ -32,4 +32,5 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	pool, err = sim.NewPool(ctx, sim.PoolOptions{Progress: os.Stderr})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(pool.Close)
+	playAhead()
 })
