@@ -109,11 +109,20 @@ func New(ctx context.Context, options Options) (_ *Site, err error) {
 	s.VCenter, err = vcenter.New(vcenter.Options{
 		Inventory: options.State.Inventory, Scheduler: s.Engine, Password: s.password, Certificate: options.Certificate, Dir: s.dir,
 		Publish: func(virtual time.Time) time.Time { return virtual.Add(s.Offset()) },
+		WakeAt:  alarm(s.Engine),
 		OnCall:  onScheduler(s.Engine, options.OnCall),
 		OnTask:  onScheduler(s.Engine, options.OnTask),
 		OnVM:    onScheduler(s.Engine, options.OnVM),
 	})
 	return s, err
+}
+
+// alarm returns a function, safe for concurrent use, that makes the clock stop at a time.
+func alarm(e *engine.Engine) func(time.Time) {
+	process := e.Start("vcenter")
+	return onScheduler(e, func(at time.Time) {
+		process.Go("alarm", func(ctx context.Context) { _ = process.Sleep(ctx, at.Sub(e.Now())) })
+	})
 }
 
 func onScheduler[T any](e *engine.Engine, f func(T)) func(T) {

@@ -35,10 +35,9 @@ type backend struct {
 	rest        *restAPI
 
 	// mu admits one call at a time, and guards the fields below.
-	mu           sync.Mutex
-	closed       bool
-	sessionLimit int
-	failures     []*plannedFailure
+	mu     sync.Mutex
+	closed bool
+	access
 	// boots is keyed by BIOS UUID.
 	boots   map[string]int
 	history []*simulator.Task
@@ -59,6 +58,7 @@ func newBackend(options Options) (*backend, error) {
 	}
 	b.state.Store(&snapshot{})
 	b.startSimulator()
+	b.startAccess()
 	if err := b.createInfrastructure(); err != nil {
 		b.close()
 		return nil, err

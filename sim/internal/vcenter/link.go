@@ -120,6 +120,11 @@ func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	req := b.parse(l.client, r, body)
+	req.scheduled = l.scheduled
+	if !l.delay(b, req) {
+		drop(w, r, Refuse)
+		return
+	}
 	condition := l.take()
 	for ; condition == Hang; condition = l.take() {
 		b.report(req, string(Hang), effects{})
@@ -145,13 +150,36 @@ func forward(w http.ResponseWriter, b *backend, req *request, condition Conditio
 	switch {
 	case err != nil:
 		drop(w, req.http, Refuse)
-	case condition == LoseReply:
-		b.report(req, string(condition), caused)
-		drop(w, req.http, condition)
+	case condition == LoseReply || req.replyLost:
+		b.report(req, string(LoseReply), caused)
+		drop(w, req.http, LoseReply)
+	case req.emptied:
+		b.report(req, string(EmptyResult), caused)
+		send(w, reply)
 	default:
 		b.report(req, outcome(reply), caused)
 		send(w, reply)
 	}
+}
+
+// delay holds a call that a fault delays. It returns false if the caller left or the vCenter was closed.
+func (l *Link) delay(b *backend, req *request) bool {
+	if !l.scheduled {
+		return true
+	}
+	clock := b.options.Scheduler
+	req.at = clock.Now()
+	var planned *plannedFault
+	if b.locked(func() error { planned = b.takeCallFault(req, DelayCall); return nil }) != nil || planned == nil {
+		return true
+	}
+	due := req.at.Add(planned.Delay)
+	b.report(req, string(DelayCall), effects{})
+	b.options.WakeAt(due)
+	released := func() bool {
+		return !clock.Now().Before(due) || planned.cleared.Load() || l.vcenter.backend.Load() == nil
+	}
+	return clock.Hold(req.http.Context(), released) && l.vcenter.backend.Load() != nil
 }
 
 // hold waits until the link no longer hangs. It returns false if the caller left or the vCenter was closed.

@@ -27,6 +27,8 @@ type Options struct {
 	Dir string
 	// Publish turns a virtual time into the time that outsiders see.
 	Publish func(virtual time.Time) time.Time
+	// WakeAt asks for the clock to stop at a time, when a delayed call is due.
+	WakeAt func(time.Time)
 
 	OnCall func(Call)
 	OnTask func(Task)

@@ -6,20 +6,10 @@ import (
 	"github.com/vmware/govmomi/vim25/types"
 )
 
-// plannedFailure is one call of FailTasks.
-type plannedFailure struct {
-	method, target string
-	times          int
-	fault          types.BaseMethodFault
-}
-
 // planTask returns the body of the task that a call starts, or nil to leave the call to vcsim.
 func (b *backend) planTask(ctx *simulator.Context, object mo.Reference, method *simulator.Method) taskBody {
 	if target := namedTarget(method.Body); target != "" {
 		b.taskTarget = target
-	}
-	if fault := b.takeFailure(method.Name, b.taskTarget); fault != nil {
-		return failWith(fault)
 	}
 	if vm, ok := object.(*simulator.VirtualMachine); ok {
 		return b.planVMTask(ctx, vm, method.Body)
@@ -82,14 +72,4 @@ func namedTarget(body types.AnyType) string {
 		return canonicalPath(req.Name)
 	}
 	return ""
-}
-
-func (b *backend) takeFailure(method, target string) types.BaseMethodFault {
-	for _, f := range b.failures {
-		if f.times != 0 && f.method == method && (f.target == "" || f.target == target) {
-			f.times--
-			return f.fault
-		}
-	}
-	return nil
 }

@@ -24,6 +24,11 @@ type request struct {
 	method, target string
 	// this is the object of a SOAP call.
 	this types.ManagedObjectReference
+	// at is when it was last taken up, and scheduled says that it came from a scheduler step.
+	at        time.Time
+	scheduled bool
+	// emptied and replyLost say what a call fault has done to it.
+	emptied, replyLost bool
 }
 
 // effects are what a call did.
@@ -116,12 +121,16 @@ func (b *backend) serve(req *request) (*reply, effects, error) {
 
 	answer := httptest.NewRecorder()
 	var caused effects
+	var polls bool
+	req.at = now
 	err := b.locked(func() error {
 		b.stampHistory(published)
 		switch {
 		case !b.admit(req, now):
 			answer.WriteHeader(http.StatusServiceUnavailable)
+		case b.answerWithFault(answer, req):
 		case req.isLongPoll():
+			polls = true
 		case req.isSOAP():
 			caused = b.serveSOAP(answer, req, now)
 		default:
@@ -129,7 +138,7 @@ func (b *backend) serve(req *request) (*reply, effects, error) {
 		}
 		return nil
 	})
-	if err == nil && req.isLongPoll() {
+	if polls {
 		b.serveLongPoll(answer, req)
 	}
 	return answer, caused, err

@@ -1,6 +1,7 @@
 package vcenter
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -12,7 +13,7 @@ import (
 
 func (b *backend) serveSOAP(answer *reply, req *request, now time.Time) effects {
 	before := b.state.Load()
-	b.taskTarget = req.target
+	b.serving, b.taskTarget = req, req.target
 	answer.Header().Set("Content-Type", "text/xml; charset=utf-8")
 	b.service.ServeSDK(answer, req.forVcsim())
 
@@ -51,7 +52,10 @@ func (b *backend) intercept(ctx *simulator.Context, method *simulator.Method) (m
 	case isLongPoll(method.Name):
 		b.waiting.Store(waitKey{ctx.Session.Key, method.This}, object)
 	case strings.HasSuffix(method.Name, "_Task"):
-		if run := b.planTask(ctx, object, method); run != nil {
+		if planned := b.takeCallFault(b.serving, FailTask); planned != nil {
+			b.taskTarget = cmp.Or(namedTarget(method.Body), b.taskTarget)
+			redirect(method, failWith(planned.methodFault()))
+		} else if run := b.planTask(ctx, object, method); run != nil {
 			redirect(method, run)
 		}
 	}

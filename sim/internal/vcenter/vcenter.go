@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/vmware/govmomi/vim25/types"
-
 	"github.com/vrepro/vrepro/internal/loopback"
 )
 
@@ -52,6 +50,9 @@ func New(options Options) (*VCenter, error) {
 func withDefaults(o Options) Options {
 	if o.Publish == nil {
 		o.Publish = func(t time.Time) time.Time { return t }
+	}
+	if o.WakeAt == nil {
+		o.WakeAt = func(time.Time) {}
 	}
 	if o.OnCall == nil {
 		o.OnCall = func(Call) {}
@@ -150,19 +151,6 @@ func (v *VCenter) EndSessions() {
 func (v *VCenter) LimitSessions(n int) {
 	_ = v.locked(func(b *backend) error {
 		b.sessionLimit = n
-		return nil
-	})
-}
-
-// FailTasks makes the next tasks of a method, such as CloneVM_Task, start and then fail with no effect.
-// The target is as in [Task]; an empty one matches all. A negative number of times has no end.
-// A nil fault stands for a SystemError.
-func (v *VCenter) FailTasks(method, target string, times int, fault types.BaseMethodFault) {
-	if fault == nil {
-		fault = &types.SystemError{Reason: "the task failed"}
-	}
-	_ = v.locked(func(b *backend) error {
-		b.failures = append(b.failures, &plannedFailure{method: method, target: target, times: times, fault: fault})
 		return nil
 	})
 }
