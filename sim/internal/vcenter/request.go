@@ -15,6 +15,9 @@ import (
 	"github.com/vmware/govmomi/vim25/types"
 )
 
+// cnsPath is the SOAP endpoint of Cloud Native Storage.
+const cnsPath = "/vsanHealth"
+
 // request is one HTTP request, read in full and named.
 type request struct {
 	http   *http.Request
@@ -48,7 +51,7 @@ func (r *request) forVcsim() *http.Request {
 
 func (b *backend) parse(client string, r *http.Request, body []byte) *request {
 	req := &request{http: r, body: body, client: client}
-	if r.Method == http.MethodPost && r.URL.Path == vim25.Path {
+	if r.Method == http.MethodPost && (r.URL.Path == vim25.Path || r.URL.Path == cnsPath) {
 		req.method, req.this = soapMethod(body)
 	}
 	if req.isSOAP() {
