@@ -89,6 +89,7 @@ func classCluster(shape fixtures.Cluster) *clusterv1.Cluster {
 		workers.Variables.Overrides = slices.Concat(labelsVariable(pool.Labels), volumesVariable(classes.NodePoolVolumes, pool.Volumes))
 		topology.Workers.MachineDeployments = append(topology.Workers.MachineDeployments, workers)
 	}
+	overrideHealthChecks(&topology, shape.HealthCheck)
 	return &clusterv1.Cluster{
 		ObjectMeta: metav1.ObjectMeta{Namespace: shape.Namespace, Name: shape.Name},
 		Spec:       clusterv1.ClusterSpec{Topology: topology},

@@ -1,12 +1,15 @@
 package blueprint
 
 import (
+	"cmp"
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vrepro/vrepro/fixtures"
@@ -17,13 +20,51 @@ func Workloads(flavour fixtures.Flavour, cluster fixtures.Cluster) (objects []cl
 	objects = storageClasses(flavour)
 	for _, workload := range cluster.Workloads {
 		objects = append(objects, application(workload)...)
+		if workload.DisruptionBudget != nil {
+			objects = append(objects, disruptionBudget(workload))
+		}
 	}
 	return objects
 }
 
+func podsOf(workload fixtures.Workload) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{"app": workload.Name}}
+}
+
+func disruptionBudget(workload fixtures.Workload) *policyv1.PodDisruptionBudget {
+	return &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: workload.Name},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector:     podsOf(workload),
+			MinAvailable: amount(workload.DisruptionBudget.MinAvailable), MaxUnavailable: amount(workload.DisruptionBudget.MaxUnavailable),
+		},
+	}
+}
+
+func amount(value fixtures.Amount) *intstr.IntOrString {
+	if value == "" {
+		return nil
+	}
+	return new(intstr.Parse(string(value)))
+}
+
+func tolerations(workload fixtures.Workload) (all []corev1.Toleration) {
+	for _, t := range workload.Tolerations {
+		operator := corev1.TolerationOpExists
+		if t.Value != "" {
+			operator = corev1.TolerationOpEqual
+		}
+		all = append(all, corev1.Toleration{
+			Key: t.Key, Operator: cmp.Or(corev1.TolerationOperator(t.Operator), operator), Value: t.Value,
+			Effect: corev1.TaintEffect(t.Effect), TolerationSeconds: t.TolerationSeconds,
+		})
+	}
+	return all
+}
+
 func application(workload fixtures.Workload) []client.Object {
 	meta := metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: workload.Name}
-	selector := &metav1.LabelSelector{MatchLabels: map[string]string{"app": workload.Name}}
+	selector := podsOf(workload)
 	container := corev1.Container{Name: "app", Image: "registry.localhost/" + workload.Name}
 	var claims []corev1.PersistentVolumeClaim
 	for i := range workload.Volumes {
@@ -39,8 +80,8 @@ func application(workload fixtures.Workload) []client.Object {
 		})
 	}
 	pod := corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: selector.MatchLabels},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{container}, NodeSelector: workload.NodeSelector},
+		ObjectMeta: metav1.ObjectMeta{Labels: selector.MatchLabels, Finalizers: workload.Finalizers},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{container}, NodeSelector: workload.NodeSelector, Tolerations: tolerations(workload)},
 	}
 	switch workload.Kind {
 	case "DaemonSet":
