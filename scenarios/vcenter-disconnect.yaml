@@ -71,7 +71,9 @@ arms:
   steps:
   - tick
   - cut
+  # The VSphereVMs share one session, and the VSphereCluster has another.
   - patch: {resource: vspherevms, limit: 1, merge: {metadata: {annotations: {example.com/poke: now}}}}
+  - patch: {resource: vsphereclusters, merge: {metadata: {annotations: {example.com/poke: now}}}}
   - expect: {within: 1m, logs: [{from: capv@v1.5.3, text: unable to check if vim session is active}]}
   - advance: 12m
   - heal

@@ -3,11 +3,13 @@ package sim
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/sim/internal/blueprint"
 	"github.com/vrepro/vrepro/sim/internal/component"
 )
@@ -42,7 +44,8 @@ func (w *World) install(ctx context.Context) error {
 	for _, program := range w.programs.all {
 		if !program.Static {
 			deployment := blueprint.Deployment(program.Component, w.programs.releases[program.Name])
-			if err := ensure(ctx, program.cluster, blueprint.Namespace(program.Namespace), deployment); err != nil {
+			objects := slices.Concat([]client.Object{blueprint.Namespace(program.Namespace)}, w.configuration(program), []client.Object{deployment})
+			if err := ensure(ctx, program.cluster, objects...); err != nil {
 				return err
 			}
 		}
@@ -58,11 +61,23 @@ func (w *World) install(ctx context.Context) error {
 		return err
 	}
 	for _, cluster := range w.shape.Clusters {
-		if err := ensure(ctx, w.site.Management, blueprint.Cluster(w.shape.Flavour, cluster)...); err != nil {
+		if err := ensure(ctx, w.site.Management, blueprint.Cluster(w.shape.Flavour, cluster, w.site.VCenter.Thumbprint())...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// configuration is a program's Secret, if it has one. In the other flavours, no program logs in with one.
+func (w *World) configuration(p *program) []client.Object {
+	if p.ConfigSecret == "" || w.shape.Flavour != fixtures.TKG {
+		return nil
+	}
+	thumbprint := w.site.VCenter.Thumbprint()
+	if p.cluster == w.site.Management {
+		thumbprint = "" // CAPV takes it from the object that it reconciles.
+	}
+	return []client.Object{blueprint.Credentials(client.ObjectKey{Namespace: p.Namespace, Name: p.ConfigSecret}, thumbprint)}
 }
 
 // ensure creates those of the objects that do not exist.

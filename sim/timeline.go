@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/vrepro/vrepro/internal/kube"
+	"github.com/vrepro/vrepro/internal/loopback"
+	"github.com/vrepro/vrepro/sim/internal/component"
 )
 
 // Event is one entry of a world's timeline.
@@ -87,16 +89,17 @@ func newTimeline(earlierHash string) *timeline {
 func (t *timeline) add(e Event) {
 	t.events = append(t.events, e)
 	fmt.Fprintln(t.digest, e.At.UnixNano(), e.Where, e.Actor, e.Verb, e.Kind, e.Name, e.Outcome)
-	_ = json.NewEncoder(t.digest).Encode(normalised(e.After)) // It was decoded from JSON.
+	encoded, _ := json.Marshal(normalised(e.After)) // It was decoded from JSON.
+	fmt.Fprintln(t.digest, loopback.MaskThumbprints(string(encoded)))
 }
 
-// normalised leaves out what the API server draws at random or numbers as it goes.
+// normalised leaves out what the API server draws at random or numbers as it goes, and thumbprint fields.
 func normalised(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		kept := make(map[string]any, len(value))
 		for key, item := range value {
-			if key != "uid" && key != "resourceVersion" && key != "managedFields" {
+			if key != "uid" && key != "resourceVersion" && key != "managedFields" && key != component.ThumbprintKey {
 				kept[key] = normalised(item)
 			}
 		}

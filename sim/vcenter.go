@@ -72,7 +72,7 @@ func (v *VCenter) URL() *url.URL {
 // RootCAs verify the certificate at URL.
 func (v *VCenter) RootCAs() *x509.CertPool { return v.endpoint.RootCAs }
 
-// CertificatePEM is the self-signed certificate at URL.
+// CertificatePEM is the self-signed certificate at URL, which also signs any replacement.
 func (v *VCenter) CertificatePEM() []byte { return slices.Clone(v.certificate) }
 
 // Inventory returns the VMs, disks, libraries and task history.
@@ -80,12 +80,6 @@ func (v *VCenter) Inventory() Inventory { return v.world.site.VCenter.Inventory(
 
 // Calls returns the requests since the world was handed out. They must not be changed.
 func (v *VCenter) Calls() []Call { return slices.Clip(v.world.timeline.calls) }
-
-// Sessions counts the live sessions.
-func (v *VCenter) Sessions() int { return v.world.site.VCenter.Sessions() }
-
-// EndSessions logs every client out, as a restart of vCenter does.
-func (v *VCenter) EndSessions() { v.world.site.VCenter.EndSessions() }
 
 // SetLink changes one component's link.
 func (v *VCenter) SetLink(component string, condition LinkCondition) error {

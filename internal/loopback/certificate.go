@@ -10,27 +10,44 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"net"
+	"regexp"
+	"strings"
 	"time"
 )
 
-// NewCertificate returns a self-signed certificate, with Leaf set.
+// NewCertificate returns a self-signed certificate, with Leaf set. It is valid on the virtual clock and the wall clock.
 func NewCertificate() (tls.Certificate, error) {
+	template := newTemplate("vrepro", time.Now().AddDate(100, 0, 0))
+	template.IsCA, template.KeyUsage = true, template.KeyUsage|x509.KeyUsageCertSign
+	return create(template, tls.Certificate{})
+}
+
+// Issue returns a certificate that is signed by one from NewCertificate, with Leaf set.
+func Issue(issuer tls.Certificate, notAfter time.Time) (tls.Certificate, error) {
+	return create(newTemplate("vrepro server", notAfter), issuer)
+}
+
+func newTemplate(name string, notAfter time.Time) *x509.Certificate {
+	return &x509.Certificate{
+		Subject:               pkix.Name{CommonName: name},
+		NotBefore:             time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC),
+		NotAfter:              notAfter,
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		KeyUsage:              x509.KeyUsageDigitalSignature,
+		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		BasicConstraintsValid: true,
+	}
+}
+
+func create(template *x509.Certificate, issuer tls.Certificate) (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	now := time.Now() // TLS clients check the wall clock.
-	template := &x509.Certificate{
-		Subject:               pkix.Name{CommonName: "vrepro"},
-		NotBefore:             now.Add(-time.Hour),
-		NotAfter:              now.AddDate(1, 0, 0),
-		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
-		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
-		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		IsCA:                  true,
-		BasicConstraintsValid: true,
+	if issuer.Leaf == nil {
+		issuer = tls.Certificate{Leaf: template, PrivateKey: key}
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	der, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
@@ -41,4 +58,14 @@ func NewCertificate() (tls.Certificate, error) {
 // PEM encodes the certificate for a client to trust.
 func PEM(certificate tls.Certificate) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Leaf.Raw})
+}
+
+var thumbprint = regexp.MustCompile(`[0-9A-F]{2}(:[0-9A-F]{2}){7,}`)
+
+// MaskThumbprints hides the thumbprints in a text that calls them so. Keys are random, so they differ between equal runs.
+func MaskThumbprints(text string) string {
+	if !strings.Contains(text, "humbprint") {
+		return text
+	}
+	return thumbprint.ReplaceAllString(text, "THUMBPRINT")
 }

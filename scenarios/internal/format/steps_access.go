@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -14,8 +15,64 @@ type AccessSteps struct {
 	CallFault *CallFault `json:"callFault,omitempty"`
 	// ClearCallFaults ends call faults, and releases the calls that they delay.
 	ClearCallFaults *ClearCallFaults `json:"clearCallFaults,omitempty"`
-	// EndSessions logs every client out of vCenter.
-	EndSessions *struct{} `json:"endSessions,omitempty"`
+
+	// ChangePassword gives the components' account this password, in vCenter alone. Sessions live on.
+	ChangePassword *string `json:"changePassword,omitempty"`
+	// LockoutPolicy lets failed logins lock the components' account.
+	LockoutPolicy *LockoutPolicy `json:"lockoutPolicy,omitempty"`
+	// UnlockAccount lifts that lock.
+	UnlockAccount *struct{} `json:"unlockAccount,omitempty"`
+	// DenyPrivilege takes a privilege from the components' account, such as Sessions.ValidateSession.
+	DenyPrivilege *string `json:"denyPrivilege,omitempty"`
+	// GrantPrivilege gives it back.
+	GrantPrivilege *string `json:"grantPrivilege,omitempty"`
+
+	// EndSessions logs clients out of vCenter.
+	EndSessions *EndSessions `json:"endSessions,omitempty"`
+	// LimitSessions answers the components' logins with 503 while they have too many sessions.
+	LimitSessions *LimitSessions `json:"limitSessions,omitempty"`
+	// RestartVCenter ends every session, and answers the components with 503 for a while. It does not wait.
+	RestartVCenter *RestartVCenter `json:"restartVCenter,omitempty"`
+	// VCenterCertificate replaces vCenter's certificate or lets it expire, and ends the components' connections.
+	VCenterCertificate *string `json:"vcenterCertificate,omitempty" jsonschema:"enum=replace,enum=expire"`
+}
+
+// The values of VCenterCertificate.
+const (
+	ReplaceVCenterCertificate = "replace"
+	ExpireVCenterCertificate  = "expire"
+)
+
+// LockoutPolicy says when the account is locked.
+type LockoutPolicy struct {
+	// Failures is how many failed logins in a row lock it. 0 is never.
+	Failures int `json:"failures"`
+	// Within is the time in which they must come. The default is any.
+	Within Duration `json:"within,omitempty"`
+	// UnlockAfter is how long the lock lasts. The default is until unlockAccount.
+	UnlockAfter Duration `json:"unlockAfter,omitempty"`
+}
+
+// EndSessions selects sessions.
+type EndSessions struct {
+	// Client is a component, or operator. The default is all.
+	Client string `json:"client,omitempty"`
+	// API is soap or rest. The default is both.
+	API sim.API `json:"api,omitempty" jsonschema:"enum=soap,enum=rest"`
+}
+
+// LimitSessions is a limit on the components' sessions.
+type LimitSessions struct {
+	// Max is how many they may have together. 0 lifts the limit.
+	Max int `json:"max"`
+	// API is soap or rest. The default counts both.
+	API sim.API `json:"api,omitempty" jsonschema:"enum=soap,enum=rest"`
+}
+
+// RestartVCenter is an outage.
+type RestartVCenter struct {
+	// DownFor is how long it lasts. The default is no time at all.
+	DownFor Duration `json:"downFor,omitempty"`
 }
 
 // CallFault lasts for some calls, for a while, or else until it is cleared.
@@ -55,6 +112,20 @@ func (v *validator) accessStep(path string, s AccessSteps) {
 	switch {
 	case s.CallFault != nil:
 		v.callFault(path, *s.CallFault)
+	case s.ChangePassword != nil:
+		v.require(path, *s.ChangePassword != "", "the password cannot be empty")
+	case s.LockoutPolicy != nil:
+		v.require(path+".failures", s.LockoutPolicy.Failures >= 0, `"failures" cannot be negative`)
+	case s.DenyPrivilege != nil, s.GrantPrivilege != nil:
+		v.check(path, suggest.Check("privilege", *cmp.Or(s.DenyPrivilege, s.GrantPrivilege), sim.Privileges()))
+	case s.EndSessions != nil:
+		v.vcenterClient(path, s.EndSessions.Client)
+		v.check(path+".api", sim.CheckAPI(s.EndSessions.API))
+	case s.LimitSessions != nil:
+		v.require(path+".max", s.LimitSessions.Max >= 0, `"max" cannot be negative`)
+		v.check(path+".api", sim.CheckAPI(s.LimitSessions.API))
+	case s.VCenterCertificate != nil:
+		v.check(path, suggest.Check("change", *s.VCenterCertificate, []string{ReplaceVCenterCertificate, ExpireVCenterCertificate}))
 	}
 }
 

@@ -15,11 +15,31 @@ func (p *Player) accessStep(_ context.Context, s format.AccessSteps) error {
 		return vcenter.AddCallFault(callFault(*s.CallFault))
 	case s.ClearCallFaults != nil:
 		return vcenter.ClearCallFaults(s.ClearCallFaults.Name)
+	case s.DenyPrivilege != nil:
+		return vcenter.SetPrivilege(*s.DenyPrivilege, false)
+	case s.GrantPrivilege != nil:
+		return vcenter.SetPrivilege(*s.GrantPrivilege, true)
 	case s.EndSessions != nil:
-		vcenter.EndSessions()
-		return nil
+		return vcenter.EndSessionsOf(s.EndSessions.Client, s.EndSessions.API)
+	case s.LimitSessions != nil:
+		return vcenter.LimitSessions(s.LimitSessions.API, s.LimitSessions.Max)
+	case s.VCenterCertificate != nil && *s.VCenterCertificate == format.ExpireVCenterCertificate:
+		return vcenter.ExpireCertificate()
+	case s.VCenterCertificate != nil:
+		return vcenter.ReplaceCertificate()
+	case s.ChangePassword != nil:
+		vcenter.SetPassword(*s.ChangePassword)
+	case s.LockoutPolicy != nil:
+		policy := s.LockoutPolicy
+		vcenter.SetLockout(sim.Lockout{Failures: policy.Failures, Within: time.Duration(policy.Within), UnlockAfter: time.Duration(policy.UnlockAfter)})
+	case s.UnlockAccount != nil:
+		vcenter.Unlock()
+	case s.RestartVCenter != nil:
+		vcenter.Restart(time.Duration(s.RestartVCenter.DownFor))
+	default:
+		return errNoAction
 	}
-	return errNoAction
+	return nil
 }
 
 func callFault(f format.CallFault) sim.CallFault {

@@ -112,12 +112,12 @@ func Platform(world fixtures.World) ([]client.Object, error) {
 }
 
 // Cluster is what an operator creates in the management cluster to get the cluster.
-func Cluster(flavour fixtures.Flavour, cluster fixtures.Cluster) []client.Object {
+func Cluster(flavour fixtures.Flavour, cluster fixtures.Cluster, thumbprint string) []client.Object {
 	switch {
 	case flavour == fixtures.Plain:
 		return nil
 	case flavour == fixtures.TKG:
-		return tkgCluster(cluster)
+		return tkgCluster(cluster, thumbprint)
 	case cluster.Class == "":
 		return []client.Object{tanzuKubernetesCluster(cluster)}
 	}

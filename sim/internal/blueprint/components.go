@@ -6,8 +6,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vrepro/vrepro/sim/internal/component"
+	"github.com/vrepro/vrepro/sim/internal/vcenter"
 )
 
 // ControlPlaneRole labels control plane Nodes.
@@ -51,6 +53,18 @@ func Deployment(c component.Component, release string) *appsv1.Deployment {
 			},
 		},
 	}
+}
+
+// Credentials is a Secret with the service account, and with vCenter's thumbprint unless that is empty.
+func Credentials(key client.ObjectKey, thumbprint string) *corev1.Secret {
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name},
+		Data:       map[string][]byte{component.UsernameKey: []byte(vcenter.ServiceAccount), component.PasswordKey: []byte(vcenter.InitialPassword)},
+	}
+	if thumbprint != "" {
+		secret.Data[component.ThumbprintKey] = []byte(thumbprint)
+	}
+	return secret
 }
 
 // StaticPod is the manifest of a static component.

@@ -32,10 +32,10 @@ func MachineTemplateName(cluster, version string) string {
 	return cluster + "-" + strings.NewReplacer(".", "-", "+", "-").Replace(version)
 }
 
-func machineTemplate(cluster client.ObjectKey, shape fixtures.Cluster) (*capv.VSphereMachineTemplate, clusterv1.ContractVersionedObjectReference) {
+func machineTemplate(cluster client.ObjectKey, shape fixtures.Cluster, thumbprint string) (*capv.VSphereMachineTemplate, clusterv1.ContractVersionedObjectReference) {
 	template := &capv.VSphereMachineTemplate{ObjectMeta: meta(cluster, MachineTemplateName(shape.Name, shape.Version))}
 	template.Spec.Template.Spec.VirtualMachineCloneSpec = capv.VirtualMachineCloneSpec{
-		Template: fixtures.ImageName(shape.Version), Server: server,
+		Template: fixtures.ImageName(shape.Version), Server: server, Thumbprint: thumbprint,
 		Datacenter: vcenter.Datacenter, Datastore: vcenter.Datastore, Folder: vcenter.VMFolder, ResourcePool: vcenter.ResourcePool,
 		Network: network(shape),
 	}
@@ -50,10 +50,11 @@ func registration(nodeLabels map[string]string) bootstrapv1.NodeRegistrationOpti
 	return bootstrapv1.NodeRegistrationOptions{KubeletExtraArgs: arguments}
 }
 
-// tkgCluster is a cluster with no ClusterClass. The Cluster comes first, as in clusterctl's templates.
-func tkgCluster(shape fixtures.Cluster) []client.Object {
+// tkgCluster is a cluster with no ClusterClass. As in clusterctl's templates, the Cluster comes before its parts,
+// and the thumbprint is both in the VSphereCluster and in the machine template.
+func tkgCluster(shape fixtures.Cluster, thumbprint string) []client.Object {
 	key := client.ObjectKey{Namespace: shape.Namespace, Name: shape.Name}
-	template, templateRef := machineTemplate(key, shape)
+	template, templateRef := machineTemplate(key, shape, thumbprint)
 	controlPlane := &controlplanev1.KubeadmControlPlane{
 		ObjectMeta: meta(key, shape.Name+"-"+ControlPlanePool),
 		Spec:       controlplanev1.KubeadmControlPlaneSpec{Replicas: &shape.ControlPlane.Replicas, Version: shape.Version},
@@ -62,11 +63,14 @@ func tkgCluster(shape fixtures.Cluster) []client.Object {
 	controlPlane.Spec.KubeadmConfigSpec.InitConfiguration.NodeRegistration = registration(nil)
 	controlPlane.Spec.KubeadmConfigSpec.JoinConfiguration.NodeRegistration = registration(nil)
 	objects := []client.Object{
+		Credentials(key, ""),
 		&clusterv1.Cluster{ObjectMeta: meta(key, shape.Name), Spec: clusterv1.ClusterSpec{
 			InfrastructureRef: reference(capv.GroupVersion.Group, "VSphereCluster", shape.Name),
 			ControlPlaneRef:   reference(controlplanev1.GroupVersion.Group, "KubeadmControlPlane", controlPlane.Name),
 		}},
-		&capv.VSphereCluster{ObjectMeta: meta(key, shape.Name), Spec: capv.VSphereClusterSpec{Server: server}},
+		&capv.VSphereCluster{ObjectMeta: meta(key, shape.Name), Spec: capv.VSphereClusterSpec{
+			Server: server, Thumbprint: thumbprint, IdentityRef: &capv.VSphereIdentityReference{Kind: capv.SecretKind, Name: shape.Name},
+		}},
 		template,
 		controlPlane,
 	}

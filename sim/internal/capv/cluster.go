@@ -2,6 +2,7 @@ package capv
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
@@ -39,10 +40,10 @@ func (r clusterReconciler) reconcile(ctx context.Context, infra *infrav1.VSphere
 	}
 	controllerutil.AddFinalizer(infra, infrav1.ClusterFinalizer)
 
-	session, err := r.sessions.getOrCreate(ctx, infra.Spec.Server)
+	session, err := r.sessions.forCluster(ctx, infra)
 	if err != nil {
 		r.markAvailable(infra, failed(infrav1.VCenterUnreachableReason, clusterv1beta1.ConditionSeverityError, err))
-		return reconcile.Result{}, err
+		return reconcile.Result{}, fmt.Errorf("unexpected error while probing vcenter for %s/%s: %w", infra.Namespace, infra.Name, err)
 	}
 	if err := defaultEndpoint(r.env, cluster, &infra.Spec.ControlPlaneEndpoint); err != nil {
 		return reconcile.Result{}, err

@@ -15,6 +15,8 @@ const (
 	releaseDropInCallback      = "v1.5.6"
 	releaseMutableThumbprint   = "v1.7.0"
 	releaseLostVMIsNotTerminal = "v1.8.0"
+	releaseLogsOutOfREST       = "v1.8.5"
+	releaseNoKeepAlive         = "v1.10.1"
 )
 
 // resyncPeriod is upstream's ten minutes plus a fixed share of controller-runtime's jitter, which keeps resyncs
@@ -28,8 +30,12 @@ func Component() component.Component {
 		Namespace:  "capv-system",
 		Deployment: "capv-controller-manager",
 		Containers: []string{"manager"},
-		Releases:   []string{releaseLogoutInCallback, releaseDropInCallback, releaseMutableThumbprint, releaseLostVMIsNotTerminal},
-		Start:      start,
+		Releases: []string{
+			releaseLogoutInCallback, releaseDropInCallback, releaseMutableThumbprint, releaseLostVMIsNotTerminal,
+			releaseLogsOutOfREST, releaseNoKeepAlive,
+		},
+		ConfigSecret: "capv-manager-bootstrap-credentials",
+		Start:        start,
 	}
 }
 
@@ -44,6 +50,7 @@ func start(env *component.Env) error {
 		return err
 	}
 	sessions := newSessionCache(env, endpoint)
+	serveWebhooks(env)
 	startClusters(env, sessions)
 	startMachines(env)
 	startVMs(env, sessions)

@@ -31,7 +31,7 @@ const (
 func Component() component.Component {
 	return component.Component{
 		Name: "cloud-provider", Namespace: metav1.NamespaceSystem, Deployment: program, Containers: []string{program},
-		Releases: []string{"v1.34.0"}, Start: start,
+		Releases: []string{"v1.34.0"}, ConfigSecret: "cloud-provider-vsphere-credentials", Start: start,
 	}
 }
 

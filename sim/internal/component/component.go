@@ -67,6 +67,16 @@ const (
 	VirtualMachineWebhookPath = "/default-validate-vmoperator-vmware-com-v1alpha1-virtualmachine"
 )
 
+// ValidatedByCAPV lists the kinds, in lower case, whose updates go through CAPV's webhooks.
+func ValidatedByCAPV() []string {
+	return []string{"vspherevm", "vspheremachine", "vspheremachinetemplate"}
+}
+
+// CAPVWebhookPath is where CAPV validates one of those kinds.
+func CAPVWebhookPath(kind string) string {
+	return "/validate-infrastructure-cluster-x-k8s-io-v1beta1-" + kind
+}
+
 // The guestinfo keys through which a provider hands a VM to its guest.
 const (
 	// UserDataKey holds the bootstrap data, in base64.

@@ -91,9 +91,6 @@ func (e *Env) Workload(key client.ObjectKey) *Cluster {
 	return nil
 }
 
-// VCenter returns the component's own link.
-func (e *Env) VCenter() (vsphere.Endpoint, error) { return e.world.Link(e.component.Name) }
-
 // Connect returns a connection over that link, which logs in when it is first used and ends with the process.
 func (e *Env) Connect() (*vsphere.Connection, error) {
 	endpoint, err := e.VCenter()

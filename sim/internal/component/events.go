@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vrepro/vrepro/internal/kube"
+	"github.com/vrepro/vrepro/internal/loopback"
 )
 
 // client-go's recorder lets a burst of events through, and then one in each refill period. Here the burst is
@@ -26,7 +27,7 @@ const (
 func (e *Env) Event(ctx context.Context, source string, object client.Object, eventType, reason, message string) {
 	kind := e.Client.KindOf(object)
 	identity := fnv.New64a()
-	fmt.Fprint(identity, source, kind.Kind, object.GetCreationTimestamp().Unix(), reason, message)
+	fmt.Fprint(identity, source, kind.Kind, object.GetCreationTimestamp().Unix(), reason, loopback.MaskThumbprints(message))
 	namespace := cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)
 	name := fmt.Sprintf("%s.%016x", object.GetName(), identity.Sum64())
 	now := metav1.NewTime(e.Now())

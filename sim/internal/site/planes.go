@@ -119,7 +119,7 @@ func webhooks() []controlplane.Webhook {
 			all = append(all, controlplane.Webhook{Owner: owners[kind.group], Name: "default" + name, Path: "/mutate" + path, Mutating: true, Rule: rule(version, kind.plural)})
 		}
 	}
-	return all
+	return append(all, capvWebhooks()...)
 }
 
 // mountClusterAPI serves upstream's defaulting, validation and conversion. They can be set up only through a

@@ -136,13 +136,19 @@ func onScheduler[T any](e *engine.Engine, f func(T)) func(T) {
 // Clusters returns the management cluster, then the workload clusters.
 func (s *Site) Clusters() []*component.Cluster { return s.clusters }
 
-// Endpoint returns a client's link to vCenter. A scheduled link serves steps, and any other serves outsiders.
+// Endpoint returns a client's link to vCenter. A scheduled link serves steps, which get the service account with its
+// present password. Any other serves outsiders, who are the administrator.
 func (s *Site) Endpoint(name string, scheduled bool) (vsphere.Endpoint, error) {
 	link, err := s.VCenter.Link(name, scheduled)
 	if err != nil {
 		return vsphere.Endpoint{}, err
 	}
-	return vsphere.Endpoint{URL: link.URL(), Username: vcenter.Username, Password: s.password, RootCAs: link.RootCAs()}, nil
+	endpoint := vsphere.Endpoint{URL: link.URL(), Username: vcenter.Username, Password: s.password, RootCAs: link.RootCAs()}
+	if scheduled {
+		endpoint.Username, endpoint.Password, endpoint.Pass = vcenter.ServiceAccount, s.VCenter.Password(), link.Pass()
+		endpoint.Now, endpoint.OnDial = s.Engine.Now, s.VCenter.OnNewCertificate
+	}
+	return endpoint, nil
 }
 
 func (s *Site) drain(context.Context) error {

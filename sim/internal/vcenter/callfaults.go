@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/types"
 	vimxml "github.com/vmware/govmomi/vim25/xml"
 )
@@ -160,13 +159,6 @@ func (f *plannedFault) methodFault() types.BaseMethodFault {
 // subjects names what a call acts on, creates, searches for or reads.
 func (b *backend) subjects(req *request) []string {
 	names := []string{req.target}
-	if !req.isSOAP() {
-		return names
-	}
-	method, err := simulator.UnmarshalBody(types.TypeFunc(), req.body)
-	if err != nil {
-		return names
-	}
 	byIdentifier := func(id string) {
 		for _, vm := range b.state.Load().VMs {
 			if id != "" && (vm.UUID == id || vm.InstanceUUID == id || vm.Address == id) {
@@ -181,7 +173,7 @@ func (b *backend) subjects(req *request) []string {
 			}
 		}
 	}
-	switch body := method.Body.(type) {
+	switch body := req.decode().(type) {
 	case *types.FindByUuid:
 		byIdentifier(body.Uuid)
 	case *types.FindAllByUuid:

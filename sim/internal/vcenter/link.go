@@ -3,7 +3,6 @@ package vcenter
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"io"
 	"log"
 	"net"
@@ -13,9 +12,6 @@ import (
 	"time"
 
 	"github.com/vmware/govmomi/vim25"
-	"github.com/vmware/govmomi/vim25/soap"
-
-	"github.com/vrepro/vrepro/internal/loopback"
 )
 
 // Link is the network path between one client and the vCenter.
@@ -52,28 +48,13 @@ func newLink(v *VCenter, client string, scheduled bool) (*Link, error) {
 		ReadHeaderTimeout: time.Minute,
 	}
 	go func() {
-		_ = l.server.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{v.cert}}))
+		_ = l.server.Serve(tls.NewListener(listener, &tls.Config{GetCertificate: l.certificate}))
 	}()
 	return l, nil
 }
 
 // URL is the SOAP endpoint, without credentials.
 func (l *Link) URL() *url.URL { return &url.URL{Scheme: "https", Host: l.address, Path: vim25.Path} }
-
-// RootCAs returns a pool that trusts the link.
-func (l *Link) RootCAs() *x509.CertPool {
-	pool := x509.NewCertPool()
-	pool.AddCert(l.vcenter.cert.Leaf)
-	return pool
-}
-
-// CertificatePEM returns the link's self-signed certificate.
-func (l *Link) CertificatePEM() []byte {
-	return loopback.PEM(l.vcenter.cert)
-}
-
-// Thumbprint returns the certificate's SHA-1 thumbprint in vSphere's notation.
-func (l *Link) Thumbprint() string { return soap.ThumbprintSHA1(l.vcenter.cert.Leaf) }
 
 // Set changes how the link treats new and held requests.
 func (l *Link) Set(condition Condition) {
@@ -120,7 +101,7 @@ func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	req := b.parse(l.client, r, body)
-	req.scheduled = l.scheduled
+	req.scheduled, req.hasPass = l.scheduled, l.showsPass(r)
 	if !l.delay(b, req) {
 		drop(w, r, Refuse)
 		return

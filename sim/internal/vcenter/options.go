@@ -20,8 +20,9 @@ type Scheduler interface {
 type Options struct {
 	Inventory Inventory
 	Scheduler Scheduler
-	Password  string
-	// Certificate is that of every link. The default is a new one.
+	// Password is the administrator's.
+	Password string
+	// Certificate is the first of every link. The default is a new one.
 	Certificate tls.Certificate
 	// Dir is an existing directory for the datastore's files.
 	Dir string

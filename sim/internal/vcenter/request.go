@@ -30,6 +30,8 @@ type request struct {
 	// at is when it was last taken up, and scheduled says that it came from a scheduler step.
 	at        time.Time
 	scheduled bool
+	// hasPass and loggedIn say which valid cookies it has.
+	hasPass, loggedIn bool
 	// emptied and replyLost say what a call fault has done to it.
 	emptied, replyLost bool
 }
@@ -128,16 +130,16 @@ func (b *backend) serve(req *request) (*reply, effects, error) {
 	req.at = now
 	err := b.locked(func() error {
 		b.stampHistory(published)
+		b.keepSessions(req)
+		b.serving = req
 		switch {
-		case !b.admit(req, now):
-			answer.WriteHeader(http.StatusServiceUnavailable)
-		case b.answerWithFault(answer, req):
+		case b.turnAway(answer, req), b.answerWithFault(answer, req):
 		case req.isLongPoll():
 			polls = true
 		case req.isSOAP():
 			caused = b.serveSOAP(answer, req, now)
 		default:
-			b.serveREST(answer, req, now)
+			b.serveREST(answer, req)
 		}
 		return nil
 	})

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"path"
 	"strings"
-	"time"
 
 	"github.com/vmware/govmomi/vapi/library"
 	vapisim "github.com/vmware/govmomi/vapi/simulator"
@@ -55,7 +54,7 @@ func (s *snapshot) restTarget(r *http.Request) string {
 	return cmp.Or(s.libraryNames[id], s.itemNames[id])
 }
 
-func (b *backend) serveREST(answer *reply, req *request, now time.Time) {
+func (b *backend) serveREST(answer *reply, req *request) {
 	r := req.forVcsim()
 	b.rest.url.Host = r.Host
 	switch route := r.URL.Path; {
@@ -66,7 +65,7 @@ func (b *backend) serveREST(answer *reply, req *request, now time.Time) {
 			r.Header.Del("Authorization") // vcsim accepts any token.
 		}
 		b.rest.ServeHTTP(answer, r)
-		b.syncSessions(now)
+		b.syncSessions(req)
 	case strings.HasPrefix(route, contentPath), strings.HasPrefix(route, uploadPath):
 		if b.rest.sessions[req.sessionKey()] == nil || !b.answerForVcsim(answer, req) {
 			b.rest.ServeHTTP(answer, r)

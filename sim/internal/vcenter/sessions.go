@@ -1,9 +1,11 @@
 package vcenter
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,77 +20,122 @@ const (
 	restSessionHeader = "vmware-api-session-id"
 )
 
-// sessionTable holds the virtual time at which each of vcsim's sessions was last used.
+// API is one of vCenter's two, each with its own sessions.
+type API string
+
+// The APIs. The zero value is both together.
+const (
+	SOAP API = "soap"
+	REST API = "rest"
+)
+
+// session is what is known of one of vcsim's sessions.
+type session struct {
+	client    string
+	scheduled bool
+	api       API
+	lastUsed  time.Time
+}
+
+func (s session) expired(now time.Time) bool { return now.Sub(s.lastUsed) >= sessionTimeout }
+
 type sessionTable struct {
-	mu       sync.Mutex
-	lastUsed map[string]time.Time
+	mu    sync.Mutex
+	byKey map[string]session
 }
 
-func expired(lastUsed, now time.Time) bool { return now.Sub(lastUsed) >= sessionTimeout }
-
-func (t *sessionTable) alive(now time.Time) int {
+func (t *sessionTable) keys(match func(session) bool) (keys []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	n := 0
-	for _, lastUsed := range t.lastUsed {
-		if !expired(lastUsed, now) {
-			n++
-		}
-	}
-	return n
-}
-
-func (t *sessionTable) keys() []string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.Collect(maps.Keys(t.lastUsed))
-}
-
-func (t *sessionTable) expiredKeys(now time.Time) []string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var keys []string
-	for key, lastUsed := range t.lastUsed {
-		if expired(lastUsed, now) {
+	for key, s := range t.byKey {
+		if match(s) {
 			keys = append(keys, key)
 		}
 	}
 	return keys
 }
 
-func (t *sessionTable) touch(key string, now time.Time) {
+// touch reports whether there is such a session.
+func (t *sessionTable) touch(key string, now time.Time) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if _, ok := t.lastUsed[key]; ok {
-		t.lastUsed[key] = now
+	s, ok := t.byKey[key]
+	if ok {
+		s.lastUsed = now
+		t.byKey[key] = s
 	}
+	return ok
 }
 
 func (t *sessionTable) forget(key string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	delete(t.lastUsed, key)
+	delete(t.byKey, key)
 }
 
-// keepOnly makes keys the table's content. Those that are new were last used now.
-func (t *sessionTable) keepOnly(keys []string, now time.Time) {
+// keepOnly makes keys the table's content. Those that are new were opened by the request.
+func (t *sessionTable) keepOnly(keys []string, req *request) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	next := make(map[string]time.Time, len(keys))
+	next := make(map[string]session, len(keys))
 	for _, key := range keys {
-		next[key] = now
-		if lastUsed, ok := t.lastUsed[key]; ok {
-			next[key] = lastUsed
+		s, ok := t.byKey[key]
+		if !ok {
+			s = session{client: req.client, scheduled: req.scheduled, api: req.api(), lastUsed: req.at}
 		}
+		next[key] = s
 	}
-	t.lastUsed = next
+	t.byKey = next
 }
 
-// admit does the session keeping that precedes a call. It turns away a login beyond the limit.
-func (b *backend) admit(req *request, now time.Time) bool {
-	b.endSessions(b.sessions.expiredKeys(now))
-	b.sessions.touch(req.sessionKey(), now)
-	return !req.isLogin() || b.sessionLimit <= 0 || b.sessions.alive(now) < b.sessionLimit
+// Sessions counts the SOAP and REST sessions that are alive at the scheduler's current time.
+func (v *VCenter) Sessions() int { return v.SessionsOf("") }
+
+// SessionsOf counts those of one client, or of all if it is empty.
+func (v *VCenter) SessionsOf(client string) int {
+	b := v.backend.Load()
+	if b == nil {
+		return 0
+	}
+	now := b.options.Scheduler.Now()
+	return len(b.sessions.keys(func(s session) bool { return !s.expired(now) && (client == "" || s.client == client) }))
+}
+
+// EndSessions ends every session.
+func (v *VCenter) EndSessions() { v.EndSessionsOf("", "") }
+
+// EndSessionsOf ends one client's sessions on one API. An empty client or API stands for all.
+func (v *VCenter) EndSessionsOf(client string, api API) {
+	v.change(func(b *backend) {
+		b.endSessions(b.sessions.keys(func(s session) bool { return (client == "" || s.client == client) && (api == "" || s.api == api) }))
+	})
+}
+
+// LimitSessions answers the components' logins to an API with 503 while they have n sessions on it. Zero lifts the limit.
+func (v *VCenter) LimitSessions(api API, n int) {
+	v.change(func(b *backend) { b.sessionLimits[api] = n })
+}
+
+// keepSessions does the session keeping that precedes a call.
+func (b *backend) keepSessions(req *request) {
+	b.endSessions(b.sessions.keys(func(s session) bool { return s.expired(req.at) }))
+	req.loggedIn = b.sessions.touch(req.sessionKey(), req.at)
+}
+
+func (b *backend) refuseExtraSession(answer *reply, req *request) bool {
+	if !req.isLogin() {
+		return false
+	}
+	for _, api := range []API{req.api(), ""} {
+		limit := b.sessionLimits[api]
+		count := len(b.sessions.keys(func(s session) bool { return s.scheduled && (api == "" || s.api == api) }))
+		if limit > 0 && count >= limit {
+			writeRESTError(answer, http.StatusServiceUnavailable,
+				fmt.Sprintf("User session count is limited to %d. Existing session count is %d for user %s", limit, count, ServiceAccount))
+			return true
+		}
+	}
+	return false
 }
 
 func (b *backend) endSessions(keys []string) {
@@ -100,14 +147,21 @@ func (b *backend) endSessions(keys []string) {
 }
 
 // syncSessions learns of logins and logouts.
-func (b *backend) syncSessions(now time.Time) {
+func (b *backend) syncSessions(req *request) {
 	keys := slices.Collect(maps.Keys(b.rest.sessions))
 	// Only a session's own view of the manager has the list filled in.
 	manager := b.admin.Session.Get(*vpx.ServiceContent.SessionManager).(*simulator.SessionManager)
 	for _, session := range manager.SessionList {
 		keys = append(keys, session.Key)
 	}
-	b.sessions.keepOnly(keys, now)
+	b.sessions.keepOnly(keys, req)
+}
+
+func (r *request) api() API {
+	if strings.HasPrefix(r.http.URL.Path, "/rest/") {
+		return REST
+	}
+	return SOAP
 }
 
 func (r *request) isLogin() bool {

@@ -43,7 +43,7 @@ func TestSessionsEnd(t *testing.T) {
 
 func TestSessionLimit(t *testing.T) {
 	w := start(t, sample())
-	w.LimitSessions(1)
+	w.LimitSessions("", 1)
 	first, second := w.login(w.link), w.dial(w.link)
 	wantError(t, session.NewManager(second).Login(t.Context(), credentials()), "503")
 	wantError(t, rest.NewClient(second).Login(t.Context(), credentials()), "503")
@@ -57,7 +57,7 @@ func TestWrongCredentials(t *testing.T) {
 	client := w.dial(w.link)
 	for _, user := range []*url.Userinfo{url.UserPassword(vcenter.Username, "wrong"), url.UserPassword("user", password)} {
 		w.drain()
-		wantError(t, session.NewManager(client).Login(t.Context(), user), "Login failure")
+		wantError(t, session.NewManager(client).Login(t.Context(), user), "Cannot complete login due to an incorrect user name or password")
 		wantError(t, rest.NewClient(client).Login(t.Context(), user), "401")
 		w.wantEvents("call Login InvalidLogin", "call POST /rest/com/vmware/cis/session 401")
 	}

@@ -13,7 +13,7 @@ import (
 
 func (b *backend) serveSOAP(answer *reply, req *request, now time.Time) effects {
 	before := b.state.Load()
-	b.serving, b.taskTarget = req, req.target
+	b.taskTarget = req.target
 	answer.Header().Set("Content-Type", "text/xml; charset=utf-8")
 	b.service.ServeSDK(answer, req.forVcsim())
 
@@ -23,7 +23,8 @@ func (b *backend) serveSOAP(answer *reply, req *request, now time.Time) effects 
 		caused.tasks = []Task{b.record(task, Task{At: now, Client: req.client, Method: req.method, Target: b.taskTarget})}
 	}
 	if req.this.Type == "SessionManager" {
-		b.syncSessions(now)
+		b.syncSessions(req)
+		b.reword(answer, req)
 	}
 	if req.method == "RebootGuest" && answer.Code == http.StatusOK {
 		b.reboot(b.admin, b.registry.Get(req.this).(*simulator.VirtualMachine))

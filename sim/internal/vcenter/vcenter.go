@@ -1,6 +1,7 @@
 package vcenter
 
 import (
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -20,10 +21,14 @@ type VCenter struct {
 	// backend is nil after Close, so that a leftover Link pins neither vcsim nor the callbacks.
 	backend atomic.Pointer[backend]
 	state   *atomic.Pointer[snapshot]
-	cert    tls.Certificate
+	// authority is the first certificate, and signs the later ones.
+	authority    tls.Certificate
+	certificates atomic.Pointer[certificates]
+	pass         string
 
-	mu    sync.Mutex
-	links map[string]*Link
+	mu      sync.Mutex
+	links   map[string]*Link
+	hangUps []func()
 }
 
 // New builds a vCenter that holds options.Inventory. It fires no callbacks.
@@ -42,7 +47,8 @@ func New(options Options) (*VCenter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("build the vCenter: %w", err)
 	}
-	v := &VCenter{state: b.state, cert: cert, links: map[string]*Link{}}
+	v := &VCenter{state: b.state, authority: cert, pass: rand.Text(), links: map[string]*Link{}}
+	v.certificates.Store(&certificates{valid: cert})
 	v.backend.Store(b)
 	return v, nil
 }
@@ -77,6 +83,7 @@ func (v *VCenter) Close() {
 	for _, link := range v.links {
 		link.close()
 	}
+	v.hangUps = nil
 	b.close()
 }
 
@@ -129,31 +136,6 @@ func (v *VCenter) Disks() []string { return slices.Clone(v.state.Load().Disks) }
 
 // Tasks returns the history, oldest first. It is read-only.
 func (v *VCenter) Tasks() []Task { return slices.Clip(v.state.Load().Tasks) }
-
-// Sessions counts the SOAP and REST sessions that are alive at the scheduler's current time.
-func (v *VCenter) Sessions() int {
-	b := v.backend.Load()
-	if b == nil {
-		return 0
-	}
-	return b.sessions.alive(b.options.Scheduler.Now())
-}
-
-// EndSessions ends every session, as a restart of vCenter does.
-func (v *VCenter) EndSessions() {
-	_ = v.locked(func(b *backend) error {
-		b.endSessions(b.sessions.keys())
-		return nil
-	})
-}
-
-// LimitSessions answers logins with 503 while n sessions are alive. Zero lifts the limit.
-func (v *VCenter) LimitSessions(n int) {
-	_ = v.locked(func(b *backend) error {
-		b.sessionLimit = n
-		return nil
-	})
-}
 
 // SetGuestAddress reports a running VM's address as VMware Tools would. It fires no callback.
 // A power-off or a reset clears the address.

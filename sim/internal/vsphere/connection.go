@@ -5,8 +5,10 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"sync/atomic"
+	"time"
 
 	"github.com/vmware/govmomi/session"
 	"github.com/vmware/govmomi/vim25"
@@ -20,6 +22,24 @@ type Endpoint struct {
 	URL                *url.URL
 	Username, Password string
 	RootCAs            *x509.CertPool
+	// Thumbprint is accepted of a certificate that RootCAs do not vouch for. Insecure accepts any.
+	Thumbprint string
+	Insecure   bool
+
+	// The rest is set for components only.
+
+	// Pass goes with every request.
+	Pass *http.Cookie
+	// Now is the clock by which certificates expire.
+	Now func() time.Time
+	// OnDial is given the way to close each new client's connections.
+	OnDial func(hangUp func())
+}
+
+// Pinned trusts the one certificate with the thumbprint. With none it trusts any, as CAPV does.
+func (e Endpoint) Pinned(thumbprint string) Endpoint {
+	e.RootCAs, e.Thumbprint, e.Insecure = x509.NewCertPool(), thumbprint, thumbprint == ""
+	return e
 }
 
 // Dial returns a client that is not logged in, so that the caller can wrap its RoundTripper first.
@@ -27,12 +47,20 @@ func Dial(ctx context.Context, endpoint Endpoint) (*vim25.Client, error) {
 	if endpoint.URL == nil {
 		return nil, errors.New("the vCenter endpoint has no URL")
 	}
-	transport := soap.NewClient(endpoint.URL, false)
-	transport.DefaultTransport().TLSClientConfig.RootCAs = endpoint.RootCAs
+	transport := soap.NewClient(endpoint.URL, endpoint.Insecure)
+	transport.SetThumbprint(endpoint.URL.Host, endpoint.Thumbprint)
+	config := transport.DefaultTransport().TLSClientConfig
+	config.RootCAs, config.Time = endpoint.RootCAs, endpoint.Now
+	if endpoint.Pass != nil {
+		transport.Jar.SetCookies(endpoint.URL, []*http.Cookie{endpoint.Pass})
+	}
 	client, err := vim25.NewClient(ctx, transport)
 	if err != nil {
 		transport.CloseIdleConnections()
 		return nil, fmt.Errorf("connect to vCenter: %w", err)
+	}
+	if endpoint.OnDial != nil {
+		endpoint.OnDial(transport.CloseIdleConnections)
 	}
 	return client, nil
 }

@@ -12,7 +12,7 @@ func TestALabKeepsToItsOwnDirectoryAndCredentials(t *testing.T) {
 	first, second := up(t, "shutdown-node-detach --healthy"), newTerminal(t)
 	first.run("ls -ld lab; ls -lR lab | grep -E '^[-d]' | cut -c5-10 | sort -u", "^drwx------", `\A[^\n]*\n------\n\z`)
 	first.exits(2, "vrepro up dual-mounts --detach", "already running")
-	first.exits(1, "GOVC_PASSWORD=wrong govc ls", "Login failure")
+	first.exits(1, "GOVC_PASSWORD=wrong govc ls", "incorrect user name or password")
 	first.exits(1, "GOVC_USERNAME= GOVC_PASSWORD= govc vm.info vim-node-0")
 	control := decode[struct{ Control string }](t, first.read("lab/lab.json")).Control
 	response, err := http.Post(control, "application/json", strings.NewReader(`{"Reset": true}`))

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/binaries"
@@ -80,6 +81,11 @@ func (p *Planes) New(t *testing.T, flavour fixtures.Flavour, inventory vcenter.I
 		}
 		ground.Close()
 	})
+	// Objects can be changed without CAPV. If a test runs it, its own webhooks replace these.
+	allow := admission.HandlerFunc(func(context.Context, admission.Request) admission.Response { return admission.Allowed("") })
+	for _, kind := range component.ValidatedByCAPV() {
+		p.management.Routes.Handle(component.CAPVWebhookPath(kind), &admission.Webhook{Handler: allow})
+	}
 	return &Site{
 		Site: ground, Workload: ground.Workloads[0], t: t, calls: &calls,
 		ManagementClient: ground.Management.Mirror.Client("test", "test"),
