@@ -10,7 +10,7 @@ import (
 func workloadComponents(flavour fixtures.Flavour) []component.Component {
 	switch flavour {
 	case fixtures.TKG:
-		return append(kubernetesComponents(), cloudprovider.Component())
+		return append(kubernetesComponents(), cloudprovider.Component(), storage.VanillaCSI())
 	case fixtures.Supervisor:
 		return append(kubernetesComponents(), cloudprovider.Component(), storage.GuestCSI())
 	}

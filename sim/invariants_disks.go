@@ -3,27 +3,32 @@ package sim
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/kube"
 )
 
 func (w *World) lostDisk() string {
 	disks := w.site.VCenter.Disks()
+	for _, disk := range w.site.VCenter.FirstClassDisks() {
+		disks = append(disks, disk.ID)
+	}
 	for _, cluster := range w.site.Clusters() {
 		for _, volume := range kube.List[corev1.PersistentVolume](clientOf(cluster)) {
-			var path string
+			var disk string
 			switch source := volume.Spec.PersistentVolumeSource; {
 			case source.VsphereVolume != nil:
-				path = source.VsphereVolume.VolumePath
-			case source.CSI != nil && strings.HasPrefix(source.CSI.VolumeHandle, "["):
-				// A guest's volume is a claim in the Supervisor, whose own volume names the file.
-				path = source.CSI.VolumeHandle
+				disk = source.VsphereVolume.VolumePath
+			case source.CSI == nil || source.CSI.Driver != "csi.vsphere.vmware.com":
+			case w.shape.Flavour == fixtures.Supervisor && cluster != w.site.Management:
+				// A guest's volume is a claim in the Supervisor, whose own volume names the disk.
+			default:
+				disk = source.CSI.VolumeHandle
 			}
-			if path != "" && volume.Status.Phase != corev1.VolumeReleased && volume.DeletionTimestamp == nil && !slices.Contains(disks, path) {
-				return fmt.Sprintf("the disk %s of PersistentVolume %s is gone", path, volume.Name)
+			if disk != "" && volume.Status.Phase != corev1.VolumeReleased && volume.DeletionTimestamp == nil && !slices.Contains(disks, disk) {
+				return fmt.Sprintf("the disk %s of PersistentVolume %s is gone", disk, volume.Name)
 			}
 		}
 	}

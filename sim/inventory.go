@@ -2,8 +2,12 @@ package sim
 
 import (
 	"context"
+	"errors"
+	"strconv"
 
+	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/sim/internal/blueprint"
+	"github.com/vrepro/vrepro/sim/internal/component"
 	"github.com/vrepro/vrepro/sim/internal/vsphere"
 )
 
@@ -17,7 +21,12 @@ func (v *VCenter) PowerOff(ctx context.Context, vm string) error {
 	return v.onVM(ctx, vm, (*vsphere.Session).PowerOff)
 }
 
-// Destroy deletes a powered-off VM, and the disks that it lists and no running VM holds.
+// Reset restarts a running VM at once.
+func (v *VCenter) Reset(ctx context.Context, vm string) error {
+	return v.onVM(ctx, vm, (*vsphere.Session).Reset)
+}
+
+// Destroy deletes a powered-off VM, and the plain disks that it lists and no running VM holds.
 func (v *VCenter) Destroy(ctx context.Context, vm string) error {
 	return v.onVM(ctx, vm, (*vsphere.Session).Destroy)
 }
@@ -30,11 +39,61 @@ func (v *VCenter) Rename(ctx context.Context, vm, to string) error {
 func (v *VCenter) onVM(ctx context.Context, name string, act func(*vsphere.Session, context.Context, vsphere.VM) error) error {
 	return v.inSession(ctx, func(s *vsphere.Session) error {
 		vm, err := s.FindVMByName(ctx, name)
+		if vsphere.IsNotFound(err) {
+			var names []string
+			for _, other := range v.world.site.VCenter.VMs() {
+				names = append(names, other.Name)
+			}
+			return errors.Join(err, suggest.Check("VM", name, names))
+		}
 		if err != nil {
 			return err
 		}
 		return act(s, ctx, vm)
 	})
+}
+
+// AddTemplate makes a template. A node's Kubernetes version comes from the name of the template that it is cloned from.
+func (v *VCenter) AddTemplate(ctx context.Context, name string) error {
+	return v.inSession(ctx, func(s *vsphere.Session) error {
+		// A template that was renamed keeps the UUIDs that come with its old name.
+		made := strconv.Itoa(len(v.world.site.VCenter.Tasks()))
+		vm, err := s.Create(ctx, vsphere.VMSpec{
+			Name: name, UUID: component.StableUUID("bios", name, made), InstanceUUID: component.StableUUID("instance", name, made),
+		})
+		if err != nil {
+			return err
+		}
+		return s.MarkAsTemplate(ctx, vm)
+	})
+}
+
+// MarkAsTemplate turns a powered-off VM into a template.
+func (v *VCenter) MarkAsTemplate(ctx context.Context, vm string) error {
+	return v.onVM(ctx, vm, (*vsphere.Session).MarkAsTemplate)
+}
+
+// MarkAsVM turns a template into a powered-off VM.
+func (v *VCenter) MarkAsVM(ctx context.Context, template string) error {
+	return v.onTemplate(ctx, template, (*vsphere.Session).MarkAsVM)
+}
+
+// DestroyTemplate is Destroy, but refuses what is not a template.
+func (v *VCenter) DestroyTemplate(ctx context.Context, template string) error {
+	return v.onTemplate(ctx, template, (*vsphere.Session).Destroy)
+}
+
+func (v *VCenter) onTemplate(ctx context.Context, name string, act func(*vsphere.Session, context.Context, vsphere.VM) error) error {
+	var templates []string
+	for _, vm := range v.world.site.VCenter.VMs() {
+		if vm.Template {
+			templates = append(templates, vm.Name)
+		}
+	}
+	if err := suggest.Check("template", name, templates); err != nil {
+		return err
+	}
+	return v.onVM(ctx, name, act)
 }
 
 // AddLibraryItem adds an image to a Supervisor's content library.

@@ -13,5 +13,6 @@
 //	v1.34.3       exists, tainted  forbidden           succeeds, and does nothing
 //
 // v1.9.1-67825 was never released: it is v1.9.1 with upstream's pull request 67825 alone. The real v1.34.3 has no
-// in-tree provider. Here it keeps that of v1.11.5, and adds the shutdown taint.
+// in-tree provider. Here it keeps that of v1.11.5, and adds the shutdown taint. It alone forces a detach only
+// from a Node that is not Ready, and at once from one with the out-of-service taint.
 package storage

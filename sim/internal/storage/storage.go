@@ -9,6 +9,7 @@ import (
 	"github.com/vrepro/vrepro/sim/internal/storage/binding"
 	"github.com/vrepro/vrepro/sim/internal/storage/guestcsi"
 	"github.com/vrepro/vrepro/sim/internal/storage/intree"
+	"github.com/vrepro/vrepro/sim/internal/storage/vanillacsi"
 )
 
 // Register adds the volume controllers to a controller manager, from whose Start it is called.
@@ -24,12 +25,15 @@ func Register(env *component.Env) error {
 			return err
 		}
 	}
-	attachdetach.Register(env, vSphere)
+	attachdetach.Register(env, vSphere, attachdetach.Behaviour{HeedsNodes: env.Release == "v1.34.3"})
 	return nil
 }
 
 // GuestCSI is the CSI controller of a Supervisor's workload cluster.
 func GuestCSI() component.Component { return guestcsi.Component() }
+
+// VanillaCSI is the CSI controller of a workload cluster that talks to vCenter itself.
+func VanillaCSI() component.Component { return vanillacsi.Component() }
 
 func behaviourOf(release string) (intree.Behaviour, error) {
 	switch release {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/simulator/vpx"
-	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
 )
@@ -30,7 +29,8 @@ type backend struct {
 	admin       *simulator.Context
 	taskManager *simulator.TaskManager
 	folder      *simulator.Folder
-	pool, host  types.ManagedObjectReference
+	cluster     *simulator.ClusterComputeResource
+	pool        types.ManagedObjectReference
 	datastore   datastore
 	rest        *restAPI
 
@@ -54,7 +54,7 @@ func newBackend(options Options) (*backend, error) {
 	options.Inventory = Inventory{}
 	b := &backend{
 		options: options, state: new(atomic.Pointer[snapshot]), tasks: newTaskTracker(),
-		datastore: datastore{dir: dir}, boots: map[string]int{},
+		datastore: datastore{dir: dir, state: DatastoreNormal}, boots: map[string]int{},
 	}
 	b.state.Store(&snapshot{})
 	b.startSimulator()
@@ -84,7 +84,7 @@ func (b *backend) startSimulator() {
 	b.registry.RemoveHandler(b.taskManager)
 	b.registry.AddHandler(b.tasks)
 	b.registry.Put(newTaskStarter())
-	b.registry.Handler = b.intercept
+	b.registry.Handler = b.screen
 }
 
 func (b *backend) createInfrastructure() error {
@@ -99,30 +99,12 @@ func (b *backend) createInfrastructure() error {
 	if err := callError(hostFolder.CreateClusterEx(b.admin, &types.CreateClusterEx{Name: ComputeName})); err != nil {
 		return err
 	}
-	cluster := b.registry.Any("ClusterComputeResource").(*simulator.ClusterComputeResource)
-	b.pool = *cluster.ResourcePool
-
-	host, err := b.addHost(cluster)
-	if err != nil {
-		return err
+	b.cluster = b.registry.Any("ClusterComputeResource").(*simulator.ClusterComputeResource)
+	b.pool = *b.cluster.ResourcePool
+	if _, fault := b.addHost(b.admin, FirstHost); fault != nil {
+		return fmt.Errorf("add the host: %w", b.faultError(fault))
 	}
-	b.host = host.Self
-	storage := b.registry.Get(*host.ConfigManager.DatastoreSystem).(*simulator.HostDatastoreSystem)
-	reply := storage.CreateLocalDatastore(b.admin, &types.CreateLocalDatastore{Name: Datastore, Path: b.datastore.dir})
-	if err := callError(reply); err != nil {
-		return err
-	}
-	b.datastore.ref = reply.(*methods.CreateLocalDatastoreBody).Res.Returnval
 	return nil
-}
-
-func (b *backend) addHost(cluster *simulator.ClusterComputeResource) (*simulator.HostSystem, error) {
-	request := &types.AddHost_Task{Spec: types.HostConnectSpec{HostName: Host}, AsConnected: true}
-	ref, fault := b.await(cluster.AddHostTask(b.admin, request))
-	if fault != nil {
-		return nil, fmt.Errorf("add the host: %w", b.faultError(fault))
-	}
-	return b.registry.Get(ref.(types.ManagedObjectReference)).(*simulator.HostSystem), nil
 }
 
 func callError(reply soap.HasFault) error {

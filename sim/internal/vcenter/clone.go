@@ -26,7 +26,7 @@ func (b *backend) clone(
 	if fault := b.checkSpec(source, &changes); fault != nil {
 		return nil, fault
 	}
-	vm, fault := b.create(ctx, folder, *pool, cloneSpec(source, req.Name, *overrides))
+	vm, fault := b.create(ctx, folder, &types.CreateVM_Task{Pool: *pool, Host: req.Spec.Location.Host, Config: b.cloneSpec(source, req.Name, *overrides)})
 	if fault != nil {
 		return nil, fault
 	}
@@ -43,18 +43,18 @@ func (b *backend) clone(
 }
 
 // cloneSpec completes spec with what a clone inherits.
-func cloneSpec(source *simulator.VirtualMachine, name string, spec types.VirtualMachineConfigSpec) types.VirtualMachineConfigSpec {
+func (b *backend) cloneSpec(source *simulator.VirtualMachine, name string, spec types.VirtualMachineConfigSpec) types.VirtualMachineConfigSpec {
 	spec.Name = name
 	spec.GuestId = cmp.Or(spec.GuestId, source.Config.GuestId)
 	spec.NumCPUs = cmp.Or(spec.NumCPUs, source.Config.Hardware.NumCPU)
 	spec.MemoryMB = cmp.Or(spec.MemoryMB, int64(source.Config.Hardware.MemoryMB))
 	spec.ExtraConfig = append(extraConfig(guestInfo(source)), spec.ExtraConfig...)
-	spec.DeviceChange = copyDevices(source, name)
+	spec.DeviceChange = copyDevices(source, b.datastore.freeHome(name))
 	return spec
 }
 
 // copyDevices copies those that vcsim does not give to every VM. Each disk gets a new file.
-func copyDevices(source *simulator.VirtualMachine, name string) []types.BaseVirtualDeviceConfigSpec {
+func copyDevices(source *simulator.VirtualMachine, home string) []types.BaseVirtualDeviceConfigSpec {
 	var inherited types.ArrayOfVirtualDevice
 	for _, device := range source.Config.Hardware.Device {
 		switch device.(type) {
@@ -75,7 +75,7 @@ func copyDevices(source *simulator.VirtualMachine, name string) []types.BaseVirt
 				suffix = fmt.Sprintf("_%d.vmdk", disks)
 			}
 			disks++
-			d.Backing = diskBacking(homePath(name, suffix), types.VirtualDiskModePersistent)
+			d.Backing = diskBacking(homePath(home, suffix), types.VirtualDiskModePersistent)
 			change.FileOperation = types.VirtualDeviceConfigSpecFileOperationCreate
 		}
 		changes = append(changes, change)

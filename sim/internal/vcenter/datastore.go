@@ -2,6 +2,7 @@ package vcenter
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -22,8 +23,9 @@ const (
 
 // datastore is the directory in which vcsim keeps its files.
 type datastore struct {
-	dir string
-	ref types.ManagedObjectReference
+	dir   string
+	ref   types.ManagedObjectReference
+	state DatastoreState
 }
 
 // relativePath returns the part of a datastore path after the name, if the path lies in our datastore.
@@ -126,4 +128,13 @@ func (d datastore) removeHome(vmx string) {
 	if home != d.dir {
 		_ = os.Remove(home)
 	}
+}
+
+// freeHome names the directory of a new VM. A VM that was renamed may still live in the obvious one.
+func (d datastore) freeHome(vm string) string {
+	home := vm
+	for n := 1; d.exists(homePath(home, ".vmx")); n++ {
+		home = fmt.Sprintf("%s_%d", vm, n)
+	}
+	return home
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func (b *backend) setGuestAddress(uuid, ip string) error {
-	if _, err := netip.ParseAddr(ip); err != nil {
+	if _, err := netip.ParseAddr(ip); err != nil && ip != "" {
 		return fmt.Errorf("guest address of VM %s: %w", uuid, err)
 	}
 	vms := b.machines()

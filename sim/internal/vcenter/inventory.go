@@ -1,12 +1,16 @@
 package vcenter
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 // Names in every simulated vCenter.
 const (
 	Datacenter   = "dc0"
 	ComputeName  = "cluster0"
-	Host         = "esx0"
+	FirstHost    = "esx0"
 	Datastore    = "datastore1"
 	Network      = "VM Network"
 	Username     = "administrator@vsphere.local"
@@ -19,10 +23,36 @@ const (
 type Inventory struct {
 	VMs []VM `json:"vms"`
 	// Disks are the datastore paths of all virtual disk files, attached or not.
-	Disks     []string  `json:"disks"`
-	Libraries []Library `json:"libraries"`
+	Disks []string `json:"disks"`
+	// FirstClassDisks are those of the Disks that vCenter's catalogue knows by an ID.
+	FirstClassDisks []FirstClassDisk `json:"firstClassDisks"`
+	// Hosts always come to include FirstHost.
+	Hosts []Host `json:"hosts"`
+	// Datastore is the state of the one datastore. The default is normal.
+	Datastore DatastoreState `json:"datastore"`
+	Libraries []Library      `json:"libraries"`
 	// Tasks is the history, oldest first.
 	Tasks []Task `json:"tasks"`
+}
+
+// clone shares no memory with the original.
+func (inv Inventory) clone() Inventory {
+	inv.VMs, inv.Disks, inv.FirstClassDisks = slices.Clone(inv.VMs), slices.Clone(inv.Disks), slices.Clone(inv.FirstClassDisks)
+	inv.Hosts, inv.Libraries, inv.Tasks = slices.Clone(inv.Hosts), slices.Clone(inv.Libraries), slices.Clone(inv.Tasks)
+	for i := range inv.VMs {
+		vm := &inv.VMs[i]
+		vm.Disks, vm.GuestInfo, vm.Snapshots = slices.Clone(vm.Disks), maps.Clone(vm.GuestInfo), slices.Clone(vm.Snapshots)
+		for j, taken := range vm.Snapshots {
+			vm.Snapshots[j].Disks = slices.Clone(taken.Disks)
+		}
+	}
+	for i, library := range inv.Libraries {
+		inv.Libraries[i].Items = slices.Clone(library.Items)
+	}
+	for i, task := range inv.Tasks {
+		inv.Tasks[i].Details = slices.Clone(task.Details)
+	}
+	return inv
 }
 
 // VM is a virtual machine or a template.
@@ -32,7 +62,14 @@ type VM struct {
 	UUID         string `json:"uuid"`
 	InstanceUUID string `json:"instanceUUID"`
 	Template     bool   `json:"template"`
-	PoweredOn    bool   `json:"poweredOn"`
+	// PoweredOn is false on a failed host, whatever vCenter last saw.
+	PoweredOn bool `json:"poweredOn"`
+	// Host is the name of its host. The default is FirstHost.
+	Host string `json:"host"`
+	// Connection is connected, disconnected or inaccessible. It follows from the states of its host and the datastore.
+	Connection string `json:"connection"`
+	// Snapshots are oldest first.
+	Snapshots []Snapshot `json:"snapshots"`
 	// Boots counts power-ons and resets, so that a guest notices a quick power cycle.
 	Boots int `json:"boots"`
 	// Address is what the guest reports through VMware Tools.
@@ -41,6 +78,67 @@ type VM struct {
 	Disks []string `json:"disks"`
 	// GuestInfo holds the extraConfig keys that start with "guestinfo.".
 	GuestInfo map[string]string `json:"guestInfo,omitempty"`
+}
+
+// Snapshot is a snapshot of a VM.
+type Snapshot struct {
+	Name string `json:"name"`
+	// Disks are the datastore paths that it pins to the VM.
+	Disks []string `json:"disks"`
+}
+
+// FirstClassDisk is a disk with an identity of its own.
+type FirstClassDisk struct {
+	// ID is a CSI volume's handle.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Path string `json:"path"`
+	// KeepAfterDeleteVM spares the disk when a VM that lists it is destroyed.
+	KeepAfterDeleteVM bool `json:"keepAfterDeleteVM"`
+}
+
+// Host is an ESXi host.
+type Host struct {
+	Name  string    `json:"name"`
+	State HostState `json:"state"`
+}
+
+// HostState is how a host is.
+type HostState = string
+
+// The states of a host.
+const (
+	HostConnected HostState = "connected"
+	// HostDisconnected runs its VMs, but vCenter cannot act on them.
+	HostDisconnected HostState = "disconnected"
+	// HostFailed runs nothing, and does not respond.
+	HostFailed HostState = "failed"
+	// HostInMaintenance takes no VMs.
+	HostInMaintenance HostState = "maintenance"
+)
+
+// HostStates lists them all.
+func HostStates() []HostState {
+	return []HostState{HostConnected, HostDisconnected, HostFailed, HostInMaintenance}
+}
+
+// DatastoreState is how a datastore is.
+type DatastoreState = string
+
+// The states of a datastore.
+const (
+	DatastoreNormal DatastoreState = "normal"
+	// DatastoreFull has no room for a VM, a disk, a snapshot or a swap file.
+	DatastoreFull DatastoreState = "full"
+	// DatastoreInaccessible makes every VM inaccessible.
+	DatastoreInaccessible DatastoreState = "inaccessible"
+	// DatastoreInMaintenance takes no new VM or disk.
+	DatastoreInMaintenance DatastoreState = "maintenance"
+)
+
+// DatastoreStates lists them all.
+func DatastoreStates() []DatastoreState {
+	return []DatastoreState{DatastoreNormal, DatastoreFull, DatastoreInaccessible, DatastoreInMaintenance}
 }
 
 // Library is a local content library.

@@ -1,6 +1,7 @@
 package vcenter
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ func listedDisks(vm *simulator.VirtualMachine) []string {
 func (b *backend) heldDisks(except *simulator.VirtualMachine) []string {
 	var held []string
 	for _, vm := range b.machines() {
-		if vm != except && isRunning(vm) {
+		if vm != except && b.executes(vm) {
 			held = append(held, listedDisks(vm)...)
 		}
 	}
@@ -65,8 +66,11 @@ func (b *backend) checkPowerOnAll(refs []types.ManagedObjectReference) types.Bas
 	return nil
 }
 
-// checkOpen reports why a VM cannot open its disks.
+// checkOpen reports why a VM cannot open its disks, or make its swap file.
 func (b *backend) checkOpen(vm *simulator.VirtualMachine, held []string) types.BaseMethodFault {
+	if fault := cmp.Or(checkTakesVMs(b.hostOf(vm)), b.datastore.checkSpace()); fault != nil && !isRunning(vm) {
+		return fault
+	}
 	for _, disk := range listedDisks(vm) {
 		if !b.datastore.exists(disk) {
 			return fileNotFound(disk)
@@ -80,7 +84,7 @@ func (b *backend) checkOpen(vm *simulator.VirtualMachine, held []string) types.B
 
 // checkUnlocked refuses files that are, or directories that contain, a held disk.
 func (b *backend) checkUnlocked(paths ...string) types.BaseMethodFault {
-	if fault := checkPaths(paths...); fault != nil {
+	if fault := cmp.Or(checkPaths(paths...), b.datastore.checkAccessible()); fault != nil {
 		return fault
 	}
 	for _, disk := range b.heldDisks(nil) {
@@ -102,8 +106,11 @@ func (b *backend) checkReconfigure(vm *simulator.VirtualMachine, spec *types.Vir
 	if fault := b.checkSpec(vm, spec); fault != nil {
 		return fault
 	}
-	for _, c := range spec.DeviceChange {
+	for i, c := range spec.DeviceChange {
 		change := c.GetVirtualDeviceConfigSpec()
+		if fault := b.checkUnpinned(vm, i, change); fault != nil {
+			return fault
+		}
 		disk, ok := diskPath(change.Device)
 		switch {
 		case !ok:

@@ -5,21 +5,21 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/types"
 )
 
-// machines returns every VM, sorted by name. The host's list is much shorter than the registry.
-func (b *backend) machines() []*simulator.VirtualMachine {
-	var vms []*simulator.VirtualMachine
-	host, ok := b.registry.Get(b.host).(*simulator.HostSystem)
-	if !ok {
-		return nil
-	}
-	for _, ref := range host.Vm {
-		if vm, ok := b.registry.Get(ref).(*simulator.VirtualMachine); ok {
-			vms = append(vms, vm)
+// machines returns every VM, sorted by name. The hosts' lists are much shorter than the registry.
+func (b *backend) machines() []*simulator.VirtualMachine { return b.machinesOn(b.hosts()...) }
+
+func (b *backend) machinesOn(hosts ...*simulator.HostSystem) (vms []*simulator.VirtualMachine) {
+	for _, host := range hosts {
+		for _, ref := range host.Vm {
+			if vm, ok := b.registry.Get(ref).(*simulator.VirtualMachine); ok {
+				vms = append(vms, vm)
+			}
 		}
 	}
 	slices.SortStableFunc(vms, func(a, b *simulator.VirtualMachine) int { return cmp.Compare(a.Name, b.Name) })
@@ -39,11 +39,8 @@ func extraConfig(values map[string]string) []types.BaseOptionValue {
 	return options
 }
 
-func (b *backend) create(
-	ctx *simulator.Context, folder *simulator.Folder, pool types.ManagedObjectReference, spec types.VirtualMachineConfigSpec,
-) (*simulator.VirtualMachine, types.BaseMethodFault) {
-	spec.Files = &types.VirtualMachineFileInfo{VmPathName: homePath(spec.Name, ".vmx")}
-	req := &types.CreateVM_Task{This: folder.Self, Pool: pool, Config: spec}
+func (b *backend) create(ctx *simulator.Context, folder *simulator.Folder, req *types.CreateVM_Task) (*simulator.VirtualMachine, types.BaseMethodFault) {
+	req.This, req.Config.Files = folder.Self, &types.VirtualMachineFileInfo{VmPathName: homePath(req.Config.Name, ".vmx")}
 	if fault := b.prepareCreate(req); fault != nil {
 		return nil, fault
 	}
@@ -77,13 +74,30 @@ func (b *backend) destroy(ctx *simulator.Context, vm *simulator.VirtualMachine) 
 	}
 	held := b.heldDisks(nil)
 	for _, disk := range listedDisks(vm) {
-		if !slices.Contains(held, disk) {
+		if !slices.Contains(held, disk) && !b.firstClassAt(disk).KeepAfterDeleteVM {
 			b.datastore.removeDisk(disk)
 		}
 	}
 	b.datastore.removeHome(vm.Config.Files.VmPathName)
 	return nil
 }
+
+// rename replaces vcsim's, which leaves the configuration's name, and has the wrong fault for a name that is taken.
+func (b *backend) rename(ctx *simulator.Context, vm *simulator.VirtualMachine, name string) types.BaseMethodFault {
+	if !isValidName(name) {
+		return saying(&types.InvalidName{Name: name}, fmt.Sprintf("'%s' is invalid or exceeds the maximum number of characters permitted.", name))
+	}
+	if fault := b.checkSpec(vm, &types.VirtualMachineConfigSpec{Name: name}); fault != nil {
+		return fault
+	}
+	b.registry.AtomicUpdate(ctx, vm, []types.PropertyChange{
+		{Name: "name", Val: name}, {Name: "config.name", Val: name}, {Name: "summary.config.name", Val: name},
+	})
+	return nil
+}
+
+// isValidName refuses the characters that vSphere would escape.
+func isValidName(name string) bool { return name != "" && !strings.ContainsAny(name, `/\%`) }
 
 // reset keeps the VM running, and so keeps its locks.
 func (b *backend) reset(ctx *simulator.Context, vm *simulator.VirtualMachine) types.BaseMethodFault {

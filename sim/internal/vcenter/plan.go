@@ -1,6 +1,8 @@
 package vcenter
 
 import (
+	"cmp"
+
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
@@ -11,16 +13,37 @@ func (b *backend) planTask(ctx *simulator.Context, object mo.Reference, method *
 	if target := namedTarget(method.Body); target != "" {
 		b.taskTarget = target
 	}
-	if vm, ok := object.(*simulator.VirtualMachine); ok {
-		return b.planVMTask(ctx, vm, method.Body)
+	switch object := object.(type) {
+	case *simulator.VirtualMachine:
+		return b.planVMTask(ctx, object, method.Body)
+	case *simulator.VirtualMachineSnapshot:
+		if vm, ok := b.registry.Get(object.Vm).(*simulator.VirtualMachine); ok {
+			b.taskTarget = vm.Name
+			return b.planVMTask(ctx, vm, method.Body)
+		}
+		return failWith(&types.ManagedObjectNotFound{Obj: object.Vm})
+	case *simulator.HostSystem:
+		return b.planHostTask(ctx, object, method.Body)
 	}
 	switch req := method.Body.(type) {
+	case *types.AddHost_Task:
+		return func() (types.AnyType, types.BaseMethodFault) {
+			host, fault := b.addHost(ctx, req.Spec.HostName)
+			if fault != nil {
+				return nil, fault
+			}
+			return host.Self, nil
+		}
+	case *types.CreateDisk_Task:
+		return func() (types.AnyType, types.BaseMethodFault) { return b.createFirstClass(req.Spec) }
+	case *types.DeleteVStorageObject_Task:
+		return func() (types.AnyType, types.BaseMethodFault) { return nil, b.deleteFirstClass(req.Id) }
 	case *types.CreateVM_Task:
 		return failWith(b.prepareCreate(req))
 	case *types.PowerOnMultiVM_Task:
 		return failWith(b.checkPowerOnAll(req.Vm))
 	case *types.CreateVirtualDisk_Task:
-		return failWith(checkPaths(req.Name))
+		return failWith(cmp.Or(checkPaths(req.Name), b.datastore.checkProvisioning()))
 	case *types.DeleteVirtualDisk_Task:
 		return failWith(b.checkUnlocked(req.Name))
 	case *types.DeleteDatastoreFile_Task:
@@ -34,7 +57,22 @@ func (b *backend) planTask(ctx *simulator.Context, object mo.Reference, method *
 }
 
 func (b *backend) planVMTask(ctx *simulator.Context, vm *simulator.VirtualMachine, body types.AnyType) taskBody {
+	if fault := b.checkManageable(vm); fault != nil {
+		return failWith(fault)
+	}
 	switch req := body.(type) {
+	case *types.CreateSnapshot_Task, *types.CreateSnapshotEx_Task:
+		return failWith(b.datastore.checkSpace())
+	case *types.AttachDisk_Task:
+		return func() (types.AnyType, types.BaseMethodFault) { return nil, b.attachFirstClass(ctx, vm, req.DiskId) }
+	case *types.DetachDisk_Task:
+		return func() (types.AnyType, types.BaseMethodFault) { return nil, b.detachFirstClass(ctx, vm, req.DiskId) }
+	case *types.Rename_Task:
+		return func() (types.AnyType, types.BaseMethodFault) { return nil, b.rename(ctx, vm, req.NewName) }
+	case *types.RelocateVM_Task:
+		if req.Spec.Host != nil {
+			return func() (types.AnyType, types.BaseMethodFault) { return nil, b.migrate(ctx, vm, *req.Spec.Host) }
+		}
 	case *types.PowerOnVM_Task:
 		return failWith(b.checkPowerOn(vm))
 	case *types.ReconfigVM_Task:
@@ -64,6 +102,12 @@ func namedTarget(body types.AnyType) string {
 		return req.Name
 	case *types.CreateVM_Task:
 		return req.Config.Name
+	case *types.AddHost_Task:
+		return req.Spec.HostName
+	case *types.CreateDisk_Task:
+		return req.Spec.Name
+	case *types.DeleteVStorageObject_Task:
+		return req.Id.Id
 	case *types.CreateVirtualDisk_Task:
 		return canonicalPath(req.Name)
 	case *types.DeleteVirtualDisk_Task:

@@ -1,6 +1,7 @@
 package vcenter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -30,7 +31,16 @@ func (b *backend) restore(inv Inventory) error {
 	if err := b.restoreDisks(files); err != nil {
 		return err
 	}
+	for _, disk := range inv.FirstClassDisks {
+		b.register(disk)
+	}
+	if err := b.restoreHosts(inv.Hosts); err != nil {
+		return err
+	}
 	if err := b.restoreVMs(inv.VMs); err != nil {
+		return err
+	}
+	if err := b.restoreOutages(inv); err != nil {
 		return err
 	}
 	for _, file := range files {
@@ -46,7 +56,7 @@ func (b *backend) restore(inv Inventory) error {
 }
 
 func checkRecord(vm VM, files []string) error {
-	if vm.Name == "" || strings.ContainsAny(vm.Name, `/\%`) {
+	if !isValidName(vm.Name) {
 		return errors.New(`the name must not be empty or contain /, \ or %`)
 	}
 	if vm.Template && vm.PoweredOn {
@@ -77,6 +87,35 @@ func (b *backend) restoreDisks(disks []string) error {
 	return nil
 }
 
+func (b *backend) restoreHosts(hosts []Host) error {
+	for _, host := range hosts {
+		if host.Name == FirstHost {
+			continue
+		}
+		if _, fault := b.addHost(b.admin, host.Name); fault != nil {
+			return fmt.Errorf("host %q: %w", host.Name, b.faultError(fault))
+		}
+	}
+	return nil
+}
+
+// restoreOutages comes after the VMs, which could not be built under them.
+func (b *backend) restoreOutages(inv Inventory) error {
+	for _, record := range inv.Hosts {
+		switch host := b.findHost(record.Name); record.State {
+		case HostDisconnected:
+			b.setConnection(b.admin, host, types.HostSystemConnectionStateDisconnected)
+		case HostFailed:
+			b.setConnection(b.admin, host, types.HostSystemConnectionStateNotResponding)
+		case HostInMaintenance:
+			b.setMaintenance(b.admin, host, true)
+		}
+	}
+	err := b.setDatastore(cmp.Or(inv.Datastore, DatastoreNormal))
+	b.refreshVMs()
+	return err
+}
+
 func (b *backend) restoreVMs(records []VM) error {
 	boots := map[string]int{}
 	for _, record := range records {
@@ -95,11 +134,20 @@ func (b *backend) restoreVMs(records []VM) error {
 }
 
 func (b *backend) restoreVM(record VM) (uuid string, err error) {
-	vm, fault := b.create(b.admin, b.folder, b.pool, types.VirtualMachineConfigSpec{
+	host := b.findHost(cmp.Or(record.Host, FirstHost))
+	if host == nil {
+		return "", fmt.Errorf("its host %q is not among the inventory's hosts", record.Host)
+	}
+	vm, fault := b.create(b.admin, b.folder, &types.CreateVM_Task{Pool: b.pool, Host: &host.Self, Config: types.VirtualMachineConfigSpec{
 		Name: record.Name, Uuid: record.UUID, InstanceUuid: record.InstanceUUID,
 		GuestId:     string(types.VirtualMachineGuestOsIdentifierOtherLinux64Guest),
-		ExtraConfig: extraConfig(record.GuestInfo), DeviceChange: storageDevices(record),
-	})
+		ExtraConfig: extraConfig(record.GuestInfo), DeviceChange: b.storageDevices(record),
+	}})
+	for _, taken := range record.Snapshots {
+		if fault == nil {
+			fault = b.restoreSnapshot(vm, taken)
+		}
+	}
 	if fault == nil {
 		fault = b.start(b.admin, vm, record.Template, record.PoweredOn)
 	}
@@ -113,7 +161,7 @@ func (b *backend) restoreVM(record VM) (uuid string, err error) {
 }
 
 // storageDevices returns at least one SCSI controller, and the VM's disks in order.
-func storageDevices(record VM) []types.BaseVirtualDeviceConfigSpec {
+func (b *backend) storageDevices(record VM) []types.BaseVirtualDeviceConfigSpec {
 	const firstControllerKey, firstDiskKey = 1000, 2000
 	var changes []types.BaseVirtualDeviceConfigSpec
 	for bus := int32(0); bus == 0 || int(bus)*disksPerController < len(record.Disks); bus++ {
@@ -129,7 +177,8 @@ func storageDevices(record VM) []types.BaseVirtualDeviceConfigSpec {
 			unit++
 		}
 		mode := types.VirtualDiskModeIndependent_persistent
-		if path.Dir(file) == path.Dir(homePath(record.Name, "")) {
+		pinned := slices.ContainsFunc(record.Snapshots, func(s Snapshot) bool { return slices.Contains(s.Disks, file) })
+		if pinned || b.firstClassAt(file).ID != "" || path.Dir(file) == path.Dir(homePath(record.Name, "")) {
 			mode = types.VirtualDiskModePersistent
 		}
 		changes = append(changes, addDevice(&types.VirtualDisk{VirtualDevice: types.VirtualDevice{

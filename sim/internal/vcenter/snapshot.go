@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/types"
 )
 
 const guestInfoPrefix = "guestinfo."
@@ -33,32 +34,47 @@ func (b *backend) update(change func(*snapshot)) {
 	b.state.Store(&next)
 }
 
+// refreshDisks also drops the first-class disks whose files are gone.
 func (b *backend) refreshDisks() {
-	b.update(func(s *snapshot) { s.Disks = b.datastore.disks() })
+	files := b.datastore.disks()
+	maps.DeleteFunc(b.catalogue(), func(_ types.ID, entry *simulator.VStorageObject) bool {
+		return !slices.Contains(files, firstClassRecord(entry).Path)
+	})
+	b.update(func(s *snapshot) { s.Disks, s.FirstClassDisks = files, b.firstClassDisks() })
 }
 
-// refreshVMs also applies the consequences of a change of power state, whichever method caused it.
+// refreshVMs also applies the consequences of a change of power state or of an outage, whichever method caused it.
 func (b *backend) refreshVMs() {
 	before := b.state.Load()
 	var records []VM
 	boots := map[string]int{}
 	for _, vm := range b.machines() {
-		uuid := vm.Config.Uuid
+		uuid, running, connection := vm.Config.Uuid, b.executes(vm), b.connectionOf(vm)
 		boots[uuid] = b.boots[uuid]
-		if old, _ := before.vm(uuid); isRunning(vm) && !old.PoweredOn {
+		if old, _ := before.vm(uuid); running && !old.PoweredOn {
 			boots[uuid]++
 		}
-		if !isRunning(vm) && vm.Guest.IpAddress != "" {
+		if vm.Runtime.ConnectionState != connection {
+			b.registry.AtomicUpdate(b.admin, vm, []types.PropertyChange{
+				{Name: "runtime.connectionState", Val: connection}, {Name: "summary.runtime.connectionState", Val: connection},
+			})
+		}
+		if !running && vm.Guest.IpAddress != "" {
 			reportAddress(b.admin, vm, "")
 		}
 		records = append(records, VM{
 			Name: vm.Name, UUID: uuid, InstanceUUID: vm.Config.InstanceUuid, Template: vm.Config.Template,
-			PoweredOn: isRunning(vm), Boots: boots[uuid], Address: vm.Guest.IpAddress,
+			PoweredOn: running, Boots: boots[uuid], Address: vm.Guest.IpAddress,
+			Host: b.hostOf(vm).Name, Connection: string(connection), Snapshots: b.snapshotsOf(vm),
 			Disks: listedDisks(vm), GuestInfo: guestInfo(vm),
 		})
 	}
 	b.boots = boots
-	b.update(func(s *snapshot) { s.VMs = records })
+	var hosts []Host
+	for _, host := range b.hosts() {
+		hosts = append(hosts, Host{Name: host.Name, State: stateOf(host)})
+	}
+	b.update(func(s *snapshot) { s.VMs, s.Hosts, s.Datastore = records, hosts, b.datastore.state })
 }
 
 func guestInfo(vm *simulator.VirtualMachine) map[string]string {

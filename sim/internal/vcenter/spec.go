@@ -18,13 +18,20 @@ func (b *backend) prepareCreate(req *types.CreateVM_Task) types.BaseMethodFault 
 	spec := &req.Config
 	spec.Uuid = cmp.Or(spec.Uuid, derivedUUID("bios", spec.Name))
 	spec.InstanceUuid = cmp.Or(spec.InstanceUuid, derivedUUID("instance", spec.Name))
-	req.Host = new(b.host)
+	host, fault := b.place(req.Host)
+	if fault := cmp.Or(fault, b.datastore.checkProvisioning()); fault != nil {
+		return fault
+	}
+	req.Host = new(host.Self)
 	if req.Pool.Type != b.pool.Type || b.registry.Get(req.Pool) == nil {
 		return &types.InvalidArgument{InvalidProperty: "pool"}
 	}
 	if spec.Files != nil {
 		if fault := checkPaths(spec.Files.VmPathName); fault != nil {
 			return fault
+		}
+		if spec.Files.VmPathName == homePath(spec.Name, ".vmx") {
+			spec.Files.VmPathName = homePath(b.datastore.freeHome(spec.Name), ".vmx")
 		}
 	}
 	return b.checkSpec(nil, spec)
@@ -65,8 +72,18 @@ func (b *backend) checkDevice(change *types.VirtualDeviceConfigSpec) types.BaseM
 		return &types.InvalidArgument{InvalidProperty: "network " + nic.DeviceName}
 	}
 	disk, ok := diskPath(change.Device)
-	if !ok || (disk == "" && change.FileOperation == types.VirtualDeviceConfigSpecFileOperationCreate) {
+	if !ok {
 		return nil
+	}
+	// The device of a first-class disk shows its ID, however it was attached.
+	device := change.Device.(*types.VirtualDisk)
+	if device.VDiskId = nil; b.firstClassAt(disk).ID != "" {
+		device.VDiskId = &types.ID{Id: b.firstClassAt(disk).ID}
+	}
+	if change.FileOperation == types.VirtualDeviceConfigSpecFileOperationCreate {
+		if fault := b.datastore.checkProvisioning(); fault != nil || disk == "" {
+			return fault
+		}
 	}
 	if fault := checkPaths(disk); fault != nil {
 		return fault

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -107,23 +106,7 @@ func (v *VCenter) Link(client string, scheduled bool) (*Link, error) {
 }
 
 // Inventory returns a record that shares no memory with the vCenter. Its lists, but for Tasks, are sorted by name.
-func (v *VCenter) Inventory() Inventory {
-	s := v.state.Load()
-	inv := Inventory{
-		VMs: slices.Clone(s.VMs), Disks: slices.Clone(s.Disks),
-		Libraries: slices.Clone(s.Libraries), Tasks: slices.Clone(s.Tasks),
-	}
-	for i, vm := range inv.VMs {
-		inv.VMs[i].Disks, inv.VMs[i].GuestInfo = slices.Clone(vm.Disks), maps.Clone(vm.GuestInfo)
-	}
-	for i, library := range inv.Libraries {
-		inv.Libraries[i].Items = slices.Clone(library.Items)
-	}
-	for i, task := range inv.Tasks {
-		inv.Tasks[i].Details = slices.Clone(task.Details)
-	}
-	return inv
-}
+func (v *VCenter) Inventory() Inventory { return v.state.Load().clone() }
 
 // VMs returns every VM, sorted by name. Their Disks and GuestInfo are read-only.
 func (v *VCenter) VMs() []VM { return slices.Clone(v.state.Load().VMs) }
@@ -133,6 +116,11 @@ func (v *VCenter) VM(uuid string) (VM, bool) { return v.state.Load().vm(uuid) }
 
 // Disks returns the sorted paths of all virtual disk files.
 func (v *VCenter) Disks() []string { return slices.Clone(v.state.Load().Disks) }
+
+// FirstClassDisks returns the catalogue. It is read-only.
+func (v *VCenter) FirstClassDisks() []FirstClassDisk {
+	return slices.Clip(v.state.Load().FirstClassDisks)
+}
 
 // Tasks returns the history, oldest first. It is read-only.
 func (v *VCenter) Tasks() []Task { return slices.Clip(v.state.Load().Tasks) }

@@ -63,7 +63,7 @@ func TestConstantNames(t *testing.T) {
 	finder.SetDatacenter(must(finder.Datacenter(t.Context(), vcenter.Datacenter)))
 	wantEqual(t, must(finder.DefaultDatastore(t.Context())).Name(), vcenter.Datastore)
 	wantEqual(t, must(finder.DefaultResourcePool(t.Context())).InventoryPath, vcenter.ResourcePool)
-	wantEqual(t, must(finder.DefaultHostSystem(t.Context())).Name(), vcenter.Host)
+	wantEqual(t, must(finder.DefaultHostSystem(t.Context())).Name(), vcenter.FirstHost)
 	wantEqual(t, must(finder.DefaultNetwork(t.Context())).GetInventoryPath(), "/dc0/network/"+vcenter.Network)
 }
 

@@ -128,7 +128,7 @@ func setPowerState(ctx context.Context, session *vsphere.Session, vm *vmop.Virtu
 
 func (r vmReconciler) report(vm *vmop.VirtualMachine, actual vsphere.VM) {
 	status := &vm.Status
-	status.Phase, status.Host, status.BiosUUID, status.VMIP = vmop.Created, vcenter.Host, actual.UUID, actual.Address
+	status.Phase, status.Host, status.BiosUUID, status.VMIP = vmop.Created, vcenter.FirstHost, actual.UUID, actual.Address
 	status.PowerState = vmop.VirtualMachinePoweredOff
 	if actual.PoweredOn {
 		status.PowerState = vmop.VirtualMachinePoweredOn

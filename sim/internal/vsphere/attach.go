@@ -3,20 +3,12 @@ package vsphere
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
-)
 
-const (
-	scsiBuses      = 4
-	scsiUnits      = 16
-	controllerUnit = 7
-	// A device that a spec adds has a negative key until vCenter gives it one.
-	newControllerKey = -1
-	newDiskKey       = -2
+	"github.com/vrepro/vrepro/sim/internal/vcenter"
 )
 
 type deviceChanges = []types.BaseVirtualDeviceConfigSpec
@@ -27,7 +19,11 @@ func (s *Session) AttachDisk(ctx context.Context, vm VM, path string) error {
 		if findDisk(devices, path) != nil {
 			return nil, nil
 		}
-		return attachment(devices, path)
+		changes, ok := vcenter.Attachment(devices, path, types.VirtualDiskModeIndependent_persistent)
+		if !ok {
+			return nil, errors.New("every SCSI slot is taken")
+		}
+		return changes, nil
 	})
 	return vmError(err, "attach "+path+" to", vm.Name)
 }
@@ -51,6 +47,9 @@ func (s *Session) changeDevices(ctx context.Context, vm VM, plan func(object.Vir
 	if err != nil {
 		return err
 	}
+	if content.Config == nil {
+		return errNoConfig
+	}
 	changes, err := plan(content.Config.Hardware.Device)
 	if err != nil || len(changes) == 0 {
 		return err
@@ -59,38 +58,6 @@ func (s *Session) changeDevices(ctx context.Context, vm VM, plan func(object.Vir
 		return s.object(vm).Reconfigure(ctx, types.VirtualMachineConfigSpec{DeviceChange: changes})
 	})
 	return err
-}
-
-// attachment puts the disk in the first free SCSI slot, on a new controller if need be.
-func attachment(devices object.VirtualDeviceList, path string) (deviceChanges, error) {
-	for bus := range int32(scsiBuses) {
-		controller := findController(devices, bus)
-		if controller == nil {
-			return deviceChanges{addDevice(newController(bus)), addDevice(newDisk(newControllerKey, 0, path))}, nil
-		}
-		for unit := range int32(scsiUnits) {
-			if unit != controllerUnit && !occupied(devices, controller.Key, unit) {
-				return deviceChanges{addDevice(newDisk(controller.Key, unit, path))}, nil
-			}
-		}
-	}
-	return nil, errors.New("every SCSI slot is taken")
-}
-
-func findController(devices object.VirtualDeviceList, bus int32) *types.VirtualSCSIController {
-	for _, device := range devices {
-		if c, ok := device.(types.BaseVirtualSCSIController); ok && c.GetVirtualSCSIController().BusNumber == bus {
-			return c.GetVirtualSCSIController()
-		}
-	}
-	return nil
-}
-
-func occupied(devices object.VirtualDeviceList, controller, unit int32) bool {
-	return slices.ContainsFunc(devices, func(device types.BaseVirtualDevice) bool {
-		d := device.GetVirtualDevice()
-		return d.ControllerKey == controller && d.UnitNumber != nil && *d.UnitNumber == unit
-	})
 }
 
 func findDisk(devices object.VirtualDeviceList, path string) types.BaseVirtualDevice {
@@ -109,23 +76,4 @@ func diskPath(device types.BaseVirtualDevice) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-func newController(bus int32) *types.ParaVirtualSCSIController {
-	controller := &types.ParaVirtualSCSIController{}
-	controller.Key, controller.BusNumber = newControllerKey, bus
-	controller.ScsiCtlrUnitNumber, controller.SharedBus = controllerUnit, types.VirtualSCSISharingNoSharing
-	return controller
-}
-
-func newDisk(controller, unit int32, path string) *types.VirtualDisk {
-	backing := &types.VirtualDiskFlatVer2BackingInfo{DiskMode: string(types.VirtualDiskModeIndependent_persistent)}
-	backing.FileName = path
-	return &types.VirtualDisk{VirtualDevice: types.VirtualDevice{
-		Key: newDiskKey, ControllerKey: controller, UnitNumber: &unit, Backing: backing,
-	}}
-}
-
-func addDevice(device types.BaseVirtualDevice) *types.VirtualDeviceConfigSpec {
-	return &types.VirtualDeviceConfigSpec{Operation: types.VirtualDeviceConfigSpecOperationAdd, Device: device}
 }

@@ -5,6 +5,11 @@ import (
 	"fmt"
 )
 
+var (
+	errNoResult = errors.New("the task has no result")
+	errNoConfig = errors.New("vCenter returned no configuration")
+)
+
 // Kind is the sort of thing that was looked for.
 type Kind string
 

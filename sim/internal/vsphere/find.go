@@ -24,6 +24,10 @@ type VM struct {
 	Address string
 	// Disks are datastore paths, in device order.
 	Disks []string
+	// Volumes are the IDs of those of them that are first-class disks.
+	Volumes []string
+	// Connection says whether vCenter can act on the VM.
+	Connection types.VirtualMachineConnectionState
 
 	ref types.ManagedObjectReference
 }
@@ -44,14 +48,14 @@ func (s *Session) FindVMByName(ctx context.Context, name string) (VM, error) {
 
 func vmPath(name string) string { return vcenter.VMFolder + "/" + name }
 
-// find searches only if the VM last seen under key is gone or no longer matches it.
+// find searches only if the VM last seen under key is gone, is inaccessible or no longer matches it.
 func (s *Session) find(ctx context.Context, key, name string, search func() (object.Reference, error)) (VM, error) {
 	if ref, ok := s.refs.get(key); ok {
 		vm, err := s.read(ctx, ref)
 		if err != nil && !isGone(err) {
 			return VM{}, describe(err, "read VM", name)
 		}
-		if err == nil && (vm.UUID == key || vmPath(vm.Name) == key) {
+		if err == nil && vm.Connection != types.VirtualMachineConnectionStateInaccessible && (vm.UUID == key || vmPath(vm.Name) == key) {
 			return vm, nil
 		}
 		s.refs.forget(key)
@@ -69,13 +73,16 @@ func (s *Session) find(ctx context.Context, key, name string, search func() (obj
 
 func (s *Session) read(ctx context.Context, ref types.ManagedObjectReference) (VM, error) {
 	content, err := retrieve[mo.VirtualMachine](ctx, s, ref,
-		"name", "config.uuid", "config.instanceUuid", "runtime.powerState", "guest.ipAddress", devicesProperty)
+		"name", "config.uuid", "config.instanceUuid", "runtime.powerState", "runtime.connectionState", "guest.ipAddress", devicesProperty)
 	if err != nil {
 		return VM{}, err
 	}
+	if content.Config == nil {
+		return VM{}, errNoConfig
+	}
 	vm := VM{
 		Name: content.Name, UUID: content.Config.Uuid, InstanceUUID: content.Config.InstanceUuid,
-		PoweredOn: content.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn, ref: ref,
+		PoweredOn: content.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn, Connection: content.Runtime.ConnectionState, ref: ref,
 	}
 	if content.Guest != nil {
 		vm.Address = content.Guest.IpAddress
@@ -83,6 +90,9 @@ func (s *Session) read(ctx context.Context, ref types.ManagedObjectReference) (V
 	for _, device := range content.Config.Hardware.Device {
 		if path, ok := diskPath(device); ok {
 			vm.Disks = append(vm.Disks, path)
+		}
+		if disk, ok := device.(*types.VirtualDisk); ok && disk.VDiskId != nil {
+			vm.Volumes = append(vm.Volumes, disk.VDiskId.Id)
 		}
 	}
 	s.refs.put(vm.UUID, ref)

@@ -52,7 +52,7 @@ func (s *Session) Create(ctx context.Context, spec VMSpec) (VM, error) {
 	config.Files = &types.VirtualMachineFileInfo{
 		VmPathName: fmt.Sprintf("[%s] %s/%s.vmx", vcenter.Datastore, spec.Name, spec.Name),
 	}
-	config.DeviceChange = append(config.DeviceChange, addDevice(newController(0)))
+	config.DeviceChange = append(config.DeviceChange, vcenter.AddController(0))
 	vm, err := s.provision(ctx, func(folder *object.Folder, pool *object.ResourcePool) (*object.Task, error) {
 		return folder.CreateVM(ctx, config, pool, nil)
 	})
@@ -90,6 +90,12 @@ func (s *Session) PowerOn(ctx context.Context, vm VM) error {
 func (s *Session) PowerOff(ctx context.Context, vm VM) error {
 	_, err := s.runTask(ctx, func() (*object.Task, error) { return s.object(vm).PowerOff(ctx) })
 	return vmError(err, "power off", vm.Name)
+}
+
+// Reset restarts a running VM at once.
+func (s *Session) Reset(ctx context.Context, vm VM) error {
+	_, err := s.runTask(ctx, func() (*object.Task, error) { return s.object(vm).Reset(ctx) })
+	return vmError(err, "reset", vm.Name)
 }
 
 // Destroy deletes a powered-off VM and, as vSphere does, the disks that it lists.

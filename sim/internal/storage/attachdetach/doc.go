@@ -7,6 +7,7 @@
 // attaches. A detach waits until the volume has left the Node's volumesInUse, or for 6 minutes. The volume leaves
 // volumesAttached before the detach, and returns if that fails. A volume has one operation at a time, with a back-off
 // from 500 ms to 2m2s. A volume that one node has is not given to another, unless its plugin allows that.
+// [Behaviour] adds the rules of v1.34 for a forced detach.
 //
 // # Where it differs
 //
@@ -14,6 +15,6 @@
 // volume out of volumesAttached, so retries write nothing. Attaches and detaches back off separately. The check that
 // volumes are still attached covers CSI alone, and is immediate.
 //
-// It leaves out inline volumes, CSIDriver objects, device paths, the SuccessfulAttachVolume event, and the later rules
-// that force a detach only from an unhealthy node, and at once from one that is out of service.
+// It leaves out inline volumes, CSIDriver objects, device paths, the SuccessfulAttachVolume event, and the later
+// wording of the multi-attach event, which names the pods that use the volume.
 package attachdetach

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/sim/internal/component"
+	"github.com/vrepro/vrepro/sim/internal/kubernetes/nodes"
 )
 
 const maxWaitForUnmount = 6 * time.Minute
@@ -51,22 +52,14 @@ func (c *controller) markUnwanted(desired map[placement]demand) (unwanted []plac
 
 func (c *controller) detachIfDue(ctx context.Context, p placement) error {
 	a, op := c.actual[p], operation{volume: p.volume, kind: detach}
-	mounted := slices.Contains(c.inUse[p.node], corev1.UniqueVolumeName(p.volume))
-	if wait := maxWaitForUnmount - c.env.Since(a.unwantedSince); mounted && wait > 0 {
-		c.operations.passAfter(wait)
-		return nil
-	}
-	if !c.operations.mayStart(op) {
+	due, forced := c.mayDetach(p, a)
+	if !due || !c.operations.mayStart(op) {
 		return nil
 	}
 	if err := c.withdraw(ctx, p, a); err != nil {
 		return err
 	}
-	started := "attacherDetacher.DetachVolume started " + describe(p, a)
-	if mounted {
-		started += fmt.Sprintf(" This volume is not safe to detach, but maxWaitForUnmountDuration %s expired, force detaching", maxWaitForUnmount)
-	}
-	c.env.Log.Info(started)
+	c.env.Log.Info("attacherDetacher.DetachVolume started " + describe(p, a) + forced)
 	a.uncertain, a.lastDetach = true, c.env.Now()
 	c.operations.start(op, func(ctx context.Context) error {
 		if err := a.plugin.Detach(ctx, a.volume, p.node); err != nil {
@@ -78,6 +71,26 @@ func (c *controller) detachIfDue(ctx context.Context, p placement) error {
 		return nil
 	})
 	return nil
+}
+
+// mayDetach also returns the log's words for a detach of a volume that is still mounted.
+func (c *controller) mayDetach(p placement, a *attachment) (due bool, forced string) {
+	if !slices.Contains(c.inUse[p.node], corev1.UniqueVolumeName(p.volume)) {
+		return true, ""
+	}
+	if node := kube.Find[corev1.Node](c.env.Client, "", p.node); c.HeedsNodes && node != nil {
+		if nodes.HasTaint(node, corev1.TaintNodeOutOfService) {
+			return true, " node has out-of-service taint, force detaching"
+		}
+		if nodes.Ready(node) {
+			return false, ""
+		}
+	}
+	if wait := maxWaitForUnmount - c.env.Since(a.unwantedSince); wait > 0 {
+		c.operations.passAfter(wait)
+		return false, ""
+	}
+	return true, fmt.Sprintf(" This volume is not safe to detach, but maxWaitForUnmountDuration %s expired, force detaching", maxWaitForUnmount)
 }
 
 // withdraw tells the kubelet not to mount a volume whose first detach is about to begin.

@@ -1,8 +1,8 @@
 package guestcsi
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +14,8 @@ import (
 	"github.com/vrepro/vrepro/fixtures/api/vmop"
 	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/sim/internal/component"
+	"github.com/vrepro/vrepro/sim/internal/storage/binding"
+	"github.com/vrepro/vrepro/sim/internal/storage/sidecars"
 )
 
 const (
@@ -23,6 +25,9 @@ const (
 	tryCostGrowth = 16
 )
 
+// supervisorClassParameter names the Supervisor's StorageClass, which is otherwise the one with the same name.
+const supervisorClassParameter = "svStorageClass"
+
 // driver is the CSI controller service. A volume's ID is the name of its Supervisor claim.
 type driver struct {
 	env        *component.Env
@@ -30,11 +35,15 @@ type driver struct {
 	namespace  string
 }
 
-// fail logs an error, and returns it as a sidecar would receive it.
 func (d *driver) fail(format string, arguments ...any) error {
-	message := component.ErrorText(fmt.Errorf(format, arguments...))
-	d.env.Log.Error(nil, message)
-	return errors.New("rpc error: code = Internal desc = " + message)
+	return sidecars.Fail(d.env, fmt.Errorf(format, arguments...))
+}
+
+func (*driver) NodeID(node *corev1.Node) string { return node.Name }
+
+func (d *driver) CreateVolume(ctx context.Context, order *binding.Order) (string, error) {
+	id := component.StableUUID(d.env.Cluster.Name(), order.VolumeName)
+	return id, d.claim(ctx, id, cmp.Or(order.Class.Parameters[supervisorClassParameter], order.Class.Name), order.Claim.Spec)
 }
 
 // peek returns the Supervisor mirror's own object, or nil. It makes no copy, because a wait asks after every step.
@@ -46,7 +55,7 @@ func peek[T any, P kube.Object[T]](d *driver, name string) P {
 	return nil
 }
 
-func (d *driver) createVolume(ctx context.Context, id, class string, wanted corev1.PersistentVolumeClaimSpec) error {
+func (d *driver) claim(ctx context.Context, id, class string, wanted corev1.PersistentVolumeClaimSpec) error {
 	if peek[corev1.PersistentVolumeClaim](d, id) == nil {
 		err := d.supervisor.Create(ctx, &corev1.PersistentVolumeClaim{
 			ObjectMeta: metav1.ObjectMeta{Namespace: d.namespace, Name: id},
@@ -67,7 +76,7 @@ func (d *driver) createVolume(ctx context.Context, id, class string, wanted core
 	return nil
 }
 
-func (d *driver) deleteVolume(ctx context.Context, id string) error {
+func (d *driver) DeleteVolume(ctx context.Context, id string) error {
 	err := d.supervisor.Delete(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: d.namespace, Name: id}})
 	if client.IgnoreNotFound(err) != nil {
 		return d.fail("DeleteVolume Request: %s has failed. Error: %w", id, err)
@@ -75,8 +84,7 @@ func (d *driver) deleteVolume(ctx context.Context, id string) error {
 	return nil
 }
 
-// publish attaches a volume, and returns its disk's UUID.
-func (d *driver) publish(ctx context.Context, id, node string) (string, error) {
+func (d *driver) Publish(ctx context.Context, id, node string) (string, error) {
 	// This release loses the error, and goes on to wait.
 	_ = d.updateUntilDeadline(ctx, node, func(vm *vmop.VirtualMachine) {
 		if !slices.ContainsFunc(vm.Spec.Volumes, named(id)) {
@@ -103,8 +111,7 @@ func (d *driver) publish(ctx context.Context, id, node string) (string, error) {
 	return status.DiskUUID, nil
 }
 
-// unpublish detaches a volume.
-func (d *driver) unpublish(ctx context.Context, id, node string) error {
+func (d *driver) Unpublish(ctx context.Context, id, node string) error {
 	err := d.updateUntilDeadline(ctx, node, func(vm *vmop.VirtualMachine) {
 		if vm.DeletionTimestamp == nil {
 			vm.Spec.Volumes = slices.DeleteFunc(vm.Spec.Volumes, named(id))

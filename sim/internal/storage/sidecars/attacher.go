@@ -1,6 +1,7 @@
-package guestcsi
+package sidecars
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,14 +21,16 @@ import (
 // attacherFinalizer keeps a VolumeAttachment until it is detached, and a volume until it has no VolumeAttachment.
 const attacherFinalizer = "external-attacher/csi-vsphere-vmware-com"
 
+const nodeIDAnnotation = "csi.alpha.kubernetes.io/node-id"
+
 type attacher struct {
 	env    *component.Env
 	client *kube.Client
 	log    logr.Logger
-	driver *driver
+	driver Driver
 }
 
-func registerAttacher(env *component.Env, d *driver) {
+func registerAttacher(env *component.Env, d Driver) {
 	a := &attacher{env: env, client: env.ClientAs(attacherContainer), log: env.ContainerLog(attacherContainer), driver: d}
 
 	attachments := env.Controller("csi-attacher", withBackOff(a.sync))
@@ -62,11 +65,13 @@ func (a *attacher) sync(ctx context.Context, key client.ObjectKey) (err error) {
 func (a *attacher) attach(ctx context.Context, attachment *storagev1.VolumeAttachment) error {
 	var diskUUID string
 	volume, err := a.findVolume(attachment)
-	if err == nil {
+	nodeID, nodeErr := a.nodeID(attachment)
+	if err = cmp.Or(err, nodeErr); err == nil {
+		metav1.SetMetaDataAnnotation(&attachment.ObjectMeta, nodeIDAnnotation, nodeID)
 		err = a.addFinalizers(ctx, volume, attachment)
 	}
 	if err == nil {
-		diskUUID, err = a.driver.publish(ctx, volume.Spec.CSI.VolumeHandle, attachment.Spec.NodeName)
+		diskUUID, err = a.driver.Publish(ctx, volume.Spec.CSI.VolumeHandle, nodeID)
 	}
 	return errors.Join(err, a.amend(ctx, attachment, func(current *storagev1.VolumeAttachment) {
 		if err != nil {
@@ -81,8 +86,9 @@ func (a *attacher) attach(ctx context.Context, attachment *storagev1.VolumeAttac
 
 func (a *attacher) detach(ctx context.Context, attachment *storagev1.VolumeAttachment) error {
 	volume, err := a.findVolume(attachment)
-	if err == nil {
-		err = a.driver.unpublish(ctx, volume.Spec.CSI.VolumeHandle, attachment.Spec.NodeName)
+	nodeID, nodeErr := a.nodeID(attachment)
+	if err = cmp.Or(err, nodeErr); err == nil {
+		err = a.driver.Unpublish(ctx, volume.Spec.CSI.VolumeHandle, nodeID)
 	}
 	return errors.Join(err, a.amend(ctx, attachment, func(current *storagev1.VolumeAttachment) {
 		if err != nil {
@@ -91,6 +97,16 @@ func (a *attacher) detach(ctx context.Context, attachment *storagev1.VolumeAttac
 		}
 		controllerutil.RemoveFinalizer(current, attacherFinalizer)
 	}))
+}
+
+func (a *attacher) nodeID(attachment *storagev1.VolumeAttachment) (string, error) {
+	if node := kube.Find[corev1.Node](a.client, "", attachment.Spec.NodeName); node != nil {
+		return a.driver.NodeID(node), nil
+	}
+	if id := attachment.Annotations[nodeIDAnnotation]; id != "" {
+		return id, nil
+	}
+	return "", fmt.Errorf("csinode.storage.k8s.io %q not found", attachment.Spec.NodeName)
 }
 
 func (a *attacher) findVolume(attachment *storagev1.VolumeAttachment) (*corev1.PersistentVolume, error) {

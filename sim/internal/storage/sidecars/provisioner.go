@@ -1,7 +1,6 @@
-package guestcsi
+package sidecars
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -14,17 +13,14 @@ import (
 	"github.com/vrepro/vrepro/sim/internal/storage/binding"
 )
 
-// supervisorClassParameter names the Supervisor's StorageClass, which is otherwise the one with the same name.
-const supervisorClassParameter = "svStorageClass"
-
 type provisioner struct {
 	env    *component.Env
 	client *kube.Client
 	log    logr.Logger
-	driver *driver
+	driver Driver
 }
 
-func registerProvisioner(env *component.Env, d *driver) {
+func registerProvisioner(env *component.Env, d Driver) {
 	p := &provisioner{env: env, client: env.ClientAs(provisionerContainer), log: env.ContainerLog(provisionerContainer), driver: d}
 	binding.WatchOrders(env, env.Controller("csi-provisioner", withBackOff(p.syncClaim)))
 	volumes := env.Controller("csi-provisioner-volume", withBackOff(p.syncVolume)).For(&corev1.PersistentVolume{})
@@ -46,9 +42,8 @@ func (p *provisioner) syncClaim(ctx context.Context, key client.ObjectKey) error
 }
 
 func (p *provisioner) provision(ctx context.Context, order *binding.Order) error {
-	id := component.StableUUID(p.env.Cluster.Name(), order.VolumeName)
-	class := cmp.Or(order.Class.Parameters[supervisorClassParameter], order.Class.Name)
-	if err := p.driver.createVolume(ctx, id, class, order.Claim.Spec); err != nil {
+	id, err := p.driver.CreateVolume(ctx, order)
+	if err != nil {
 		return err
 	}
 	return p.client.Create(ctx, order.Volume(corev1.PersistentVolumeSource{
@@ -73,7 +68,7 @@ func (p *provisioner) reclaim(ctx context.Context, volume *corev1.PersistentVolu
 	if attachments := attachmentsOf(p.client, volume); len(attachments) > 0 {
 		return fmt.Errorf("persistentvolume %s is still attached to node %s", volume.Name, attachments[0].Spec.NodeName)
 	}
-	if err := p.driver.deleteVolume(ctx, volume.Spec.CSI.VolumeHandle); err != nil {
+	if err := p.driver.DeleteVolume(ctx, volume.Spec.CSI.VolumeHandle); err != nil {
 		return err
 	}
 	return client.IgnoreNotFound(p.client.Delete(ctx, volume))
