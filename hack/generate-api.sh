@@ -16,7 +16,7 @@ trap 'rm -rf "$staging"' EXIT
 
 capi=sigs.k8s.io/cluster-api/api
 "$@" crd:maxDescLen=0 output:crd:dir="$staging/capi" \
-  paths="$capi/core/..." paths="$capi/bootstrap/kubeadm/..." paths="$capi/controlplane/kubeadm/..."
+  paths="$capi/core/..." paths="$capi/bootstrap/kubeadm/..." paths="$capi/controlplane/kubeadm/..." paths="$capi/ipam/..."
 
 # Every CRD adds to the time that a control plane takes to start, so keep only the kinds in use.
 rm -f fixtures/crds/*.yaml
@@ -24,4 +24,5 @@ cp "$staging"/own/*.yaml \
   "$staging"/capi/cluster.x-k8s.io_{clusters,clusterclasses,machines,machinesets,machinedeployments,machinehealthchecks}.yaml \
   "$staging"/capi/bootstrap.cluster.x-k8s.io_kubeadmconfig{s,templates}.yaml \
   "$staging"/capi/controlplane.cluster.x-k8s.io_kubeadmcontrolplane{s,templates}.yaml \
+  "$staging"/capi/ipam.cluster.x-k8s.io_ipaddress{es,claims}.yaml \
   fixtures/crds/

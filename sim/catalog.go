@@ -10,6 +10,7 @@ import (
 	"github.com/vrepro/vrepro/sim/internal/capv"
 	"github.com/vrepro/vrepro/sim/internal/cns"
 	"github.com/vrepro/vrepro/sim/internal/component"
+	"github.com/vrepro/vrepro/sim/internal/ipam"
 	"github.com/vrepro/vrepro/sim/internal/kubernetes"
 	"github.com/vrepro/vrepro/sim/internal/storage"
 	"github.com/vrepro/vrepro/sim/internal/tkg"
@@ -42,7 +43,7 @@ func managementComponents(flavour fixtures.Flavour) []component.Component {
 	clusterAPI := []component.Component{extended(capi.Core(), topology.Register), capi.Bootstrap(), capi.ControlPlane()}
 	provider := capv.Component()
 	if flavour == fixtures.TKG {
-		return slices.Concat(kubernetesComponents(), clusterAPI, []component.Component{provider})
+		return slices.Concat(kubernetesComponents(), clusterAPI, []component.Component{provider, ipam.Component()})
 	}
 	for i := range clusterAPI {
 		clusterAPI[i].Namespace = "vmware-system-capw"

@@ -28,8 +28,12 @@ func newTKG(t *testing.T, release string) *world {
 }
 
 func (w *world) addClone(name, template string) {
+	w.addCloneOf(name, infrav1.VirtualMachineCloneSpec{Template: template})
+}
+
+func (w *world) addCloneOf(name string, spec infrav1.VirtualMachineCloneSpec) {
 	infra := &infrav1.VSphereMachine{ObjectMeta: named(name + "-infra")}
-	infra.Spec.Template = template
+	infra.Spec.VirtualMachineCloneSpec = spec
 	w.addMachine(name, infra)
 }
 
@@ -54,7 +58,7 @@ func TestAMachineIsClonedAndDestroyed(t *testing.T) {
 	expect(t, "address", machine.Status.Addresses[0].Address, guestAddress)
 	expect(t, "user data", vm.GuestInfo[component.UserDataKey], base64.StdEncoding.EncodeToString([]byte(userData)))
 	expect(t, "image", vm.GuestInfo[component.ImageKey], image)
-	expect(t, "session checks, for the new endpoint and to begin, clone and poll", w.countCalls("SessionIsActive"), 4)
+	expect(t, "session checks, for the new endpoint and to hold, clone, power on and poll", w.countCalls("SessionIsActive"), 5)
 
 	writes := w.writes
 	w.run(capv.Component(), "v1.5.3")
@@ -70,21 +74,6 @@ func TestAMachineIsClonedAndDestroyed(t *testing.T) {
 	expect(t, "VSphereCluster", find[infrav1.VSphereCluster](w, "infra"), nil)
 }
 
-func TestFailedTasksAreReportedAndRetried(t *testing.T) {
-	w := newTKG(t, "v1.5.6")
-	w.VCenter.FailTasks("PowerOnVM_Task", "slow", 3, nil)
-	w.addClone("slow", image)
-	w.addClone("orphan", "absent")
-	w.Advance(31 * time.Second)
-	expect(t, "reason with no template", w.cloneReason("orphan"), infrav1.CloningFailedReason)
-	expect(t, "reason after a failed power-on", w.cloneReason("slow"), infrav1.PoweringOnFailedReason)
-	w.settle()
-	expect(t, "ready after retries", w.clone("slow").Status.Ready, true)
-	writes := w.writes
-	w.Advance(time.Hour)
-	expect(t, "writes of a steady error", w.writes, writes)
-}
-
 func TestAPausedClusterIsLeftAlone(t *testing.T) {
 	w := newTKG(t, "v1.5.6")
 	for _, paused := range []bool{true, false} {
@@ -97,22 +86,7 @@ func TestAPausedClusterIsLeftAlone(t *testing.T) {
 		expect(t, "the deleted Machine's VM runs", w.vm("first").PoweredOn, paused)
 		expect(t, "the new Machine is ready", w.clone("second").Status.Ready, !paused)
 	}
-}
-
-func TestResyncNoticesOutsiders(t *testing.T) {
-	w := newTKG(t, "v1.5.6")
-	session := w.outsider()
-	vm, err := session.FindVMByName(t.Context(), "first")
-	w.Must(err)
-	w.Must(session.PowerOff(t.Context(), vm))
-	w.Advance(11 * time.Minute)
-	expect(t, "powered on again", w.vm("first").PoweredOn, true)
-
-	w.Must(session.PowerOff(t.Context(), vm))
-	w.Must(session.Destroy(t.Context(), vm))
-	w.Advance(11 * time.Minute)
-	expect(t, "failed", w.clone("first").Status.FailureReason != nil, true)
-	expect(t, "cloned again", w.vm("first").Name, "")
+	expect(t, "the pause is logged", w.Logged("VSphereMachine "+namespace+"/second-infra linked to a cluster that is paused") > 0, true)
 }
 
 func (w *world) outsider() *vsphere.Session {

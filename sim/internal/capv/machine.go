@@ -3,6 +3,7 @@ package capv
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -32,12 +33,25 @@ func startMachines(env *component.Env) {
 
 func (r machineReconciler) reconcile(ctx context.Context, infra *infrav1.VSphereMachine) (reconcile.Result, error) {
 	scope := newMachineScope(r.env, infra)
+	vm := kube.Find[infrav1.VSphereVM](r.env.Client, infra.Namespace, scope.name)
 	switch {
-	case paused(scope.cluster, infra):
+	case skipsPaused(r.env, scope.cluster, infra):
 		return reconcile.Result{}, nil
 	case infra.DeletionTimestamp != nil:
-		return reconcile.Result{}, deleteChild[infrav1.VSphereVM](ctx, r.env, scope, infra)
-	case scope.cluster == nil, infra.Status.FailureReason != nil:
+		err := deleteChild[infrav1.VSphereVM](ctx, r.env, scope, infra)
+		if vm != nil && vm.DeletionTimestamp != nil {
+			r.mirrorTrouble(infra, vm)
+		}
+		return reconcile.Result{}, err
+	case scope.cluster == nil:
+		return reconcile.Result{}, nil
+	}
+	log := controllerLog(r.env, "vspheremachine", infra)
+	if vm != nil {
+		infra.Status.FailureReason, infra.Status.FailureMessage = vm.Status.FailureReason, vm.Status.FailureMessage
+	}
+	if infra.Status.FailureReason != nil || infra.Status.FailureMessage != nil {
+		log.Info("Error state detected, skipping reconciliation")
 		return reconcile.Result{}, nil
 	}
 	controllerutil.AddFinalizer(infra, infrav1.MachineFinalizer)
@@ -45,55 +59,59 @@ func (r machineReconciler) reconcile(ctx context.Context, infra *infrav1.VSphere
 		markProvisioned(r.env, infra, waiting(reason))
 		return reconcile.Result{}, nil
 	}
-
-	log := r.env.Log.WithName("capv-controller-manager/vspheremachine-controller/" + client.ObjectKeyFromObject(infra).String())
-	vm, err := r.ensureVM(ctx, log, scope, infra)
+	vm, err := r.ensureVM(ctx, log, scope, infra, vm)
 	if err != nil {
-		return reconcile.Result{}, err
+		return reconcile.Result{}, fmt.Errorf("failed to CreateOrPatch VSphereVM: %w", err)
 	}
 	return r.follow(log, infra, vm), nil
 }
 
-func (r machineReconciler) ensureVM(ctx context.Context, log logr.Logger, scope machineScope, infra *infrav1.VSphereMachine) (*infrav1.VSphereVM, error) {
-	if vm := kube.Find[infrav1.VSphereVM](r.env.Client, infra.Namespace, scope.name); vm != nil {
-		// Upstream says this whether or not anything changed.
-		log.Info("updated vm", "vm", client.ObjectKeyFromObject(vm))
-		return vm, nil
+// ensureVM creates the VSphereVM if it is nil. Otherwise it overwrites the clone spec, edits by others included.
+func (r machineReconciler) ensureVM(
+	ctx context.Context, log logr.Logger, scope machineScope, infra *infrav1.VSphereMachine, vm *infrav1.VSphereVM,
+) (*infrav1.VSphereVM, error) {
+	// Upstream says "updated" whether or not anything changed.
+	save, outcome := r.env.Client.Save, "updated vm"
+	if vm == nil {
+		vm, outcome = &infrav1.VSphereVM{ObjectMeta: scope.childMeta(r.env, infra, scope.name)}, "created vm"
+		save = func(ctx context.Context, object client.Object) error { return r.env.Client.Create(ctx, object) }
 	}
-	vm := &infrav1.VSphereVM{
-		ObjectMeta: scope.childMeta(r.env, infra, scope.name),
-		Spec: infrav1.VSphereVMSpec{
-			VirtualMachineCloneSpec: *infra.Spec.VirtualMachineCloneSpec.DeepCopy(),
-			BootstrapRef: &corev1.ObjectReference{
-				APIVersion: "v1", Kind: "Secret", Namespace: infra.Namespace, Name: *scope.machine.Spec.Bootstrap.DataSecretName,
-			},
-		},
+	vm.Spec.VirtualMachineCloneSpec = *infra.Spec.VirtualMachineCloneSpec.DeepCopy()
+	vm.Spec.BootstrapRef = &corev1.ObjectReference{
+		APIVersion: "v1", Kind: "Secret", Namespace: infra.Namespace, Name: *scope.machine.Spec.Bootstrap.DataSecretName,
 	}
 	if cluster := kube.Find[infrav1.VSphereCluster](r.env.Client, infra.Namespace, scope.cluster.Spec.InfrastructureRef.Name); cluster != nil {
 		vm.Spec.Server = cmp.Or(vm.Spec.Server, cluster.Spec.Server)
 		vm.Spec.Thumbprint = cmp.Or(vm.Spec.Thumbprint, cluster.Spec.Thumbprint)
 	}
-	if err := r.env.Client.Create(ctx, vm); err != nil {
+	if err := save(ctx, vm); err != nil {
 		return nil, err
 	}
-	log.Info("created vm", "vm", client.ObjectKeyFromObject(vm))
+	log.Info(outcome, "vm", client.ObjectKeyFromObject(vm))
 	return vm, nil
 }
 
-// follow brings the VSphereMachine in line with its VSphereVM.
-func (r machineReconciler) follow(log logr.Logger, infra *infrav1.VSphereMachine, vm *infrav1.VSphereVM) reconcile.Result {
-	if ready, ok := findCondition(vm, clusterv1beta1.ReadyCondition); ok {
+// mirrorTrouble shows why the VSphereVM is not ready, if it says.
+func (r machineReconciler) mirrorTrouble(infra *infrav1.VSphereMachine, vm *infrav1.VSphereVM) {
+	if ready, ok := findCondition(vm, clusterv1beta1.ReadyCondition); ok && ready.Status != corev1.ConditionTrue {
 		markProvisioned(r.env, infra, ready)
 	}
-	if vm.Status.FailureReason != nil {
-		infra.Status.FailureReason, infra.Status.FailureMessage = vm.Status.FailureReason, vm.Status.FailureMessage
-		return reconcile.Result{}
-	}
-	if !vm.Status.Ready {
+}
+
+// follow brings the VSphereMachine in line with its VSphereVM. That one's status.ready is never taken back, so
+// trouble that comes later does not show here.
+func (r machineReconciler) follow(log logr.Logger, infra *infrav1.VSphereMachine, vm *infrav1.VSphereVM) reconcile.Result {
+	if !vm.Status.Ready || vm.Spec.BiosUUID == "" {
+		r.mirrorTrouble(infra, vm)
 		log.Info("status.ready not found", "vmGVK", infrav1.GroupVersion.WithKind("VSphereVM"), "vmNamespace", vm.Namespace, "vmName", vm.Name)
 		log.Info("waiting for ready state")
 		return reconcile.Result{RequeueAfter: readyRecheck}
 	}
+	if len(vm.Status.Addresses) == 0 {
+		markProvisioned(r.env, infra, waiting(infrav1.WaitingForNetworkAddressesReason))
+		return reconcile.Result{}
+	}
+	markProvisioned(r.env, infra, satisfied())
 	infra.Spec.ProviderID = new(providerIDPrefix + vm.Spec.BiosUUID)
 	infra.Status.Ready, infra.Status.Addresses = true, nil
 	for _, address := range vm.Status.Addresses {

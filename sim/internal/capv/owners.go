@@ -3,6 +3,7 @@ package capv
 import (
 	"fmt"
 
+	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
@@ -39,6 +40,19 @@ func labelledCluster(env *component.Env, object client.Object) *clusterv1.Cluste
 func paused(cluster *clusterv1.Cluster, object client.Object) bool {
 	_, annotated := object.GetAnnotations()[clusterv1.PausedAnnotation]
 	return annotated || cluster != nil && ptr.Deref(cluster.Spec.Paused, false)
+}
+
+// skipsPaused is paused, and logs as upstream does at the verbosity that its manifest sets.
+func skipsPaused(env *component.Env, cluster *clusterv1.Cluster, object client.Object) bool {
+	if !paused(cluster, object) {
+		return false
+	}
+	env.Log.Info(fmt.Sprintf("%s %s linked to a cluster that is paused", env.Client.KindOf(object).Kind, client.ObjectKeyFromObject(object)))
+	return true
+}
+
+func controllerLog(env *component.Env, controller string, object client.Object) logr.Logger {
+	return env.Log.WithName("capv-controller-manager/" + controller + "-controller/" + client.ObjectKeyFromObject(object).String())
 }
 
 func pauseChanged(before, after *clusterv1.Cluster) bool {

@@ -22,7 +22,7 @@ func startSupervisorClusters(env *component.Env) {
 func (r supervisorClusterReconciler) reconcile(_ context.Context, infra *vmwarev1.VSphereCluster) (reconcile.Result, error) {
 	cluster := ownerCluster(r.env, infra)
 	switch {
-	case paused(cluster, infra):
+	case skipsPaused(r.env, cluster, infra):
 		return reconcile.Result{}, nil
 	case infra.DeletionTimestamp != nil:
 		controllerutil.RemoveFinalizer(infra, vmwarev1.ClusterFinalizer)

@@ -30,7 +30,7 @@ func startSupervisorMachines(env *component.Env) {
 func (r supervisorMachineReconciler) reconcile(ctx context.Context, infra *vmwarev1.VSphereMachine) (reconcile.Result, error) {
 	scope := newMachineScope(r.env, infra)
 	switch {
-	case paused(scope.cluster, infra):
+	case skipsPaused(r.env, scope.cluster, infra):
 		return reconcile.Result{}, nil
 	case infra.DeletionTimestamp != nil:
 		infra.Status.VMStatus = vmwarev1.VirtualMachineStateDeleting
