@@ -31,7 +31,7 @@ func startClusters(env *component.Env, sessions *sessionCache) {
 func (r clusterReconciler) reconcile(ctx context.Context, infra *infrav1.VSphereCluster) (reconcile.Result, error) {
 	cluster := ownerCluster(r.env, infra)
 	switch {
-	case paused(cluster, infra):
+	case skipsPaused(r.env, cluster, infra):
 		return reconcile.Result{}, nil
 	case infra.DeletionTimestamp != nil:
 		return r.delete(infra), nil
