@@ -40,7 +40,9 @@ type Result struct {
 // Failure is an expectation that did not hold.
 type Failure struct {
 	// Where is the step's "file:line", or the file alone for the checks that end every arm.
-	Where    string `json:"where"`
+	Where string `json:"where"`
+	// AtEnd says that every step held, and one of those checks failed.
+	AtEnd    bool   `json:"atEnd"`
 	Expected string `json:"expected"`
 	Found    string `json:"found"`
 	// Timeline is what happened just before.
