@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Writes the module files with which vrepro builds Cluster API's core manager. They start from the main module's
+# versions, so that both builds share compiled packages.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+pin=$PWD/internal/binaries/clusterapi
+staging=$(mktemp -d)
+trap 'rm -rf "$staging"' EXIT
+
+go mod download sigs.k8s.io/cluster-api
+cp go.mod go.sum "$(go list -m -f '{{.Dir}}' sigs.k8s.io/cluster-api)/core/main.go" "$staging"
+cd "$staging"
+# A path below upstream's own lets main.go import upstream's internal packages.
+go mod edit -module sigs.k8s.io/cluster-api/loopback-manager
+go mod tidy
+cp go.mod "$pin.mod"
+cp go.sum "$pin.sum"
