@@ -53,13 +53,14 @@ func (v *VCenter) onVM(ctx context.Context, name string, act func(*vsphere.Sessi
 	})
 }
 
-// AddTemplate makes a template. A node's Kubernetes version comes from the name of the template that it is cloned from.
+// AddTemplate makes a template. Its first name says which Kubernetes version its clones run, as in fixtures.ImageName.
 func (v *VCenter) AddTemplate(ctx context.Context, name string) error {
 	return v.inSession(ctx, func(s *vsphere.Session) error {
 		// A template that was renamed keeps the UUIDs that come with its old name.
 		made := strconv.Itoa(len(v.world.site.VCenter.Tasks()))
 		vm, err := s.Create(ctx, vsphere.VMSpec{
 			Name: name, UUID: component.StableUUID("bios", name, made), InstanceUUID: component.StableUUID("instance", name, made),
+			GuestInfo: map[string]string{component.ImageKey: name},
 		})
 		if err != nil {
 			return err

@@ -41,7 +41,7 @@ func Inventory(world fixtures.World) (inventory vcenter.Inventory) {
 	case fixtures.TKG:
 		for _, image := range images {
 			template := newVM(image)
-			template.Template = true
+			template.Template, template.GuestInfo = true, map[string]string{component.ImageKey: image}
 			inventory.VMs = append(inventory.VMs, template)
 		}
 	case fixtures.Plain:

@@ -101,7 +101,7 @@ func TestANodeBootsWithItsDiskWhichOutlivesIt(t *testing.T) {
 	}
 	expect(t, "provider ID", *machine.Spec.ProviderID, "vsphere://"+vm.UUID)
 	expect(t, "user data", vm.GuestInfo[component.UserDataKey], base64.StdEncoding.EncodeToString([]byte(userData)))
-	expect(t, "disk", vm.Disks[0], "[datastore1] fcd/tenant-first-containerd.vmdk")
+	expect(t, "disk", vm.Disks[0], w.VCenter.FirstClassDisks()[0].Path)
 	tasks := w.VCenter.Tasks()
 	expect(t, "the task after the attach", tasks[len(tasks)-1].Method, "PowerOnVM_Task")
 

@@ -15,6 +15,7 @@ import (
 	cnsv1 "github.com/vrepro/vrepro/fixtures/api/cns"
 	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/sim/internal/component"
+	"github.com/vrepro/vrepro/sim/internal/vcenter"
 	"github.com/vrepro/vrepro/sim/internal/vsphere"
 )
 
@@ -62,71 +63,54 @@ func (a attacher) reconcile(ctx context.Context, attachment *cnsv1.CnsNodeVmAtta
 }
 
 func (a attacher) attach(ctx context.Context, attachment *cnsv1.CnsNodeVmAttachment) error {
-	path, err := a.claimedDisk(ctx, attachment)
-	if path == "" {
+	id, err := a.claimedDisk(ctx, attachment)
+	if id == "" {
 		return err
 	}
 	session, err := a.vCenter.Session(ctx)
 	if err != nil {
 		return err
 	}
-	if err := a.checkUnused(ctx, session, attachment, path); err != nil {
-		return err
-	}
 	vm, err := session.FindVM(ctx, attachment.Spec.NodeUUID)
 	if err != nil {
 		return err
 	}
-	if err := session.AttachDisk(ctx, vm, path); err != nil {
-		return err
+	if !slices.Contains(vm.Volumes, id) {
+		if err := session.AttachVolume(ctx, vm, id); err != nil {
+			return err
+		}
 	}
 	attachment.Status = cnsv1.CnsNodeVmAttachmentStatus{Attached: true, AttachmentMetadata: map[string]string{
-		volumeIDKey: path, cnsv1.AttributeFirstClassDiskUUID: component.StableUUID("disk", path),
+		volumeIDKey: id, cnsv1.AttributeFirstClassDiskUUID: component.StableUUID("disk", id),
 	}}
 	return nil
 }
 
-// claimedDisk returns neither a path nor an error while the claim waits to be bound.
+// claimedDisk returns neither an ID nor an error while the claim waits to be bound.
 func (a attacher) claimedDisk(ctx context.Context, attachment *cnsv1.CnsNodeVmAttachment) (string, error) {
 	var claim corev1.PersistentVolumeClaim
 	err := a.env.Client.Get(ctx, client.ObjectKey{Namespace: attachment.Namespace, Name: attachment.Spec.VolumeName}, &claim)
 	if err != nil || claim.Spec.VolumeName == "" {
 		return "", err
 	}
-	if path := volumeHandle(kube.Find[corev1.PersistentVolume](a.env.Client, "", claim.Spec.VolumeName)); path != "" {
-		return path, nil
+	if id := volumeHandle(kube.Find[corev1.PersistentVolume](a.env.Client, "", claim.Spec.VolumeName)); id != "" {
+		return id, nil
 	}
 	return "", fmt.Errorf("claim %s is bound to %s, which is not a volume of %s", claim.Name, claim.Spec.VolumeName, driverName)
-}
-
-// checkUnused asks the claim's other VMs, because vCenter's locks cover only those that run.
-func (a attacher) checkUnused(ctx context.Context, session *vsphere.Session, attachment *cnsv1.CnsNodeVmAttachment, path string) error {
-	for _, other := range a.attachmentsOf(attachment.Namespace, attachment.Spec.VolumeName) {
-		if other.Spec.NodeUUID == attachment.Spec.NodeUUID {
-			continue
-		}
-		vm, err := session.FindVM(ctx, other.Spec.NodeUUID)
-		if err != nil && !vsphere.IsNotFound(err) {
-			return err
-		}
-		if slices.Contains(vm.Disks, path) {
-			return inUse(path, vm.Name)
-		}
-	}
-	return nil
 }
 
 func (a attacher) detach(ctx context.Context, attachment *cnsv1.CnsNodeVmAttachment) error {
 	// An attach whose reply was lost left no handle, and its claim may be gone too.
 	claimed, _ := a.claimedDisk(ctx, attachment)
-	path := cmp.Or(attachment.Status.AttachmentMetadata[volumeIDKey], claimed, diskPath(attachment.Namespace, attachment.Spec.VolumeName))
+	id := cmp.Or(attachment.Status.AttachmentMetadata[volumeIDKey], claimed,
+		vcenter.FirstClassDiskID(volumeName(attachment.Namespace, attachment.Spec.VolumeName)))
 	session, err := a.vCenter.Session(ctx)
 	if err != nil {
 		return err
 	}
 	vm, err := session.FindVM(ctx, attachment.Spec.NodeUUID)
-	if err == nil {
-		err = session.DetachDisk(ctx, vm, path)
+	if err == nil && slices.Contains(vm.Volumes, id) {
+		err = session.DetachVolume(ctx, vm, id)
 	}
 	if vsphere.IsNotFound(err) {
 		return nil

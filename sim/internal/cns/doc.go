@@ -2,7 +2,7 @@
 //
 // # What it models
 //
-// Each PVC gets a disk and a PersistentVolume that is reserved for it; binding is the controller manager's job.
+// Each PVC gets a first-class disk and a PersistentVolume reserved for it; binding is the controller manager's job.
 // A released volume is deleted, with its disk, once no VM lists that disk. Each CnsNodeVmAttachment attaches its
 // claim's disk to the VM with its BIOS UUID, and detaches it before it goes. A VM that is gone counts as detached.
 // As upstream, an attachment that has succeeded is not checked again.
@@ -10,7 +10,7 @@
 // # What it leaves out
 //
 // The CSI protocol and its sidecars, vCenter's CNS API, storage classes and policies, quotas, sizes, expansion,
-// snapshots, file volumes and the metadata sync. A disk is a plain file, and a volume's handle is its datastore path.
+// volume snapshots, file volumes and the metadata sync.
 //
 // # What is inferred
 //

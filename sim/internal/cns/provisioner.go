@@ -3,7 +3,6 @@ package cns
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/sim/internal/component"
-	"github.com/vrepro/vrepro/sim/internal/vcenter"
 	"github.com/vrepro/vrepro/sim/internal/vsphere"
 )
 
@@ -37,28 +35,29 @@ func (p provisioner) provision(ctx context.Context, claim *corev1.PersistentVolu
 	if claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil {
 		return reconcile.Result{}, nil
 	}
-	path := diskPath(claim.Namespace, claim.Name)
-	if existing := kube.List[corev1.PersistentVolume](p.env.Client, client.MatchingFields{"spec.csi.volumeHandle": path}); len(existing) > 0 {
-		if ref := existing[0].Spec.ClaimRef; ref != nil && ref.UID == claim.UID {
+	name := volumeName(claim.Namespace, claim.Name)
+	if existing := kube.Find[corev1.PersistentVolume](p.env.Client, "", name); existing != nil {
+		if ref := existing.Spec.ClaimRef; ref != nil && ref.UID == claim.UID {
 			return reconcile.Result{}, nil
 		}
 		// Typically a deleted claim of the same name, whose data this one must not inherit.
-		return reconcile.Result{}, fmt.Errorf("disk %s still belongs to volume %s", path, existing[0].Name)
+		return reconcile.Result{}, fmt.Errorf("volume %s still belongs to an earlier claim", name)
 	}
 	session, err := p.vCenter.Session(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if err := session.CreateDisk(ctx, path); err != nil {
+	id, err := session.CreateVolume(ctx, name)
+	if err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{}, p.env.Client.Create(ctx, newVolume(claim, path))
+	return reconcile.Result{}, p.env.Client.Create(ctx, newVolume(claim, id))
 }
 
-func newVolume(claim *corev1.PersistentVolumeClaim, path string) *corev1.PersistentVolume {
+func newVolume(claim *corev1.PersistentVolumeClaim, id string) *corev1.PersistentVolume {
 	return &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:        "pvc-" + component.StableUUID("supervisor volume", claim.Namespace, claim.Name),
+			Name:        volumeName(claim.Namespace, claim.Name),
 			Annotations: map[string]string{provisionedByAnnotation: driverName},
 		},
 		Spec: corev1.PersistentVolumeSpec{
@@ -70,14 +69,14 @@ func newVolume(claim *corev1.PersistentVolumeClaim, path string) *corev1.Persist
 				APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID,
 			},
 			PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimDelete,
-			PersistentVolumeSource:        corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: driverName, VolumeHandle: path}},
+			PersistentVolumeSource:        corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: driverName, VolumeHandle: id}},
 		},
 	}
 }
 
 func (p provisioner) reclaim(ctx context.Context, volume *corev1.PersistentVolume) (reconcile.Result, error) {
-	path := volumeHandle(volume)
-	if path == "" || volume.Status.Phase != corev1.VolumeReleased || volume.DeletionTimestamp != nil ||
+	id := volumeHandle(volume)
+	if id == "" || volume.Status.Phase != corev1.VolumeReleased || volume.DeletionTimestamp != nil ||
 		volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
 		return reconcile.Result{}, nil
 	}
@@ -85,21 +84,14 @@ func (p provisioner) reclaim(ctx context.Context, volume *corev1.PersistentVolum
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	holders, err := session.DiskHolders(ctx, path)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-	if len(holders) > 0 {
-		return reconcile.Result{}, inUse(path, strings.Join(holders, ", "))
-	}
-	if err := session.DeleteDisk(ctx, path); err != nil {
+	if err := session.DeleteVolume(ctx, id); err != nil {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{}, client.IgnoreNotFound(p.env.Client.Delete(ctx, volume))
 }
 
-func diskPath(namespace, claim string) string {
-	return fmt.Sprintf("[%s] fcd/%s-%s.vmdk", vcenter.Datastore, namespace, claim)
+func volumeName(namespace, claim string) string {
+	return "pvc-" + component.StableUUID("supervisor volume", namespace, claim)
 }
 
 // volumeHandle is empty for nil, and for another driver's volume.
@@ -108,8 +100,4 @@ func volumeHandle(volume *corev1.PersistentVolume) string {
 		return ""
 	}
 	return volume.Spec.CSI.VolumeHandle
-}
-
-func inUse(path, vm string) error {
-	return fmt.Errorf("the resource 'volume' is in use: %s is attached to %s", path, vm)
 }

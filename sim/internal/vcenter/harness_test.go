@@ -46,7 +46,7 @@ func TestMain(m *testing.M) {
 
 // sample has a running VM "b" that holds a disk which "a", powered off, still lists.
 func sample() vcenter.Inventory {
-	return vcenter.Inventory{
+	return withDefaults(vcenter.Inventory{
 		VMs: []vcenter.VM{
 			{Name: "a", UUID: "uuid-a", InstanceUUID: "instance-a", Boots: 2, Disks: []string{spare, shared}},
 			{
@@ -61,7 +61,16 @@ func sample() vcenter.Inventory {
 		Disks:     []string{shared, spare},
 		Libraries: []vcenter.Library{{ID: "library-1", Name: "images", Items: []string{"v1", "v2"}}},
 		Tasks:     []vcenter.Task{{At: epoch().Add(-time.Hour), Client: "old", Method: "CloneVM_Task", Target: "b"}},
+	})
+}
+
+// withDefaults spells out what an inventory on one healthy host may leave unsaid.
+func withDefaults(inventory vcenter.Inventory) vcenter.Inventory {
+	inventory.Hosts, inventory.Datastore = []vcenter.Host{{Name: vcenter.FirstHost, State: vcenter.HostConnected}}, vcenter.DatastoreNormal
+	for i := range inventory.VMs {
+		inventory.VMs[i].Host, inventory.VMs[i].Connection = vcenter.FirstHost, "connected"
 	}
+	return inventory
 }
 
 // world is a vCenter with a scheduler that a test drives by hand.

@@ -32,7 +32,7 @@ func TestRebuildIsTheIdentity(t *testing.T) {
 	for name, inventory := range map[string]vcenter.Inventory{"empty": {}, "sample": sample(), "two controllers": crowded} {
 		t.Run(name, func(t *testing.T) {
 			w := start(t, inventory)
-			wantEqual(t, w.Inventory(), inventory)
+			wantEqual(t, w.Inventory(), withDefaults(inventory))
 			wantEqual(t, w.Sessions(), 0)
 			w.wantEvents()
 		})
@@ -81,7 +81,7 @@ func TestClone(t *testing.T) {
 		ExtraConfig: []types.BaseOptionValue{&types.OptionValue{Key: "guestinfo.metadata", Value: "meta"}},
 	}}))
 	wantEqual(t, w.record("uuid-copy"), vcenter.VM{
-		Name: "copy", UUID: "uuid-copy", InstanceUUID: "instance-copy", PoweredOn: true, Boots: 1,
+		Name: "copy", UUID: "uuid-copy", InstanceUUID: "instance-copy", PoweredOn: true, Boots: 1, Host: "esx0", Connection: "connected",
 		Disks:     []string{"[datastore1] copy/copy.vmdk"},
 		GuestInfo: map[string]string{"guestinfo.userdata": "data", "guestinfo.metadata": "meta"},
 	})

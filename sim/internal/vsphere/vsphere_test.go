@@ -125,7 +125,7 @@ func TestLifeOfAVM(t *testing.T) {
 		func() (vsphere.VM, error) { return s.Create(ctx, spec) },
 	} {
 		vm := must(provision())
-		wantEqual(t, vm, vsphere.VM{Name: "node", UUID: "u", InstanceUUID: "i"})
+		wantEqual(t, vm, vsphere.VM{Name: "node", UUID: "u", InstanceUUID: "i", Connection: "connected"})
 		wantEqual(t, w.VMs()[0].GuestInfo, spec.GuestInfo)
 		wantError(t, errorOf(provision()), "The name 'node' already exists.")
 
