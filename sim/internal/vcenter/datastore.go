@@ -118,8 +118,21 @@ func (d datastore) removeDisk(disk string) {
 	_ = os.Remove(d.extent(disk))
 }
 
+// removeSnapshotFiles deletes the empty files that vcsim makes for snapshots. It would write to the standard logger
+// on meeting one at the next snapshot.
+func (d datastore) removeSnapshotFiles(vmx string) {
+	home := filepath.Dir(d.file(vmx))
+	entries, _ := os.ReadDir(home)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".vmsn" {
+			_ = os.Remove(filepath.Join(home, entry.Name()))
+		}
+	}
+}
+
 // removeHome deletes the files that vcsim made for a VM, and their directory if nothing else is in it.
 func (d datastore) removeHome(vmx string) {
+	d.removeSnapshotFiles(vmx)
 	file := d.file(vmx)
 	home := filepath.Dir(file)
 	for _, name := range []string{file, strings.TrimSuffix(file, ".vmx") + ".nvram", filepath.Join(home, "vmware.log")} {

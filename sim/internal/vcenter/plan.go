@@ -62,6 +62,7 @@ func (b *backend) planVMTask(ctx *simulator.Context, vm *simulator.VirtualMachin
 	}
 	switch req := body.(type) {
 	case *types.CreateSnapshot_Task, *types.CreateSnapshotEx_Task:
+		b.datastore.removeSnapshotFiles(vm.Config.Files.VmPathName)
 		return failWith(b.datastore.checkSpace())
 	case *types.AttachDisk_Task:
 		return func() (types.AnyType, types.BaseMethodFault) { return nil, b.attachFirstClass(ctx, vm, req.DiskId) }

@@ -57,6 +57,7 @@ func (b *backend) checkUnpinned(vm *simulator.VirtualMachine, i int, change *typ
 }
 
 func (b *backend) restoreSnapshot(vm *simulator.VirtualMachine, record Snapshot) types.BaseMethodFault {
+	b.datastore.removeSnapshotFiles(vm.Config.Files.VmPathName)
 	ref, fault := b.await(vm.CreateSnapshotTask(b.admin, &types.CreateSnapshot_Task{Name: record.Name}))
 	if fault != nil {
 		return fault

@@ -131,7 +131,7 @@ func TestLifeOfAVM(t *testing.T) {
 
 		check(t, s.PowerOn(ctx, vm))
 		check(t, w.SetGuestAddress("u", "127.0.1.1"))
-		running := vsphere.VM{Name: "node", UUID: "u", InstanceUUID: "i", PoweredOn: true, Address: "127.0.1.1"}
+		running := vsphere.VM{Name: "node", UUID: "u", InstanceUUID: "i", PoweredOn: true, Address: "127.0.1.1", Connection: "connected"}
 		wantEqual(t, must(s.FindVM(ctx, "u")), running)
 		wantEqual(t, must(s.FindVMByName(ctx, "node")), running)
 		wantError(t, s.Destroy(ctx, vm), "current state (poweredOn)")
