@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/sim/internal/blueprint"
-	appsv1 "k8s.io/api/apps/v1"
 )
 
 // Restart is `kubectl rollout restart`, and waits for the new pod, in which the component starts with no memory.
@@ -36,18 +36,47 @@ func (w *World) SetRelease(ctx context.Context, component, release string) error
 // Release returns the release that a component was last given.
 func (w *World) Release(component string) string { return w.programs.releases[component] }
 
-func (w *World) roll(ctx context.Context, name string, edit func(*program, *appsv1.Deployment)) error {
-	for _, p := range w.programs.all {
-		if p.Name != name {
-			continue
+// Hold suspends a component. It keeps its memory, its pod stays Ready and its webhooks answer, but it does nothing
+// else until Resume or a restart.
+func (w *World) Hold(component string) error {
+	return w.eachRunning(component, func(p *program) { p.held = true })
+}
+
+// Resume ends a component's Hold, and calls off the crashes that are still to come.
+func (w *World) Resume(component string) error {
+	if _, err := FindComponent(w.shape.Flavour, component); err != nil {
+		return err
+	}
+	w.callOffCrashes(component)
+	for _, p := range w.programs.named(component) {
+		p.held = false
+	}
+	return nil
+}
+
+func (w *World) eachRunning(name string, act func(*program)) error {
+	if _, err := FindComponent(w.shape.Flavour, name); err != nil {
+		return err
+	}
+	err := fmt.Errorf("%s is not running", name)
+	for _, p := range w.programs.named(name) {
+		if p.running != nil {
+			act(p)
+			err = nil
 		}
+	}
+	return err
+}
+
+func (w *World) roll(ctx context.Context, name string, edit func(*program, *appsv1.Deployment)) error {
+	for _, p := range w.programs.named(name) {
 		if p.Static {
 			if err := w.programs.run(p, "", w.Release(name)); err != nil {
 				return err
 			}
 			continue
 		}
-		c, before := clientOf(p.cluster), p.running
+		c, before := clientOf(p.cluster), p.pod
 		deployment := kube.Find[appsv1.Deployment](c, p.Namespace, p.Deployment)
 		if deployment == nil {
 			return fmt.Errorf("the Deployment %s/%s is gone", p.Namespace, p.Deployment)
@@ -57,7 +86,7 @@ func (w *World) roll(ctx context.Context, name string, edit func(*program, *apps
 			return err
 		}
 		const limit = 10 * time.Minute
-		if ok, err := w.AdvanceUntil(ctx, limit, func() bool { return p.running != nil && p.running != before }); err != nil {
+		if ok, err := w.AdvanceUntil(ctx, limit, func() bool { return p.running != nil && p.pod != before }); err != nil {
 			return err
 		} else if !ok {
 			return fmt.Errorf("%s/%s has no new running pod after %s", p.Namespace, p.Deployment, limit)

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/internal/controlplane"
 	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/sim/internal/blueprint"
 	"github.com/vrepro/vrepro/sim/internal/component"
@@ -30,7 +31,11 @@ type program struct {
 	cluster *component.Cluster
 	running *component.Env
 	// pod leads among the program's pods.
-	pod string
+	pod  string
+	held bool
+	// webhooks is nil if it serves none.
+	webhooks *controlplane.Service
+	crashes
 }
 
 func newPrograms(s *site.Site, releases map[string]string) *programs {
@@ -41,7 +46,11 @@ func newPrograms(s *site.Site, releases map[string]string) *programs {
 			components = managementComponents(s.Flavour)
 		}
 		for _, c := range components {
-			p.all = append(p.all, &program{Component: c, cluster: cluster})
+			webhooks := cluster.Mirror.Plane().Routes.Service(site.WebhookOwner(c.Name))
+			if webhooks != nil {
+				webhooks.SetNamespace(c.Namespace)
+			}
+			p.all = append(p.all, &program{Component: c, cluster: cluster, webhooks: webhooks})
 		}
 	}
 	return p
@@ -80,18 +89,59 @@ func (p *programs) staticPods(cluster *component.Cluster) (pods []corev1.Pod) {
 	return pods
 }
 
-func (p *program) stop() {
-	if p.running != nil {
-		p.running.Stop()
-	}
-	p.running, p.pod = nil, ""
+// named returns a component's programs: one for each cluster that it runs in.
+func (p *programs) named(name string) []*program {
+	return slices.DeleteFunc(slices.Clone(p.all), func(program *program) bool { return program.Name != name })
 }
 
-func (p *programs) run(program *program, pod, release string) (err error) {
+// stop ends the program's container. Its webhooks stay up until it has first run, so that a world can be installed
+// without waiting for pods.
+func (p *program) stop() {
+	running, restarter := p.running, p.restarter
+	p.running, p.restarter, p.pod = nil, nil, ""
+	if running != nil {
+		running.Stop()
+		p.serveWebhooks(false)
+	}
+	if restarter != nil {
+		restarter.Stop()
+	}
+}
+
+func (p *program) serveWebhooks(serve bool) {
+	if p.webhooks != nil {
+		p.webhooks.SetDown(!serve)
+	}
+}
+
+// run starts the program in a new pod.
+func (p *programs) run(program *program, pod, release string) error {
 	program.stop()
-	program.pod = pod
-	program.running, err = p.site.Start(program.Component, program.cluster, release, pod)
-	return err
+	program.pod, program.backOff = pod, 0
+	return p.startContainer(program, release)
+}
+
+func (p *programs) startContainer(program *program, release string) error {
+	env, err := p.site.Start(program.Component, program.cluster, release, program.pod)
+	if err != nil {
+		return err
+	}
+	program.running, program.held = env, false
+	program.serveWebhooks(true)
+	// A controller that cannot fill its caches does not start its workers.
+	link := env.Link(program.cluster)
+	synced := !link.Down()
+	if !synced {
+		link.OnChange(func() bool { synced = !link.Down(); return !synced })
+	}
+	env.PauseWhile(func() bool { return program.held || !synced })
+	started := env.Now()
+	env.OnStop(func() {
+		if program.running == env {
+			p.crashed(program, release, started)
+		}
+	})
+	return nil
 }
 
 func (p *programs) supervise(program *program) error {

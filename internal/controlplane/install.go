@@ -17,8 +17,26 @@ import (
 
 func (p *Plane) install(ctx context.Context, options Options) error {
 	for _, crd := range options.CRDs {
-		if err := p.storeCRD(ctx, crd.DeepCopy()); err != nil {
+		crd = crd.DeepCopy()
+		if len(crd.Spec.Versions) > 1 {
+			crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
+				Strategy: apiextensionsv1.WebhookConverter,
+				Webhook: &apiextensionsv1.WebhookConversion{
+					ConversionReviewVersions: []string{"v1"},
+					ClientConfig:             &apiextensionsv1.WebhookClientConfig{URL: p.Routes.url("/convert"), CABundle: p.Routes.certificate},
+				},
+			}
+		}
+		if err := p.storeCRD(ctx, crd); err != nil {
 			return fmt.Errorf("installing %s: %w", crd.Name, err)
+		}
+	}
+	for _, webhook := range p.webhooks {
+		if _, err := p.Routes.open(webhook.Owner); err != nil {
+			return err
+		}
+		if webhook.Default != nil {
+			p.Routes.Handle(defaultPath(webhook.Path), webhook.Default)
 		}
 	}
 	if err := p.RestoreWebhooks(ctx); err != nil {
@@ -44,15 +62,6 @@ func (p *Plane) storeCRD(ctx context.Context, crd *apiextensionsv1.CustomResourc
 	if err != nil {
 		return err
 	}
-	if len(crd.Spec.Versions) > 1 {
-		crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
-			Strategy: apiextensionsv1.WebhookConverter,
-			Webhook: &apiextensionsv1.WebhookConversion{
-				ConversionReviewVersions: []string{"v1"},
-				ClientConfig:             &apiextensionsv1.WebhookClientConfig{URL: p.Routes.url("/convert"), CABundle: p.Routes.certificate},
-			},
-		}
-	}
 	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
 	since := metav1.NewTime(time.Now().Add(-time.Minute))
 	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
@@ -69,7 +78,7 @@ func (p *Plane) storeCRD(ctx context.Context, crd *apiextensionsv1.CustomResourc
 	if err != nil {
 		return err
 	}
-	_, err = p.Etcd.Do(ctx, clientv3.OpPut(Prefix+"apiextensions.k8s.io/customresourcedefinitions/"+crd.Name, string(data)))
+	_, err = p.Etcd.Do(ctx, clientv3.OpPut(crdPrefix+crd.Name, string(data)))
 	return err
 }
 
@@ -88,6 +97,13 @@ func (p *Plane) checkServed(ctx context.Context, crd *apiextensionsv1.CustomReso
 		}
 	}
 	return nil
+}
+
+// await is eventually with a time limit of its own.
+func await(ctx context.Context, check func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	return eventually(ctx, check)
 }
 
 // eventually returns check's last error if it has not succeeded when ctx ends.

@@ -11,9 +11,10 @@ import (
 // Prefix starts the etcd key of every object.
 const Prefix = "/registry/"
 
-// housekeeping lists what the API server writes for itself, at times of its own choosing.
+// housekeeping lists what the API server writes for itself, at times of its own choosing, and what configures it.
+// The plane resets the latter, since it must wait for the API server to notice.
 var housekeeping = []string{
-	"apiextensions.k8s.io/", "apiregistration.k8s.io/",
+	"apiextensions.k8s.io/", "apiregistration.k8s.io/", "mutatingwebhookconfigurations/", "validatingwebhookconfigurations/",
 	"configmaps/kube-system/extension-apiserver-authentication",
 	"configmaps/kube-system/kube-apiserver-legacy-service-account-token-tracking",
 	"endpointslices/default/kubernetes", "events/default/kubernetes.",
@@ -24,6 +25,9 @@ var housekeeping = []string{
 
 var systemNamespaces = []string{"default", "kube-node-lease", "kube-public", "kube-system"}
 
+// IsSystemNamespace reports whether the API server creates the namespace, which then outlives every world.
+func IsSystemNamespace(name string) bool { return slices.Contains(systemNamespaces, name) }
+
 // IsWorldKey reports whether an etcd key belongs to the world that uses the plane, not to the plane itself.
 func (p *Plane) IsWorldKey(key string) bool {
 	path, ok := strings.CutPrefix(key, Prefix)
@@ -31,7 +35,7 @@ func (p *Plane) IsWorldKey(key string) bool {
 		return false
 	}
 	if name, ok := strings.CutPrefix(path, "namespaces/"); ok {
-		return !slices.Contains(systemNamespaces, name)
+		return !IsSystemNamespace(name)
 	}
 	return !slices.ContainsFunc(housekeeping, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 }

@@ -20,6 +20,8 @@ type Routes struct {
 	certificate []byte
 	// handlers maps a path's first segment to a *http.Handler.
 	handlers sync.Map
+	// services maps a name to its *Service.
+	services sync.Map
 }
 
 func serveRoutes() (*Routes, error) {
@@ -48,17 +50,28 @@ func (r *Routes) Handle(path string, handler http.Handler) (remove func()) {
 }
 
 func (r *Routes) dispatch(w http.ResponseWriter, request *http.Request) {
-	segment, _, _ := strings.Cut(strings.TrimPrefix(request.URL.Path, "/"), "/")
-	handler, ok := r.handlers.Load("/" + segment)
-	if !ok {
-		http.Error(w, "no endpoints available", http.StatusServiceUnavailable)
+	if handler := r.handler(request.URL.Path); handler != nil {
+		handler.ServeHTTP(w, request)
 		return
 	}
-	(*handler.(*http.Handler)).ServeHTTP(w, request)
+	http.Error(w, "no endpoints available", http.StatusServiceUnavailable)
+}
+
+func (r *Routes) handler(path string) http.Handler {
+	segment, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	if handler, ok := r.handlers.Load("/" + segment); ok {
+		return *handler.(*http.Handler)
+	}
+	return nil
 }
 
 func (r *Routes) url(path string) *string {
 	return new(fmt.Sprintf("https://127.0.0.1:%d%s", r.port, path))
 }
 
-func (r *Routes) close() { _ = r.server.Close() }
+func (r *Routes) close() {
+	_ = r.server.Close()
+	for s := range r.allServices {
+		_ = s.server.Close()
+	}
+}

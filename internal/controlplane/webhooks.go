@@ -5,7 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
+	"net/http"
+	"strings"
 	"sync/atomic"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -18,13 +19,13 @@ import (
 
 // Webhook is an admission webhook that fails closed.
 type Webhook struct {
-	// Owner starts the name of its configuration, as in capi-validating-webhook-configuration.
+	// Owner starts the name of its configuration, as in capi-validating-webhook-configuration, and names its Service.
 	Owner      string
 	Name, Path string
 	Mutating   bool
 	Rule       admissionv1.RuleWithOperations
-
-	selector *metav1.LabelSelector
+	// Default, if set, serves Path while Routes has no handler for it.
+	Default http.Handler
 }
 
 const (
@@ -32,35 +33,44 @@ const (
 	probeLabel = "vrepro.io/webhook-probe"
 )
 
-// RestoreWebhooks writes the plane's webhook configurations, unless they are as it left them, and returns once the
-// API server goes by them. Somebody in an earlier world may have deleted one to get round it.
+func defaultPath(path string) string { return "/default:" + strings.TrimPrefix(path, "/") }
+
+// RestoreWebhooks undoes what an earlier world did to webhooks, their certificates and their configurations, and
+// returns once the API server goes by the plane's own.
 func (p *Plane) RestoreWebhooks(ctx context.Context) error {
-	if state, err := p.readWebhookState(ctx); err != nil || state == p.webhookState && state != "" || len(p.webhooks) == 0 {
-		return err
-	}
-	// The API server learns of configurations in order, so a probe that is written last vouches for the rest.
-	probes := []Webhook{newProbe(true), newProbe(false)}
-	for _, configuration := range p.configurations(slices.Concat(p.webhooks, probes)) {
-		if err := client.IgnoreNotFound(p.Client.Delete(ctx, configuration)); err != nil {
+	for s := range p.Routes.allServices {
+		if err := s.reset(ctx); err != nil {
 			return err
 		}
+	}
+	p.Routes.removeAdded()
+	state, err := p.readWebhookState(ctx)
+	if err != nil || state == p.webhookState && (state != "" || len(p.webhooks) == 0) {
+		return err
+	}
+	for _, prefix := range configurationPrefixes {
+		// This way no finalizer stands in the way.
+		if _, err := p.Etcd.Delete(ctx, prefix, clientv3.WithPrefix()); err != nil {
+			return err
+		}
+	}
+	for _, configuration := range p.configurations() {
 		if err := p.Client.Create(ctx, configuration); err != nil {
 			return err
 		}
 	}
-	for _, probe := range probes {
-		if err := p.awaitProbe(ctx, probe); err != nil {
-			return err
-		}
+	if err := p.AwaitWebhooks(ctx); err != nil {
+		return err
 	}
-	var err error
 	p.webhookState, err = p.readWebhookState(ctx)
 	return err
 }
 
+var configurationPrefixes = []string{Prefix + "mutatingwebhookconfigurations/", Prefix + "validatingwebhookconfigurations/"}
+
 func (p *Plane) readWebhookState(ctx context.Context) (state string, err error) {
-	for _, resource := range []string{"mutatingwebhookconfigurations/", "validatingwebhookconfigurations/"} {
-		listed, err := p.Etcd.Get(ctx, Prefix+resource, clientv3.WithPrefix(), clientv3.WithKeysOnly())
+	for _, prefix := range configurationPrefixes {
+		listed, err := p.Etcd.Get(ctx, prefix, clientv3.WithPrefix(), clientv3.WithKeysOnly())
 		if err != nil {
 			return "", err
 		}
@@ -71,45 +81,41 @@ func (p *Plane) readWebhookState(ctx context.Context) (state string, err error) 
 	return state, nil
 }
 
-func newProbe(mutating bool) Webhook {
-	return Webhook{
-		Owner: "vrepro-probe", Name: "probe.vrepro.io", Path: probePath, Mutating: mutating,
-		selector: &metav1.LabelSelector{MatchLabels: map[string]string{probeLabel: rand.Text()}},
-		Rule: admissionv1.RuleWithOperations{
-			Operations: []admissionv1.OperationType{admissionv1.Create},
-			Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"namespaces"}},
-		},
+func configurationName(owner string, mutating bool) string {
+	if mutating {
+		return owner + "-mutating-webhook-configuration"
 	}
+	return owner + "-validating-webhook-configuration"
 }
 
-// configurations groups webhooks by owner, in the order given.
-func (p *Plane) configurations(webhooks []Webhook) (all []client.Object) {
-	mutating := map[string]*admissionv1.MutatingWebhookConfiguration{}
-	validating := map[string]*admissionv1.ValidatingWebhookConfiguration{}
-	for _, w := range webhooks {
-		config := admissionv1.WebhookClientConfig{URL: p.Routes.url(w.Path), CABundle: p.Routes.certificate}
-		rules, versions := []admissionv1.RuleWithOperations{w.Rule}, []string{"v1"}
-		none, patience := new(admissionv1.SideEffectClassNone), new(int32(30))
-		if w.Mutating {
-			if mutating[w.Owner] == nil {
-				mutating[w.Owner] = &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: w.Owner + "-mutating-webhook-configuration"}}
-				all = append(all, mutating[w.Owner])
-			}
-			mutating[w.Owner].Webhooks = append(mutating[w.Owner].Webhooks, admissionv1.MutatingWebhook{Name: w.Name, ClientConfig: config,
-				Rules: rules, ObjectSelector: w.selector, SideEffects: none, AdmissionReviewVersions: versions, TimeoutSeconds: patience})
-			continue
+// configurations groups the plane's webhooks by owner, in the order given.
+func (p *Plane) configurations() (all []client.Object) {
+	byName := map[string]client.Object{}
+	for _, w := range p.webhooks {
+		name := configurationName(w.Owner, w.Mutating)
+		if byName[name] == nil {
+			byName[name] = newConfiguration(name, w.Mutating)
+			all = append(all, byName[name])
 		}
-		if validating[w.Owner] == nil {
-			validating[w.Owner] = &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: w.Owner + "-validating-webhook-configuration"}}
-			all = append(all, validating[w.Owner])
-		}
-		validating[w.Owner].Webhooks = append(validating[w.Owner].Webhooks, admissionv1.ValidatingWebhook{Name: w.Name, ClientConfig: config,
-			Rules: rules, ObjectSelector: w.selector, SideEffects: none, AdmissionReviewVersions: versions, TimeoutSeconds: patience})
+		appendWebhook(byName[name], admissionv1.ValidatingWebhook{
+			Name: w.Name, ClientConfig: p.Routes.Service(w.Owner).clientConfig(w.Path), Rules: []admissionv1.RuleWithOperations{w.Rule},
+		})
 	}
 	return all
 }
 
-func (p *Plane) awaitProbe(ctx context.Context, probe Webhook) error {
+// AwaitWebhooks returns once the API server goes by the webhook configurations as they are now. It learns of those
+// of one kind in order, so a probe that is written last vouches for the rest.
+func (p *Plane) AwaitWebhooks(ctx context.Context) error {
+	for _, mutating := range []bool{true, false} {
+		if err := p.probe(ctx, mutating); err != nil {
+			return fmt.Errorf("waiting for the API server to go by its webhook configurations: %w", err)
+		}
+	}
+	return nil
+}
+
+func (p *Plane) probe(ctx context.Context, mutating bool) error {
 	var called atomic.Bool
 	defer p.Routes.Handle(probePath, &admission.Webhook{
 		Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
@@ -117,13 +123,26 @@ func (p *Plane) awaitProbe(ctx context.Context, probe Webhook) error {
 			return admission.Allowed("")
 		}),
 	})()
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	return eventually(ctx, func() error {
-		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: probe.selector.MatchLabels}}
-		if err := p.Client.Create(ctx, namespace, client.DryRunAll); err != nil || called.Load() {
-			return err
-		}
-		return errors.New("the API server does not call its webhooks")
+	labels := map[string]string{probeLabel: rand.Text()}
+	configuration := newConfiguration("0-vrepro-probe", mutating)
+	appendWebhook(configuration, admissionv1.ValidatingWebhook{
+		Name:           "probe.vrepro.io",
+		ClientConfig:   admissionv1.WebhookClientConfig{URL: p.Routes.url(probePath), CABundle: p.Routes.certificate},
+		ObjectSelector: &metav1.LabelSelector{MatchLabels: labels},
+		Rules: []admissionv1.RuleWithOperations{{
+			Operations: []admissionv1.OperationType{admissionv1.Create},
+			Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"namespaces"}},
+		}},
 	})
+	if err := p.Client.Create(ctx, configuration); err != nil {
+		return err
+	}
+	err := await(ctx, func() error {
+		err := p.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "vrepro-probe", Labels: labels}}, client.DryRunAll)
+		if called.Load() {
+			return nil
+		}
+		return errors.Join(errors.New("it does not call the probe"), err)
+	})
+	return errors.Join(err, p.Client.Delete(ctx, configuration))
 }

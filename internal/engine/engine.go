@@ -173,12 +173,12 @@ func (e *Engine) takeInChanges(ctx context.Context) error {
 func (e *Engine) pick() (job, bool) {
 	var candidates []int
 	for i, j := range e.ready {
-		if j.queue == nil || j.queue.hasFreeWorker() {
+		if j.process.mayRun() && (j.queue == nil || j.queue.hasFreeWorker()) {
 			candidates = append(candidates, i)
 		}
 	}
 	for i, s := range e.parked {
-		if s.process.stopped || s.until() {
+		if s.process.stopped || s.process.mayRun() && s.until() {
 			candidates = append(candidates, len(e.ready)+i)
 		}
 	}
@@ -209,6 +209,7 @@ func (e *Engine) Close() bool {
 		e.current.cancel(context.Canceled)
 		return false
 	}
+	// The end of one process may start another, which is then stopped in its turn.
 	for len(e.processes) > 0 {
 		e.processes[0].Stop()
 	}

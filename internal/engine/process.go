@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/fnv"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -17,8 +18,10 @@ type Process struct {
 	name    string
 	rand    *rand.Rand
 	stopped bool
-	done    chan struct{}
-	onStop  []func()
+	// paused is asked between steps, unless it is nil.
+	paused func() bool
+	done   chan struct{}
+	onStop []func()
 }
 
 // Start begins a process. Its random source depends on the seed, the name, and how often that name has started.
@@ -54,6 +57,18 @@ func (p *Process) Stop() {
 	}
 	p.onStop = nil
 }
+
+// Exit stops the process from within one of its steps, and does not return.
+func (p *Process) Exit() {
+	p.Stop()
+	runtime.Goexit()
+}
+
+// PauseWhile gives the process no turn while the condition holds. It keeps its memory, and its work piles up. The
+// condition must be quick, and must not write or yield.
+func (p *Process) PauseWhile(condition func() bool) { p.paused = condition }
+
+func (p *Process) mayRun() bool { return p.paused == nil || !p.paused() }
 
 // OnStop registers clean-up. f must not yield.
 func (p *Process) OnStop(f func()) { p.onStop = append(p.onStop, f) }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -16,6 +17,8 @@ type Client struct {
 	mirror       *Mirror
 	actor        string
 	fieldManager string
+	// process is set if the client goes through a link.
+	process Process
 }
 
 var _ client.Client = &Client{}
@@ -35,11 +38,26 @@ func (c *Client) write(ctx context.Context, updated client.Object, send func() e
 	if err := errors.Join(context.Cause(ctx), m.failure); err != nil {
 		return err
 	}
-	if err := send(); err != nil {
+	lost, err := c.transmit(ctx, send)
+	if err != nil && !lost {
 		return err
 	}
+	if lost {
+		updated = nil
+	}
 	m.actor = c.actor
-	defer func() { m.actor = "" }()
+	err = cmp.Or(c.takeIn(ctx, updated), err)
+	written := m.written
+	m.actor, m.written = "", nil
+	if m.link != nil && m.link.AfterWrite != nil {
+		m.link.AfterWrite(c.process, written)
+	}
+	return err
+}
+
+// takeIn waits until the mirror shows a write.
+func (c *Client) takeIn(ctx context.Context, updated client.Object) error {
+	m := c.mirror
 	if updated == nil {
 		return m.Sync(ctx)
 	}

@@ -8,5 +8,7 @@
 // by rewriting every object. The API server's own stamps are wall time, so the mirror replaces them with the
 // virtual time at which it saw them.
 //
+// A component reads and writes through a [Link]. While that is down its writes fail, and its view stays as it was.
+//
 // A mirror and its clients belong to the scheduler, and are not safe for concurrent use.
 package kube

@@ -43,6 +43,13 @@ type Options struct {
 
 // Mirror holds every object of the world that is on one plane.
 type Mirror struct {
+	*follower
+	// link is set in the view that one component has.
+	link *Link
+}
+
+// follower is what all views of a plane share.
+type follower struct {
 	plane  *controlplane.Plane
 	api    client.Client
 	raw    *rest.RESTClient
@@ -50,11 +57,14 @@ type Mirror struct {
 	offset *atomic.Int64
 	stop   context.CancelFunc
 
-	byKey map[string]*Record
-	// byKind is sorted by namespace and name.
-	byKind    map[schema.GroupKind][]*Record
+	store
 	observers []*func(Change)
-	actor     string
+	links     map[string]*Link
+	// actor is the client whose write is being taken in, and written is what it has changed.
+	actor   string
+	written []Change
+	// meeting is the condition that the request under way meets.
+	meeting Condition
 	// applied is the last etcd revision taken in, and rewrite the last that the mirror wrote itself.
 	applied       int64
 	rewrite       int64
@@ -70,16 +80,19 @@ type Mirror struct {
 
 // NewMirror resets the plane to the snapshot, and follows it from there.
 func NewMirror(ctx context.Context, plane *controlplane.Plane, options Options) (*Mirror, error) {
-	m := &Mirror{
+	m := &Mirror{follower: &follower{
 		plane:   plane,
 		clock:   options.Clock,
 		offset:  &atomic.Int64{},
-		byKey:   map[string]*Record{},
-		byKind:  map[schema.GroupKind][]*Record{},
+		store:   store{byKey: map[string]*Record{}, byKind: map[schema.GroupKind][]*Record{}},
+		links:   map[string]*Link{},
 		arrived: make(chan struct{}, 1),
 		lost:    make(chan struct{}),
-	}
+	}}
 	m.offset.Store(int64(options.Offset))
+	if err := plane.RemoveAddedCRDs(ctx); err != nil {
+		return nil, fmt.Errorf("resetting a control plane: %w", err)
+	}
 	if err := m.connect(); err != nil {
 		return nil, err
 	}
@@ -94,7 +107,7 @@ func NewMirror(ctx context.Context, plane *controlplane.Plane, options Options) 
 }
 
 func (m *Mirror) connect() (err error) {
-	shifting := &http.Client{Transport: shiftingTransport{next: m.plane.HTTP.Transport, offset: m.offset}}
+	shifting := &http.Client{Transport: faultyTransport{next: shiftingTransport{m.follower}, meeting: &m.meeting}}
 	if m.api, err = client.New(m.plane.Config, client.Options{HTTPClient: shifting, Scheme: m.plane.Scheme, Mapper: m.plane.Mapper}); err != nil {
 		return err
 	}
@@ -128,14 +141,34 @@ func (m *Mirror) Offset() time.Duration { return time.Duration(m.offset.Load()) 
 
 // Observe calls f for each later change. f must not write or yield.
 func (m *Mirror) Observe(f func(Change)) (cancel func()) {
-	m.observers = append(m.observers, &f)
+	if m.link != nil {
+		return m.link.observe(f)
+	}
+	return register(&m.observers, f)
+}
+
+func register(observers *[]*func(Change), f func(Change)) (cancel func()) {
+	*observers = append(*observers, &f)
 	return func() {
-		m.observers = slices.DeleteFunc(slices.Clone(m.observers), func(other *func(Change)) bool { return other == &f })
+		*observers = slices.DeleteFunc(slices.Clone(*observers), func(other *func(Change)) bool { return other == &f })
 	}
 }
 
+// visible returns the objects as this view knows them.
+func (m *Mirror) visible() *store {
+	if m.link != nil && m.link.stale != nil {
+		return m.link.stale
+	}
+	return &m.store
+}
+
 // Records returns the objects of one kind, by namespace and name. The slice is valid until the next write.
-func (m *Mirror) Records(kind schema.GroupKind) []*Record { return m.byKind[kind] }
+func (m *Mirror) Records(kind schema.GroupKind) []*Record { return m.visible().byKind[kind] }
+
+// Record returns one object, or nil.
+func (m *Mirror) Record(kind schema.GroupKind, key client.ObjectKey) *Record {
+	return m.visible().record(kind, key)
+}
 
 // Drain takes in the changes that have arrived.
 func (m *Mirror) Drain() error {
@@ -200,47 +233,22 @@ func (m *Mirror) apply(event *clientv3.Event) error {
 	default:
 		m.remove(change.Old)
 	}
+	if m.actor != "" {
+		m.written = append(m.written, change)
+	}
 	for _, observer := range m.observers {
 		(*observer)(change)
 	}
 	return nil
 }
 
-func (m *Mirror) search(kind schema.GroupKind, key client.ObjectKey) (int, bool) {
-	return slices.BinarySearchFunc(m.byKind[kind], key, func(r *Record, key client.ObjectKey) int {
-		return cmp.Or(cmp.Compare(r.Object.GetNamespace(), key.Namespace), cmp.Compare(r.Object.GetName(), key.Name))
-	})
-}
-
-// Record returns one object, or nil.
-func (m *Mirror) Record(kind schema.GroupKind, key client.ObjectKey) *Record {
-	if i, ok := m.search(kind, key); ok {
-		return m.byKind[kind][i]
-	}
-	return nil
-}
-
-func (m *Mirror) put(r *Record) {
-	m.byKey[r.key] = r
-	kind := r.Kind().GroupKind()
-	if i, ok := m.search(kind, client.ObjectKeyFromObject(r.Object)); ok {
-		m.byKind[kind][i] = r
-	} else {
-		m.byKind[kind] = slices.Insert(m.byKind[kind], i, r)
-	}
-}
-
-func (m *Mirror) remove(r *Record) {
-	delete(m.byKey, r.key)
-	kind := r.Kind().GroupKind()
-	i, _ := m.search(kind, client.ObjectKeyFromObject(r.Object))
-	m.byKind[kind] = slices.Delete(m.byKind[kind], i, i+1)
-}
-
 // Close stops following the plane, and lets go of the objects.
 func (m *Mirror) Close() {
 	m.stop()
 	<-m.lost
-	m.byKey, m.byKind, m.observers, m.pending = nil, nil, nil, nil
+	for _, link := range m.links {
+		link.stale, link.missed, link.observers = nil, nil, nil
+	}
+	m.store, m.observers, m.pending = store{}, nil, nil
 	m.failure = errors.New("the world is closed")
 }

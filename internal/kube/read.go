@@ -83,6 +83,9 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, object client.Ob
 		return apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: kind.Kind}, key.Name)
 	}
 	if !r.copyInto(object, kind) {
+		if err := c.Unreachable(); err != nil {
+			return err
+		}
 		return c.Client.Get(ctx, key, object, options...)
 	}
 	return nil
@@ -104,6 +107,9 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, options ...cl
 			}
 		}
 		if !r.copyInto(item.(client.Object), kind) {
+			if err := c.Unreachable(); err != nil {
+				return err
+			}
 			return c.Client.List(ctx, list, options...)
 		}
 		items = append(items, item)

@@ -16,9 +16,10 @@ type Snapshot []*Record
 
 // Snapshot returns the objects as they are now.
 func (m *Mirror) Snapshot() Snapshot {
-	snapshot := make(Snapshot, 0, len(m.byKey))
-	for _, key := range slices.Sorted(maps.Keys(m.byKey)) {
-		snapshot = append(snapshot, m.byKey[key])
+	records := m.visible().byKey
+	snapshot := make(Snapshot, 0, len(records))
+	for _, key := range slices.Sorted(maps.Keys(records)) {
+		snapshot = append(snapshot, records[key])
 	}
 	return snapshot
 }

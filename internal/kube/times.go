@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"sync/atomic"
 	"time"
 )
 
@@ -34,10 +33,7 @@ func shiftTimes(document []byte, d time.Duration) []byte {
 }
 
 // shiftingTransport turns virtual times into stored ones on the way to the API server, and back.
-type shiftingTransport struct {
-	next   http.RoundTripper
-	offset *atomic.Int64
-}
+type shiftingTransport struct{ *follower }
 
 func (t shiftingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	offset := time.Duration(t.offset.Load())
@@ -50,7 +46,7 @@ func (t shiftingTransport) RoundTrip(request *http.Request) (*http.Response, err
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		request.Body, _ = request.GetBody()
 	}
-	response, err := t.next.RoundTrip(request)
+	response, err := t.plane.HTTP.Transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +55,9 @@ func (t shiftingTransport) RoundTrip(request *http.Request) (*http.Response, err
 	body, err := shiftBody(response.Body, -offset)
 	if err != nil {
 		return nil, err
+	}
+	if response.StatusCode >= http.StatusBadRequest {
+		body = t.plane.Routes.Reword(body, t.clock())
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil

@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/vrepro/vrepro/internal/expr"
+	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
-	"github.com/vrepro/vrepro/sim"
 )
 
 func (p *Player) objectStep(ctx context.Context, s format.ObjectSteps) error {
@@ -27,16 +30,20 @@ func (p *Player) objectStep(ctx context.Context, s format.ObjectSteps) error {
 		return p.patch(ctx, *s.Patch)
 	case s.Delete != nil:
 		return p.delete(ctx, *s.Delete)
+	case s.SetReplicas != nil:
+		return p.setReplicas(ctx, *s.SetReplicas)
+	case s.Finalizer != nil:
+		return p.finalizer(ctx, *s.Finalizer)
+	case s.Evict != nil:
+		return p.evict(ctx, *s.Evict)
+	case s.Cordon != nil:
+		return p.cordon(ctx, *s.Cordon, true)
+	case s.Uncordon != nil:
+		return p.cordon(ctx, *s.Uncordon, false)
+	case s.Drain != nil:
+		return p.drain(ctx, *s.Drain)
 	}
 	return errNoAction
-}
-
-func (p *Player) client(cluster, fieldManager string) (client.Client, error) {
-	c, err := p.world.Client(cmp.Or(cluster, sim.Management))
-	if err != nil || fieldManager == "" {
-		return c, err
-	}
-	return client.WithFieldOwner(c, fieldManager), nil
 }
 
 func (p *Player) write(ctx context.Context, manifest format.Manifest, apply bool) error {
@@ -51,44 +58,24 @@ func (p *Player) write(ctx context.Context, manifest format.Manifest, apply bool
 	if namespaced, _ := c.IsObjectNamespaced(object); namespaced {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
 	}
-	if apply {
+	switch {
+	case isDefinition(object):
+		return c.addDefinition(ctx, object)
+	case isWebhookConfiguration(object):
+		return c.writeWebhooks(ctx, object, apply)
+	case apply && manifest.Status:
+		return c.Status().Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.ForceOwnership)
+	case apply:
 		return c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.ForceOwnership)
 	}
-	return c.Create(ctx, object, client.FieldValidation(metav1.FieldValidationStrict))
-}
-
-// each calls f with a copy of every object that the target selects.
-func (p *Player) each(target format.Target, f func(*unstructured.Unstructured) error) error {
-	where, err := p.cel.CompileCondition(cmp.Or(target.Where, "true"))
+	status, err := json.Marshal(map[string]any{"status": object.Object["status"]})
 	if err != nil {
 		return err
 	}
-	objects, err := p.world.Objects(cmp.Or(target.In, sim.Management))
-	if err != nil {
+	if err := c.Create(ctx, object, client.FieldValidation(metav1.FieldValidationStrict)); err != nil || !manifest.Status {
 		return err
 	}
-	var selected []*unstructured.Unstructured
-	var others []string
-	for _, fields := range objects {
-		object := &unstructured.Unstructured{Object: fields}
-		if expr.ResourceOf(object.GetKind()) != target.Resource {
-			continue
-		}
-		if (target.Namespace == "" || target.Namespace == object.GetNamespace()) && (target.Name == "" || target.Name == object.GetName()) && where.Selects(fields) {
-			selected = append(selected, object.DeepCopy())
-		} else {
-			others = append(others, object.GetName())
-		}
-	}
-	if len(selected) == 0 {
-		return &Failure{Expected: "the step to select some " + target.Resource, Found: fmt.Sprintf("none among %v", others)}
-	}
-	for _, object := range selected[:min(len(selected), cmp.Or(target.Limit, len(selected)))] {
-		if err := f(object); err != nil {
-			return fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
-		}
-	}
-	return nil
+	return c.Status().Patch(ctx, object, client.RawPatch(types.MergePatchType, status))
 }
 
 func (p *Player) patch(ctx context.Context, step format.Patch) error {
@@ -96,7 +83,7 @@ func (p *Player) patch(ctx context.Context, step format.Patch) error {
 	if err != nil {
 		return err
 	}
-	return p.each(step.Target, func(object *unstructured.Unstructured) error {
+	return p.each(ctx, step.Target, func(object *unstructured.Unstructured) error {
 		patch := client.RawPatch(types.MergePatchType, step.Merge)
 		if step.JSON != nil {
 			patch = client.RawPatch(types.JSONPatchType, step.JSON)
@@ -112,7 +99,7 @@ func (p *Player) patch(ctx context.Context, step format.Patch) error {
 		if step.Status {
 			return c.Status().Patch(ctx, object, patch)
 		}
-		return c.Patch(ctx, object, patch)
+		return c.patch(ctx, object, patch)
 	})
 }
 
@@ -135,9 +122,62 @@ func (p *Player) delete(ctx context.Context, step format.Delete) error {
 	if err != nil {
 		return err
 	}
-	options := &client.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	options := &client.DeleteOptions{
+		PropagationPolicy:  new(cmp.Or(step.Propagation, metav1.DeletePropagationBackground)),
+		GracePeriodSeconds: graceSeconds(step.GracePeriod),
+	}
 	if step.Force {
 		options.GracePeriodSeconds = new(int64(0))
 	}
-	return p.each(step.Target, func(object *unstructured.Unstructured) error { return c.Delete(ctx, object, options) })
+	return p.each(ctx, step.Target, func(object *unstructured.Unstructured) error {
+		switch {
+		case isDefinition(object):
+			return c.removeDefinition(ctx, object)
+		case isWebhookConfiguration(object):
+			return c.andAwaitWebhooks(ctx, c.Delete(ctx, object, options))
+		}
+		return c.Delete(ctx, object, options)
+	})
+}
+
+func graceSeconds(period *format.Duration) *int64 {
+	if period == nil {
+		return nil
+	}
+	return new(int64(time.Duration(*period) / time.Second))
+}
+
+func (p *Player) setReplicas(ctx context.Context, step format.SetReplicas) error {
+	c, err := p.client(step.In, "")
+	if err != nil {
+		return err
+	}
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, step.To))
+	return p.each(ctx, step.Target, func(object *unstructured.Unstructured) error {
+		err := c.SubResource("scale").Patch(ctx, object, patch)
+		if apierrors.IsNotFound(err) {
+			return errors.New("its kind has no scale subresource; use patch")
+		}
+		return err
+	})
+}
+
+func (p *Player) finalizer(ctx context.Context, step format.Finalizer) error {
+	c, err := p.client(step.In, "")
+	if err != nil {
+		return err
+	}
+	var present []string
+	err = p.each(ctx, step.Target, func(object *unstructured.Unstructured) error {
+		before := object.DeepCopy()
+		present = append(present, object.GetFinalizers()...)
+		if step.Add != "" && controllerutil.AddFinalizer(object, step.Add) || controllerutil.RemoveFinalizer(object, step.Remove) {
+			return c.patch(ctx, object, client.MergeFrom(before))
+		}
+		return nil
+	})
+	if err != nil || step.Remove == "" {
+		return err
+	}
+	return suggest.Check("finalizer", step.Remove, present)
 }

@@ -1,7 +1,6 @@
 package component
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 
@@ -63,16 +62,6 @@ func (e *Env) Before(release string) bool {
 		panic(e.component.Name + " has no release " + release)
 	}
 	return slices.Index(e.component.Releases, e.Release) < slices.Index(e.component.Releases, release)
-}
-
-// ClientFor returns the component's client for another cluster.
-func (e *Env) ClientFor(cluster *Cluster) *kube.Client {
-	return cluster.Mirror.Client(e.component.Name, cmp.Or(e.component.FieldManager, e.component.Containers[0]))
-}
-
-// ClientAs is Client under another field manager.
-func (e *Env) ClientAs(fieldManager string) *kube.Client {
-	return e.Cluster.Mirror.Client(e.component.Name, fieldManager)
 }
 
 // Management returns the management cluster or Supervisor.

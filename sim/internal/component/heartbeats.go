@@ -17,11 +17,22 @@ func NewHeartbeats() *Heartbeats {
 	return &Heartbeats{beating: map[string]bool{}, stopped: map[string]time.Time{}}
 }
 
-// Beat keeps the node's heartbeat fresh for as long as the process lives.
+// Beat keeps the node's heartbeat fresh for as long as the process lives and reaches its API server.
 func (e *Env) Beat(node string) {
 	h := e.Cluster.Heartbeats
-	h.set(node, true, e.Now())
-	e.OnStop(func() { h.set(node, false, e.Now()) })
+	link, alive := e.Link(e.Cluster), true
+	report := func() bool {
+		if alive {
+			h.set(node, !link.Down(), e.Now())
+		}
+		return alive
+	}
+	report()
+	link.OnChange(report)
+	e.OnStop(func() {
+		alive = false
+		h.set(node, false, e.Now())
+	})
 }
 
 // LastHeartbeat returns when the node last reported, which is now if it is beating. It is zero if the node has not
@@ -43,11 +54,14 @@ func (e *Env) OnHeartbeat(f func(node string)) {
 }
 
 func (h *Heartbeats) set(node string, beating bool, now time.Time) {
+	if h.beating[node] == beating {
+		return
+	}
 	h.beating[node], h.stopped[node] = beating, now
 	for _, observer := range h.observers {
 		(*observer)(node)
 	}
 }
 
-// Beating reports whether the node's kubelet is running.
+// Beating reports whether the node's kubelet is running and reaches the API server.
 func (h *Heartbeats) Beating(node string) bool { return h.beating[node] }

@@ -81,6 +81,14 @@ func StartManagementPlane(ctx context.Context, programs binaries.Set) (*controlp
 	return plane, nil
 }
 
+// WebhookOwner returns the owner of a component's webhooks in the management cluster, or "" if it has none.
+func WebhookOwner(name string) string {
+	return map[string]string{
+		"capi": "capi", "kubeadm-bootstrap": "capi-kubeadm-bootstrap", "kubeadm-control-plane": "capi-kubeadm-control-plane",
+		"capv": "capv", "vm-operator": "vmware-system-vmop",
+	}[name]
+}
+
 // webhooks lists the admission webhooks under their upstream names.
 func webhooks() []controlplane.Webhook {
 	const core, bootstrap, controlPlane = "cluster.x-k8s.io", "bootstrap.cluster.x-k8s.io", "controlplane.cluster.x-k8s.io"

@@ -1,0 +1,197 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// Condition is how a link treats requests.
+type Condition string
+
+// The conditions of a link.
+const (
+	Healthy Condition = "healthy"
+	Refuse  Condition = "refuse"
+	Reset   Condition = "reset"
+	// Hang holds each write until the link changes, or the dial times out.
+	Hang        Condition = "hang"
+	Unavailable Condition = "unavailable"
+	// LoseReply lets one write through, drops its reply, and heals.
+	LoseReply Condition = "lose-reply"
+)
+
+// dialTimeout is client-go's. It sets no timeout on a request.
+const dialTimeout = 30 * time.Second
+
+func (c Condition) down() bool { return c == Refuse || c == Reset || c == Hang || c == Unavailable }
+
+// Process is the life of a component that uses a link.
+type Process interface {
+	Await(ctx context.Context, timeout time.Duration, condition func() bool) bool
+	Exit()
+}
+
+// Link is one component's way to the API server. It outlasts the component's restarts.
+type Link struct {
+	// AfterWrite, if set, is called in the writer's step with what each write has changed.
+	AfterWrite func(writer Process, changes []Change)
+
+	view      *Mirror
+	server    *net.TCPAddr
+	condition Condition
+	// While the link is down, stale is what the component last knew, and missed is what has happened since.
+	stale     *store
+	missed    []Change
+	stopNotes func()
+	observers []*func(Change)
+	watchers  []func() bool
+}
+
+// Link returns the link of that name. Its errors name the API server by address.
+func (m *Mirror) Link(name, address string) *Link {
+	if m.links[name] == nil {
+		l := &Link{server: &net.TCPAddr{IP: net.ParseIP(address), Port: 6443}, condition: Healthy}
+		l.view = &Mirror{follower: m.follower, link: l}
+		m.links[name] = l
+	}
+	return m.links[name]
+}
+
+// Client is Mirror.Client through the link.
+func (l *Link) Client(process Process, actor, fieldManager string) *Client {
+	c := l.view.Client(actor, fieldManager)
+	c.process = process
+	return c
+}
+
+// Down reports whether the component is cut off.
+func (l *Link) Down() bool { return l.condition.down() }
+
+// Watched reports whether the component follows the cluster's changes.
+func (l *Link) Watched() bool { return len(l.observers) > 0 }
+
+// OnChange calls f after each Set, for as long as it returns true. f must not write or yield.
+func (l *Link) OnChange(f func() bool) { l.watchers = append(l.watchers, f) }
+
+// Set changes the condition. When the link comes back, its observers are told in order of all that they missed.
+func (l *Link) Set(condition Condition) {
+	l.condition = condition
+	switch {
+	case l.Down() && l.stale == nil:
+		l.stale = l.view.store.clone()
+		l.stopNotes = register(&l.view.observers, func(change Change) { l.missed = append(l.missed, change) })
+	case !l.Down() && l.stale != nil:
+		l.stopNotes()
+		l.catchUp()
+	}
+	l.watchers = slices.DeleteFunc(l.watchers, func(f func() bool) bool { return !f() })
+}
+
+// catchUp moves the view one change at a time, because an observer may read it.
+func (l *Link) catchUp() {
+	for _, change := range l.missed {
+		if change.New == nil {
+			l.stale.remove(change.Old)
+		} else {
+			l.stale.put(change.New)
+		}
+		for _, observer := range l.observers {
+			(*observer)(change)
+		}
+	}
+	l.stale, l.missed = nil, nil
+}
+
+func (l *Link) observe(f func(Change)) (cancel func()) {
+	forget := register(&l.observers, f)
+	stop := register(&l.view.observers, func(change Change) {
+		if l.stale == nil {
+			f(change)
+		}
+	})
+	return func() { forget(); stop() }
+}
+
+// failure returns the error with which a request ends.
+func (l *Link) failure(condition Condition) error {
+	switch condition {
+	case Refuse:
+		return &net.OpError{Op: "dial", Net: "tcp", Addr: l.server, Err: os.NewSyscallError("connect", syscall.ECONNREFUSED)}
+	case Reset:
+		return &net.OpError{Op: "read", Net: "tcp", Addr: l.server, Err: os.NewSyscallError("read", syscall.ECONNRESET)}
+	case Hang:
+		return &net.OpError{Op: "dial", Net: "tcp", Addr: l.server, Err: os.ErrDeadlineExceeded}
+	case Unavailable:
+		return apierrors.NewServiceUnavailable("the server is currently unable to handle the request")
+	}
+	return io.ErrUnexpectedEOF
+}
+
+// Unreachable returns why the client is cut off from its API server, or nil.
+func (c *Client) Unreachable() error {
+	if l := c.mirror.link; l != nil && l.Down() {
+		return l.failure(l.condition)
+	}
+	return nil
+}
+
+// transmit sends a write over the client's link, and reports whether it was the reply that got lost.
+func (c *Client) transmit(ctx context.Context, send func() error) (lost bool, err error) {
+	l := c.mirror.link
+	if l == nil || l.condition == Healthy {
+		return false, send()
+	}
+	if l.condition == Hang {
+		c.process.Await(ctx, dialTimeout, func() bool { return l.condition != Hang })
+		if ctx.Err() != nil {
+			return false, context.Cause(ctx)
+		}
+	}
+	met := l.condition
+	if met == LoseReply {
+		l.condition = Healthy
+	}
+	c.mirror.meeting = met
+	err = send()
+	c.mirror.meeting = Healthy
+	// The real address has a port that differs between equal runs.
+	if failed, ok := errors.AsType[*url.Error](err); ok && errors.Is(err, errLink) {
+		address, _ := url.Parse(failed.URL) // It was just printed from a URL.
+		address.Host = l.server.String()
+		err = &url.Error{Op: failed.Op, URL: address.String(), Err: l.failure(met)}
+	}
+	return met == LoseReply, err
+}
+
+var errLink = errors.New("the link failed")
+
+// faultyTransport fails requests below client-go, which so words the errors itself.
+type faultyTransport struct {
+	next    http.RoundTripper
+	meeting *Condition
+}
+
+func (t faultyTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	switch *t.meeting {
+	case Refuse, Reset, Hang:
+		return nil, errLink
+	case Unavailable:
+		return &http.Response{StatusCode: http.StatusServiceUnavailable, Header: http.Header{}, Body: http.NoBody, Request: request}, nil
+	case LoseReply:
+		if response, err := t.next.RoundTrip(request); err == nil {
+			_ = response.Body.Close()
+		}
+		return nil, errLink
+	}
+	return t.next.RoundTrip(request)
+}
