@@ -78,6 +78,7 @@ func TestLinksToAPIServers(t *testing.T) {
 - link: {client: kube-controller-manager, to: workload, condition: refuse}
 - create: {in: workload, object: ` + app + `}
 - expect:
+    within: 1s
     holdsFor: 5m
     that:
       it does not even try: >-
@@ -85,7 +86,7 @@ func TestLinksToAPIServers(t *testing.T) {
     logs: [{from: kube-controller-manager@v1.34.3, text: Failed to watch}]
 - restart: kube-controller-manager
 - link: {client: kube-controller-manager, to: prod/shop, condition: healthy}
-- expect: {that: {it catches up at once: "workload.replicasets.exists(r, r.name().startsWith('web'))"}}
+- expect: {within: 10s, that: {it catches up: "workload.replicasets.exists(r, r.name().startsWith('web'))"}}
 - link: {client: kube-controller-manager, to: workload, condition: lose-reply}
 - setReplicas: {in: workload, resource: deployments, name: web, to: 1}
 - expect:
@@ -117,7 +118,8 @@ func TestLinksToAPIServers(t *testing.T) {
 - expect:
     within: 20m
     that:
-      the cordon fails: logs.exists(l, l.component == 'capi' && l.text.contains('cordon') && l.text.contains('`+tc[1]+`'))
+      the cordon fails: >-
+        logs.exists(l, l.component == 'capi' && l.text.contains('cordon') && l.text.contains('`+tc[1]+`'))
 `)
 	}
 	playInOneWorld(t, append(lists, `
@@ -143,6 +145,7 @@ func TestHoldsAndCrashes(t *testing.T) {
 - crash: {component: capv, afterWrite: {in: management, resource: vspherevms, verb: create, where: "self.name().contains('md-0')", nth: 2}}
 - scale: {pool: md-0, by: 2}
 - expect:
+    within: 1m
     holdsFor: 9s
     that:
       the second write landed, and nothing followed it: vspherevms.size() == 5 && vspherevms.exists(v, !has(v.metadata.finalizers))
@@ -162,7 +165,7 @@ func TestHoldsAndCrashes(t *testing.T) {
 - hold: capi
 - restart: capi
 - scale: {pool: md-0, by: -1}
-- expect: {that: {a restart ends a hold: "machines.exists(m, m.deleting())"}}
+- expect: {within: 1m, that: {a restart ends a hold: "machines.exists(m, m.deleting())"}}
 `)
 }
 
@@ -178,6 +181,7 @@ func TestWebhooksFailAndAreReset(t *testing.T) {
 	const steps = `
 - ` + pool + `
 - setReplicas: {resource: deployments, name: capi-controller-manager, to: 0}
+- advance: 1m
 - ` + controlPlane + `
 - {` + pool + `, fails: no endpoints available for service "capi-webhook-service"}
 - setReplicas: {resource: deployments, name: capi-controller-manager, to: 1}

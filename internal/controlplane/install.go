@@ -35,9 +35,6 @@ func (p *Plane) install(ctx context.Context, options Options) error {
 		if _, err := p.Routes.open(webhook.Owner); err != nil {
 			return err
 		}
-		if webhook.Default != nil {
-			p.Routes.Handle(defaultPath(webhook.Path), webhook.Default)
-		}
 	}
 	if err := p.RestoreWebhooks(ctx); err != nil {
 		return fmt.Errorf("installing webhooks: %w", err)

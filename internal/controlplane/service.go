@@ -114,9 +114,6 @@ func (s *Service) serve(w http.ResponseWriter, request *http.Request) {
 	down := s.down
 	s.mu.Unlock()
 	handler := s.routes.handler(request.URL.Path)
-	if handler == nil {
-		handler = s.routes.handler(defaultPath(request.URL.Path))
-	}
 	if down || handler == nil {
 		handler = NoEndpoints(s.reference(request.URL.Path))
 	}

@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/http"
-	"strings"
 	"sync/atomic"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -24,16 +22,12 @@ type Webhook struct {
 	Name, Path string
 	Mutating   bool
 	Rule       admissionv1.RuleWithOperations
-	// Default, if set, serves Path while Routes has no handler for it.
-	Default http.Handler
 }
 
 const (
 	probePath  = "/probe"
 	probeLabel = "vrepro.io/webhook-probe"
 )
-
-func defaultPath(path string) string { return "/default:" + strings.TrimPrefix(path, "/") }
 
 // RestoreWebhooks undoes what an earlier world did to webhooks, their certificates and their configurations, and
 // returns once the API server goes by the plane's own.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -47,6 +48,9 @@ func forbidChange[Spec any](before, after Spec) *field.Error {
 // serveValidator answers for the updates of one kind. validate runs outside the scheduler, on copies of its own.
 func serveValidator[T any](env *component.Env, kind string, validate func(before, after *T) *field.Error) {
 	handler := func(_ context.Context, request admission.Request) admission.Response {
+		if request.Operation == admissionv1.Create {
+			return admission.Allowed("")
+		}
 		var before, after T
 		if err := json.Unmarshal(request.OldObject.Raw, &before); err != nil {
 			return admission.Errored(http.StatusBadRequest, err)

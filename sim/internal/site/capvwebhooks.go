@@ -8,13 +8,13 @@ import (
 	"github.com/vrepro/vrepro/sim/internal/component"
 )
 
-// capvWebhooks guard immutable fields. Upstream's see creations too.
+// capvWebhooks guard immutable fields.
 func capvWebhooks() (all []controlplane.Webhook) {
 	for _, kind := range component.ValidatedByCAPV() {
 		all = append(all, controlplane.Webhook{
 			Owner: "capv", Name: "validation." + kind + ".infrastructure.x-k8s.io", Path: component.CAPVWebhookPath(kind),
 			Rule: admissionv1.RuleWithOperations{
-				Operations: []admissionv1.OperationType{admissionv1.Update},
+				Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
 				Rule:       admissionv1.Rule{APIGroups: []string{capv.GroupVersion.Group}, APIVersions: []string{capv.GroupVersion.Version}, Resources: []string{kind + "s"}},
 			},
 		})
