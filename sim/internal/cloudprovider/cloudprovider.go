@@ -2,6 +2,7 @@ package cloudprovider
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -25,6 +26,12 @@ const (
 
 	shortestPoll = 5 * time.Second
 	longestPoll  = 2 * time.Minute
+)
+
+//nolint:staticcheck // These are upstream's texts.
+var (
+	errNoVM        = errors.New("No VM found")
+	errNoGuestInfo = errors.New("VM Guest hostname is empty")
 )
 
 // Component returns the cloud controller manager.
@@ -62,9 +69,12 @@ func (c *controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		setTaint(asked, shutdownTaint, false)
 		return reconcile.Result{}, c.Client.Save(ctx, asked)
 	}
+	if nodes.HasTaint(asked, uninitializedTaint) {
+		c.Log.Info("Initializing node " + asked.Name + " with cloud provider")
+	}
 	vm, err := c.find(ctx, asked)
 	if err != nil {
-		return reconcile.Result{}, fmt.Errorf("looking up the VM of node %s: %w", asked.Name, err)
+		return reconcile.Result{}, lookupFailure(asked, err)
 	}
 	// The lookup may have yielded.
 	node := kube.Find[corev1.Node](c.Client, "", request.Name)
@@ -72,13 +82,24 @@ func (c *controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	case node == nil || node.UID != asked.UID:
 		return reconcile.Result{}, nil
 	case vm == nil && nodes.Ready(node):
-		return reconcile.Result{}, fmt.Errorf("failed to get instance metadata for node %s: instance not found", node.Name)
+		return reconcile.Result{}, lookupFailure(node, errNoVM)
 	case vm == nil:
 		return reconcile.Result{}, c.deleteNode(ctx, node)
+	case vm.unreported && nodes.HasTaint(node, uninitializedTaint):
+		return reconcile.Result{}, lookupFailure(node, errNoGuestInfo)
 	}
 	c.initialize(node, vm)
 	setTaint(node, shutdownTaint, !nodes.Ready(node) && vm.off)
 	return reconcile.Result{RequeueAfter: c.nextPoll(node)}, c.Client.Save(ctx, node)
+}
+
+// lookupFailure is in the words of upstream's node controller, or else of its node lifecycle controller.
+func lookupFailure(node *corev1.Node, err error) error {
+	if !nodes.HasTaint(node, uninitializedTaint) {
+		return fmt.Errorf("error checking if node %s exists: %w", node.Name, err)
+	}
+	return fmt.Errorf("error syncing '%s': failed to get provider ID for node %[1]s at cloudprovider: "+
+		"failed to get instance ID from cloud provider: %w, requeuing", node.Name, err)
 }
 
 func (c *controller) initialize(node *corev1.Node, vm *instance) {
@@ -89,7 +110,7 @@ func (c *controller) initialize(node *corev1.Node, vm *instance) {
 		node.Spec.ProviderID = providerIDPrefix + vm.biosUUID
 	}
 	setTaint(node, uninitializedTaint, false)
-	c.Log.Info("Successfully initialized node with cloud provider", "node", node.Name)
+	c.Log.Info("Successfully initialized node " + node.Name + " with cloud provider")
 }
 
 func (c *controller) deleteNode(ctx context.Context, node *corev1.Node) error {

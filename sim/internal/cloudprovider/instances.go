@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vmware/govmomi/fault"
+	"github.com/vmware/govmomi/vim25/types"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,6 +24,8 @@ type instance struct {
 	// biosUUID is empty until vm-operator reports it.
 	biosUUID string
 	off      bool
+	// unreported says that it runs, and that VMware Tools have told vCenter nothing.
+	unreported bool
 }
 
 func (c *controller) useSupervisor(queue *component.Controller) {
@@ -42,24 +46,49 @@ func (c *controller) useSupervisor(queue *component.Controller) {
 }
 
 func (c *controller) useVCenter() error {
-	connection, err := c.Connect()
+	endpoint, err := c.VCenter()
 	if err != nil {
 		return err
 	}
-	c.polls = true
-	c.find = func(ctx context.Context, node *corev1.Node) (*instance, error) {
-		ctx, cancel := c.WithTimeout(ctx, lookupTimeout)
-		defer cancel()
-		vm, err := findVM(ctx, connection, node)
-		if vsphere.IsNotFound(err) {
-			return nil, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		return &instance{biosUUID: vm.UUID, off: !vm.PoweredOn}, nil
-	}
+	v := &vcenterClient{Env: c.Env, endpoint: endpoint, connection: vsphere.NewConnection(endpoint)}
+	c.OnStop(func() { v.connection.Close() })
+	c.find, c.polls = v.find, true
 	return nil
+}
+
+type vcenterClient struct {
+	*component.Env
+	endpoint   vsphere.Endpoint
+	connection *vsphere.Connection
+}
+
+func (v *vcenterClient) find(ctx context.Context, node *corev1.Node) (*instance, error) {
+	ctx, cancel := v.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	vm, err := findVM(ctx, v.connection, node)
+	if err != nil && fault.Is(err, &types.InvalidLogin{}) && v.reloadAccount() {
+		vm, err = findVM(ctx, v.connection, node)
+	}
+	if vsphere.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &instance{biosUUID: vm.UUID, off: !vm.PoweredOn, unreported: vm.PoweredOn && vm.Address == ""}, nil
+}
+
+// reloadAccount reports whether the Secret has another account by now. The thumbprint stays as it was at the start.
+func (v *vcenterClient) reloadAccount() bool {
+	v.Log.Info("Invalid credentials. Fetching credentials from secrets.")
+	latest, err := v.VCenter()
+	if err != nil || latest.Username == v.endpoint.Username && latest.Password == v.endpoint.Password {
+		return false
+	}
+	v.endpoint.Username, v.endpoint.Password = latest.Username, latest.Password
+	v.connection.Close()
+	v.connection = vsphere.NewConnection(v.endpoint)
+	return true
 }
 
 func findVM(ctx context.Context, connection *vsphere.Connection, node *corev1.Node) (vsphere.VM, error) {

@@ -55,7 +55,7 @@ func (c *cluster) followVM(setPower func(on bool), destroy func()) {
 
 func TestCloudProviderOnVCenter(t *testing.T) {
 	c := newClusterOn(t, fixtures.TKG, vcenter.Inventory{VMs: []vcenter.VM{
-		{Name: "a", UUID: biosUUID, InstanceUUID: component.StableUUID("a"), PoweredOn: true},
+		{Name: "a", UUID: biosUUID, InstanceUUID: component.StableUUID("a"), PoweredOn: true, Address: "127.1.0.1"},
 	}})
 	endpoint, err := c.Endpoint("test", false)
 	c.Must(err)

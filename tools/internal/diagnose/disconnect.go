@@ -46,7 +46,7 @@ func VCenterDisconnect(s *snapshot.Snapshot) Diagnosis[snapshot.Infrastructure] 
 	case capvStopped(m):
 		d.settle(nil, "Objects are waiting because CAPV has no ready pod, which is another fault."+checked(capvClusters(m)))
 	case len(log.failures) > 0:
-		d.settle(nil, "Objects are waiting because CAPV cannot open a vCenter session. It is still trying, so it is not deadlocked."+checked(capvClusters(m)))
+		d.settle(nil, "Objects are waiting because CAPV's reconciles fail. It is still trying, so it is not deadlocked."+checked(capvClusters(m)))
 		d.Otherwise.quoteLast(log.failures)
 	case !log.provesSilence && reportsUnreachable(m):
 		d.settle(log.gaps(m), "")
@@ -81,8 +81,15 @@ func neglectedObjects(s *snapshot.Snapshot, limit time.Duration) []snapshot.Infr
 	}
 	return slices.DeleteFunc(slices.Concat(m.VSphereVMs.Items, m.VSphereClusters.Items), func(object snapshot.Infrastructure) bool {
 		since, waiting := waitingSince(object)
-		return !waiting || since.IsZero() || s.Now.Sub(latest(since, lastAlive)) < limit
+		return !waiting || since.IsZero() || lostItsOwner(m, object) || s.Now.Sub(latest(since, lastAlive)) < limit
 	})
+}
+
+// lostItsOwner finds a VSphereVM that CAPV leaves alone on purpose.
+func lostItsOwner(m *snapshot.Kube, object snapshot.Infrastructure) bool {
+	owner := object.Owner(snapshot.KindVSphereMachine)
+	_, exists := m.VSphereMachines.Get(object.Namespace, owner)
+	return owner != "" && m.VSphereMachines.Collected && !exists
 }
 
 func waitingSince(object snapshot.Infrastructure) (time.Time, bool) {

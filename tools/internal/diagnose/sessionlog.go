@@ -15,7 +15,9 @@ var (
 	sessionLogout    = regexp.MustCompile(`(?i)performing session log ?out`)
 	sessionCheck     = regexp.MustCompile(`(?i)keep alive|unable to check if`)
 	anyFailure       = regexp.MustCompile(`(?i)error|failed|unable|cannot`)
-	aboutSession     = regexp.MustCompile(`(?i)session|/sdk|thumbprint|password|login|(connect|connectivity) to vcenter`)
+	aboutSession     = regexp.MustCompile(`(?i)session|/sdk|thumbprint|password|login|(connect|connectivity) to vcenter|find datacenter`)
+	// A VSphereVM's reconcile takes the session lock first, so one that fails in any way has got past it.
+	vmReconcileError = regexp.MustCompile(`Reconciler error.*controller\W{1,3}vspherevm\b|controller/vspherevm\b.*Reconciler error`)
 )
 
 // sessionLog is what CAPV's log says about its vCenter sessions.
@@ -38,7 +40,8 @@ func readSessionLog(log snapshot.Log, now time.Time) sessionLog {
 		case sessionLogout.MatchString(line.Text):
 			result.logouts, result.failures = append(result.logouts, line), nil
 		case !line.At.IsZero() && now.Sub(line.At) > retryWindow:
-		case anyFailure.MatchString(line.Text) && aboutSession.MatchString(line.Text) && !sessionCheck.MatchString(line.Text):
+		case vmReconcileError.MatchString(line.Text),
+			anyFailure.MatchString(line.Text) && aboutSession.MatchString(line.Text) && !sessionCheck.MatchString(line.Text):
 			result.failures = append(result.failures, line)
 		}
 	}
