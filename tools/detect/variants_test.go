@@ -71,6 +71,13 @@ func TestVCenterDisconnect(t *testing.T) {
 		{name: "not running", change: func(s *site) { s.m.Pods.Items[0].Ready = false }, want: detect.Clear},
 		{name: "just restarted", change: func(s *site) { s.m.Pods.Items[0].Started = s.ago(1) }, want: detect.Unknown},
 		{name: "still failing", change: func(s *site) { s.log(s.m, snapshot.CAPV, false, "11:45:00Z "+failure) }, want: detect.Clear},
+		{name: "a VSphereVM's write is refused", want: detect.Clear, change: func(s *site) {
+			s.log(s.m, snapshot.CAPV, false, `11:45:00Z "Reconciler error" err="denied the request" controller="vspherevm"`)
+		}},
+		{name: "one failed watch", change: func(s *site) { s.log(s.m, snapshot.CAPV, false, "11:45:00Z Failed to watch") }, want: detect.Found},
+		{name: "no way to the API server", want: detect.Clear, change: func(s *site) {
+			s.log(s.m, snapshot.CAPV, false, "11:45:00Z Failed to watch", "11:50:00Z Failed to watch", "11:55:00Z Failed to watch")
+		}},
 		{name: "failed long ago", change: func(s *site) { s.log(s.m, snapshot.CAPV, false, "09:00:00Z "+failure) }, want: detect.Found},
 		{name: "a short log", change: func(s *site) { s.log(s.m, snapshot.CAPV, true, "11:58:00Z waiting for ready state") }, want: detect.Suspected},
 		{name: "the first stage, before a restart", want: detect.Clear, change: func(s *site) {

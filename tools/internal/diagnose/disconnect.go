@@ -48,6 +48,9 @@ func VCenterDisconnect(s *snapshot.Snapshot) Diagnosis[snapshot.Infrastructure] 
 	case len(log.failures) > 0:
 		d.settle(nil, "Objects are waiting because CAPV's reconciles fail. It is still trying, so it is not deadlocked."+checked(capvClusters(m)))
 		d.Otherwise.quoteLast(log.failures)
+	case log.blockedByAPIServer():
+		d.settle(nil, "Objects are waiting because CAPV cannot read or write them, which is another fault."+checked(capvClusters(m)))
+		d.Otherwise.quoteLast(log.cutOff)
 	case !log.provesSilence && reportsUnreachable(m):
 		d.settle(log.gaps(m), "")
 	default:

@@ -16,6 +16,7 @@ var (
 	sessionCheck     = regexp.MustCompile(`(?i)keep alive|unable to check if`)
 	anyFailure       = regexp.MustCompile(`(?i)error|failed|unable|cannot`)
 	aboutSession     = regexp.MustCompile(`(?i)session|/sdk|thumbprint|password|login|(connect|connectivity) to vcenter|find datacenter`)
+	apiFailure       = regexp.MustCompile(`(?i)failed calling webhook|failed to watch`)
 	// A VSphereVM's reconcile takes the session lock first, so one that fails in any way has got past it.
 	vmReconcileError = regexp.MustCompile(`Reconciler error.*controller\W{1,3}vspherevm\b|controller/vspherevm\b.*Reconciler error`)
 )
@@ -27,6 +28,8 @@ type sessionLog struct {
 	keepAlive, logouts []snapshot.Line
 	// failures are recent errors from reconciles that returned, and so do not hold the session lock.
 	failures []snapshot.Line
+	// cutOff are recent signs that CAPV cannot read or write its objects.
+	cutOff []snapshot.Line
 	// provesSilence means that the log reaches back far enough to have shown such an error.
 	provesSilence bool
 }
@@ -43,6 +46,8 @@ func readSessionLog(log snapshot.Log, now time.Time) sessionLog {
 		case vmReconcileError.MatchString(line.Text),
 			anyFailure.MatchString(line.Text) && aboutSession.MatchString(line.Text) && !sessionCheck.MatchString(line.Text):
 			result.failures = append(result.failures, line)
+		case apiFailure.MatchString(line.Text):
+			result.cutOff = append(result.cutOff, line)
 		}
 	}
 	result.provesSilence = log.Collected && (log.CutAt.IsZero() || now.Sub(log.CutAt) >= retryWindow || result.hung())
@@ -53,6 +58,9 @@ func readSessionLog(log snapshot.Log, now time.Time) sessionLog {
 func (l sessionLog) hung() bool {
 	return len(l.keepAlive) > 0 && len(l.logouts) >= 2 && len(l.failures) == 0
 }
+
+// blockedByAPIServer allows for the odd failed watch, which any controller logs.
+func (l sessionLog) blockedByAPIServer() bool { return len(l.cutOff) >= 3 && !l.hung() }
 
 func (l sessionLog) gaps(m *snapshot.Kube) []Gap {
 	namespace := "capv-system"
