@@ -125,13 +125,13 @@ func TestLifeOfAVM(t *testing.T) {
 		func() (vsphere.VM, error) { return s.Create(ctx, spec) },
 	} {
 		vm := must(provision())
-		wantEqual(t, vm, vsphere.VM{Name: "node", UUID: "u", InstanceUUID: "i"})
+		wantEqual(t, vm, vsphere.VM{Name: "node", UUID: "u", InstanceUUID: "i", Connection: "connected"})
 		wantEqual(t, w.VMs()[0].GuestInfo, spec.GuestInfo)
 		wantError(t, errorOf(provision()), "The name 'node' already exists.")
 
 		check(t, s.PowerOn(ctx, vm))
 		check(t, w.SetGuestAddress("u", "127.0.1.1"))
-		running := vsphere.VM{Name: "node", UUID: "u", InstanceUUID: "i", PoweredOn: true, Address: "127.0.1.1"}
+		running := vsphere.VM{Name: "node", UUID: "u", InstanceUUID: "i", PoweredOn: true, Address: "127.0.1.1", Connection: "connected"}
 		wantEqual(t, must(s.FindVM(ctx, "u")), running)
 		wantEqual(t, must(s.FindVMByName(ctx, "node")), running)
 		wantError(t, s.Destroy(ctx, vm), "current state (poweredOn)")
