@@ -9,7 +9,11 @@
 //   - Disk locks. A running VM holds every disk that it lists. A held disk cannot be deleted, moved, hot-added or
 //     opened by another VM's power-on.
 //   - Destroying a VM deletes the disks that it lists, except those that a running VM holds.
-//   - Sessions that expire after 30 idle minutes of virtual time, and a limit on their number.
+//   - Sessions that expire after 30 idle minutes of virtual time, and a limit on their number for each API.
+//   - Two accounts. Outsiders are the administrator. Components have the service account, whose password can change
+//     and which can be locked. Limits, denied privileges, restarts and an expired certificate touch components only.
+//   - Privileges, checked from a table of methods before a call starts its task.
+//   - A [CallFault] for any method.
 //   - Tasks that fail after they start, and fault messages that a person can read.
 //   - A task history that survives a rebuild. Read it with a task history collector (the last 1000 tasks) or from
 //     the task manager's recentTask (the last 200).
@@ -25,7 +29,7 @@
 //
 // # What it leaves out
 //
-// Task durations, permissions, token and certificate logins, datastore access over HTTP, deployment from a library
+// Task durations, permissions on single objects, token and certificate logins, datastore access over HTTP, deployment from a library
 // and library imports by URL. Snapshots, multi-writer disks and first class disks take no part in locking. VM names
 // and BIOS UUIDs must be unique. Events and session records carry wall time, and WaitForUpdates waits in real time.
 // Only what an [Inventory] holds survives a rebuild: NICs, sizes, folders and the files of library items do not.
@@ -33,5 +37,7 @@
 // # What is inferred
 //
 // vSphere is closed source. The failed power-on follows a fault captured from a real vCenter. The faults for
-// hot-adding, moving and deleting a held disk, and the 503 beyond the session limit, are inferred from reports.
+// hot-adding, moving and deleting a held disk, and the 503 beyond the session limit, are inferred from reports,
+// as is a locked account's answer, which is that to a wrong password. The table of privileges and the usual texts of
+// faults have not been compared with a real vCenter.
 package vcenter

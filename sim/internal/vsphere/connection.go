@@ -55,6 +55,9 @@ func Dial(ctx context.Context, endpoint Endpoint) (*vim25.Client, error) {
 		transport.Jar.SetCookies(endpoint.URL, []*http.Cookie{endpoint.Pass})
 	}
 	client, err := vim25.NewClient(ctx, transport)
+	if err == nil && client.ServiceContent.SessionManager == nil {
+		err = errors.New("its service content is empty")
+	}
 	if err != nil {
 		transport.CloseIdleConnections()
 		return nil, fmt.Errorf("connect to vCenter: %w", err)
