@@ -100,6 +100,9 @@ func TestImageDeletion(t *testing.T) {
 		{name: "it exists in another namespace", want: detect.Found, change: func(s *site) {
 			s.m.Images.Items[0].Namespace, s.m.Images.Items[0].Name = "other", "photon-1"
 		}},
+		{name: "the webhook let the detach through", want: detect.Clear, risks: 1, change: func(s *site) {
+			s.w.VolumeAttachments.Items[0].Error = `rpc error: code = Internal desc = Watch on virtualmachine "db-old" timed out`
+		}},
 		{name: "one volume", change: func(s *site) { s.m.VirtualMachines.Items[0].Claims = 1 }, want: detect.Clear, risks: 1},
 		{name: "a detach under way", want: detect.Unknown, risks: 1, change: func(s *site) {
 			s.m.Machines.Items[0].AwaitsDetachSince, s.w.VolumeAttachments.Items[0].Deleted = s.ago(1), s.ago(1)

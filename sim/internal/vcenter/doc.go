@@ -8,7 +8,13 @@
 //
 //   - Disk locks. A running VM holds every disk that it lists. A held disk cannot be deleted, moved, hot-added or
 //     opened by another VM's power-on.
-//   - Destroying a VM deletes the disks that it lists, except those that a running VM holds.
+//   - Destroying a VM deletes the disks that it lists, except those that a running VM holds and first-class
+//     disks with keepAfterDeleteVm.
+//   - First-class disks that attach as devices. As with CNS, one name gives one disk, and one that any VM lists can
+//     be neither attached by its ID nor deleted.
+//   - Snapshots that pin the dependent disks which the VM had when they were taken.
+//   - Hosts that are disconnected, have failed or are in maintenance, and a datastore that is full, inaccessible or
+//     in maintenance. Entering maintenance moves a host's VMs as DRS would. Guests outlast all but a failed host.
 //   - Sessions that expire after 30 idle minutes of virtual time, and a limit on their number for each API.
 //   - Two accounts. Outsiders are the administrator. Components have the service account, whose password can change
 //     and which can be locked. Limits, denied privileges, restarts and an expired certificate touch components only.
@@ -29,9 +35,10 @@
 //
 // # What it leaves out
 //
-// Task durations, permissions on single objects, token and certificate logins, datastore access over HTTP, deployment from a library
-// and library imports by URL. Snapshots, multi-writer disks and first class disks take no part in locking. VM names
-// and BIOS UUIDs must be unique. Events and session records carry wall time, and WaitForUpdates waits in real time.
+// Task durations, permissions on single objects, token and certificate logins, datastore access over HTTP, deployment
+// from a library, library imports by URL, CNS's own API, further datastores, multi-writer disks, delta files and
+// reverting to a snapshot. VM names and BIOS UUIDs must be unique. Events, snapshots and session records carry wall
+// time, and WaitForUpdates waits in real time. An inaccessible VM still shows its configuration.
 // Only what an [Inventory] holds survives a rebuild: NICs, sizes, folders and the files of library items do not.
 //
 // # What is inferred
@@ -39,5 +46,6 @@
 // vSphere is closed source. The failed power-on follows a fault captured from a real vCenter. The faults for
 // hot-adding, moving and deleting a held disk, and the 503 beyond the session limit, are inferred from reports,
 // as is a locked account's answer, which is that to a wrong password. The table of privileges and the usual texts of
-// faults have not been compared with a real vCenter.
+// faults have not been compared with a real vCenter. Nor have the faults under outages of hosts and the datastore,
+// or that an inaccessible VM is not found by its UUID. The message for a pinned disk is from a maintainer's report.
 package vcenter

@@ -1,5 +1,4 @@
-// Package vsphere is the govmomi client code that the fakes of CAPV, vm-operator, CNS and the in-tree volume
-// provider share.
+// Package vsphere is the govmomi client code that the components and the operator's steps share.
 //
 // It works on the one datacenter, resource pool and VM folder of package vcenter. A task's fault is returned as an
 // error with the fault's message, which govmomi's fault.Is and fault.As can inspect. The text of a network error

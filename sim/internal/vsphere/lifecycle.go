@@ -30,21 +30,6 @@ func (spec VMSpec) config() types.VirtualMachineConfigSpec {
 	return config
 }
 
-// Clone copies the named template to a new VM, which is powered off. A missing template is a [NotFoundError].
-func (s *Session) Clone(ctx context.Context, template string, spec VMSpec) (VM, error) {
-	source, err := s.FindVMByName(ctx, template)
-	if err != nil {
-		return VM{}, describe(err, "clone VM", spec.Name)
-	}
-	vm, err := s.provision(ctx, func(folder *object.Folder, pool *object.ResourcePool) (*object.Task, error) {
-		return s.object(source).Clone(ctx, folder, spec.Name, types.VirtualMachineCloneSpec{
-			Location: types.VirtualMachineRelocateSpec{Pool: new(pool.Reference())},
-			Config:   new(spec.config()),
-		})
-	})
-	return vm, describe(err, "clone VM", spec.Name)
-}
-
 // Create makes a VM with a SCSI controller and no disks, which is powered off.
 func (s *Session) Create(ctx context.Context, spec VMSpec) (VM, error) {
 	config := spec.config()
@@ -53,16 +38,11 @@ func (s *Session) Create(ctx context.Context, spec VMSpec) (VM, error) {
 		VmPathName: fmt.Sprintf("[%s] %s/%s.vmx", vcenter.Datastore, spec.Name, spec.Name),
 	}
 	config.DeviceChange = append(config.DeviceChange, vcenter.AddController(0))
-	vm, err := s.provision(ctx, func(folder *object.Folder, pool *object.ResourcePool) (*object.Task, error) {
-		return folder.CreateVM(ctx, config, pool, nil)
-	})
+	vm, err := s.create(ctx, config)
 	return vm, describe(err, "create VM", spec.Name)
 }
 
-// provision runs a task whose result is a new VM.
-func (s *Session) provision(
-	ctx context.Context, start func(*object.Folder, *object.ResourcePool) (*object.Task, error),
-) (VM, error) {
+func (s *Session) create(ctx context.Context, config types.VirtualMachineConfigSpec) (VM, error) {
 	folder, err := s.place(ctx, vcenter.VMFolder)
 	if err != nil {
 		return VM{}, err
@@ -72,12 +52,16 @@ func (s *Session) provision(
 		return VM{}, err
 	}
 	result, err := s.runTask(ctx, func() (*object.Task, error) {
-		return start(object.NewFolder(s.client, folder), object.NewResourcePool(s.client, pool))
+		return object.NewFolder(s.client, folder).CreateVM(ctx, config, object.NewResourcePool(s.client, pool), nil)
 	})
 	if err != nil {
 		return VM{}, err
 	}
-	return s.read(ctx, result.(types.ManagedObjectReference))
+	ref, ok := result.(types.ManagedObjectReference)
+	if !ok {
+		return VM{}, errNoResult
+	}
+	return s.read(ctx, ref)
 }
 
 // PowerOn fails with InvalidPowerState if the VM is on already.

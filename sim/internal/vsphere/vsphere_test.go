@@ -120,14 +120,12 @@ func TestLifeOfAVM(t *testing.T) {
 	w, ctx := start(t), t.Context()
 	s := w.session
 	spec := vsphere.VMSpec{Name: "node", UUID: "u", InstanceUUID: "i", GuestInfo: map[string]string{"guestinfo.userdata": "x"}}
-	for _, provision := range []func() (vsphere.VM, error){
-		func() (vsphere.VM, error) { return s.Clone(ctx, "template", spec) },
-		func() (vsphere.VM, error) { return s.Create(ctx, spec) },
-	} {
-		vm := must(provision())
+	// The second life shows that nothing of the first is cached.
+	for range 2 {
+		vm := must(s.Create(ctx, spec))
 		wantEqual(t, vm, vsphere.VM{Name: "node", UUID: "u", InstanceUUID: "i", Connection: "connected"})
 		wantEqual(t, w.VMs()[0].GuestInfo, spec.GuestInfo)
-		wantError(t, errorOf(provision()), "The name 'node' already exists.")
+		wantError(t, errorOf(s.Create(ctx, spec)), "The name 'node' already exists.")
 
 		check(t, s.PowerOn(ctx, vm))
 		check(t, w.SetGuestAddress("u", "127.0.1.1"))
@@ -143,7 +141,6 @@ func TestLifeOfAVM(t *testing.T) {
 		wantNotFound(t, s.PowerOn(ctx, vm), vsphere.KindVM)
 		wantNotFound(t, s.DetachDisk(ctx, vm, disk), vsphere.KindVM)
 	}
-	wantNotFound(t, errorOf(s.Clone(ctx, "absent", spec)), vsphere.KindVM)
 }
 
 func TestFindSeesAnotherClientsChanges(t *testing.T) {
@@ -160,7 +157,7 @@ func TestRoundTrips(t *testing.T) {
 	const read = "RetrievePropertiesEx"
 	w, ctx := start(t), t.Context()
 	s := w.session
-	vm := must(s.Clone(ctx, "template", vsphere.VMSpec{Name: "a"}))
+	vm := must(s.Create(ctx, vsphere.VMSpec{Name: "a"}))
 	check(t, s.CreateDisk(ctx, disk))
 	w.drain()
 	must(s.FindVM(ctx, vm.UUID))
@@ -169,14 +166,14 @@ func TestRoundTrips(t *testing.T) {
 	wantEqual(t, w.drain(), []string{"PowerOnVM_Task", read})
 	check(t, s.AttachDisk(ctx, vm, disk))
 	wantEqual(t, w.drain(), []string{read, "ReconfigVM_Task", read})
-	must(s.Clone(ctx, "template", vsphere.VMSpec{Name: "b"}))
-	wantEqual(t, w.drain(), []string{read, "CloneVM_Task", read, read})
+	must(s.Create(ctx, vsphere.VMSpec{Name: "b"}))
+	wantEqual(t, w.drain(), []string{"CreateVM_Task", read, read})
 }
 
 func TestDiskMovesBetweenVMs(t *testing.T) {
 	w, ctx := start(t), t.Context()
 	s := w.session
-	a, b := must(s.Create(ctx, vsphere.VMSpec{Name: "a"})), must(s.Clone(ctx, "template", vsphere.VMSpec{Name: "b"}))
+	a, b := must(s.Create(ctx, vsphere.VMSpec{Name: "a"})), must(s.Create(ctx, vsphere.VMSpec{Name: "b"}))
 	wantError(t, s.AttachDisk(ctx, a, disk), "File "+disk+" was not found")
 	for range 2 {
 		check(t, s.CreateDisk(ctx, disk))

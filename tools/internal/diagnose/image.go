@@ -126,7 +126,7 @@ func machinesByVM(m *snapshot.Kube) map[string]snapshot.Machine {
 func blockage(now time.Time, vm snapshot.VirtualMachine, machine snapshot.Machine, attachments []snapshot.VolumeAttachment) BlockedVM {
 	blocked := BlockedVM{VM: vm}
 	// The webhook looks the image up only if a claim remains, so the last one can always leave.
-	detachDenied := vm.Claims >= 2
+	detachDenied := vm.Claims >= 2 && !pastTheWebhook(attachments)
 	if since := machine.AwaitsDetachSince; detachDenied && !since.IsZero() && now.Sub(since) >= detachLimit {
 		blocked.Machines = []snapshot.Machine{machine}
 	}
@@ -135,6 +135,17 @@ func blockage(now time.Time, vm snapshot.VirtualMachine, machine snapshot.Machin
 			now.Sub(latest(a.Created, a.Deleted)) >= attachmentLimit
 	})
 	return blocked
+}
+
+// pastTheWebhook reports that a node's detaches fail further on: the driver has changed the VM and waits for its
+// status, or vSphere refuses. None of them shows a denial.
+func pastTheWebhook(attachments []snapshot.VolumeAttachment) bool {
+	fails := func(texts ...string) bool {
+		return slices.ContainsFunc(attachments, func(a snapshot.VolumeAttachment) bool {
+			return a.Deleting() && slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(a.Error, text) })
+		})
+	}
+	return fails("Watch on virtualmachine", "Invalid configuration for device", "part of a snapshot") && !fails(imageDenial)
 }
 
 func imageFinding(s *snapshot.Snapshot, cluster string, blocked BlockedVM, imageGaps []Gap, denials []snapshot.Line) Finding {
