@@ -3,6 +3,7 @@ package kubelet
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,7 +57,8 @@ func (w *podWorkers) Reconcile(ctx context.Context, request reconcile.Request) (
 // run also brings back a pod that was marked as not ready while the node was down.
 func (w *podWorkers) run(ctx context.Context, pod *corev1.Pod) (reconcile.Result, error) {
 	node := w.node()
-	if node == nil {
+	// A container that has crashed is for the container runtime to restart.
+	if node == nil || slices.ContainsFunc(pod.Status.ContainerStatuses, backingOff) {
 		return reconcile.Result{}, nil
 	}
 	if wait := startTime - min(w.Since(pods.BoundAt(pod)), w.Since(w.started)); wait > 0 {
@@ -70,6 +72,10 @@ func (w *podWorkers) run(ctx context.Context, pod *corev1.Pod) (reconcile.Result
 		setRunning(pod, w.Now())
 	}
 	return result, w.Client.Save(ctx, pod)
+}
+
+func backingOff(container corev1.ContainerStatus) bool {
+	return container.State.Waiting != nil && container.State.Waiting.Reason == "CrashLoopBackOff"
 }
 
 // awaitVolumes reports each wait that times out, and returns what is left of the present one.

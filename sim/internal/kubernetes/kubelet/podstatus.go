@@ -50,6 +50,7 @@ func setStatus(pod *corev1.Pod, phase corev1.PodPhase, initState, state corev1.C
 	if status.StartTime == nil {
 		status.StartTime = new(metav1.NewTime(now))
 	}
+	before := status.ContainerStatuses
 	status.InitContainerStatuses, status.ContainerStatuses = nil, nil
 	for _, container := range pod.Spec.InitContainers {
 		if sidecar := container.RestartPolicy != nil; sidecar {
@@ -60,8 +61,12 @@ func setStatus(pod *corev1.Pod, phase corev1.PodPhase, initState, state corev1.C
 		ran.Ready = initState.Terminated != nil
 		status.InitContainerStatuses = append(status.InitContainerStatuses, ran)
 	}
-	for _, container := range pod.Spec.Containers {
-		status.ContainerStatuses = append(status.ContainerStatuses, containerStatus(pod, container, state))
+	for i, container := range pod.Spec.Containers {
+		next := containerStatus(pod, container, state)
+		if i < len(before) {
+			next.RestartCount, next.LastTerminationState = before[i].RestartCount, before[i].LastTerminationState
+		}
+		status.ContainerStatuses = append(status.ContainerStatuses, next)
 	}
 }
 
