@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -19,6 +20,7 @@ import (
 	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/sim/internal/blueprint"
 	"github.com/vrepro/vrepro/sim/internal/component"
+	"github.com/vrepro/vrepro/sim/internal/kubernetes/nodes"
 )
 
 // Problems lists how the world differs from what its objects ask for. A healthy world has none: every pool has its
@@ -41,16 +43,16 @@ func (p *problems) unless(ok bool, format string, arguments ...any) {
 func (w *World) findProblems() (found problems) {
 	found.ofWorkloads(clientOf(w.site.Management))
 	for i, cluster := range w.site.Workloads {
-		nodes := fixtures.World{Clusters: w.shape.Clusters[i : i+1]}.Nodes()
+		size := fixtures.World{Clusters: w.shape.Clusters[i : i+1]}.Nodes()
 		if w.shape.Flavour != fixtures.Plain {
 			wanted, err := w.definition(cluster)
 			if err != nil {
 				// The cluster has been deleted, and its API server would be gone with it.
 				continue
 			}
-			nodes = found.ofMachines(clientOf(w.site.Management), cluster, wanted)
+			size = found.ofMachines(clientOf(w.site.Management), cluster, wanted)
 		}
-		found.ofNodes(clientOf(cluster), cluster.Name(), nodes)
+		found.ofNodes(clientOf(cluster), cluster.Name(), size)
 		found.ofWorkloads(clientOf(cluster))
 	}
 	return found
@@ -73,12 +75,15 @@ func wantedVersion(object client.Object) string {
 }
 
 // ofMachines returns how many Nodes the cluster should have.
-func (p *problems) ofMachines(c *kube.Client, cluster *component.Cluster, wanted definition) (nodes int) {
+func (p *problems) ofMachines(c *kube.Client, cluster *component.Cluster, wanted definition) (size int) {
 	name := cluster.Name()
 	object := kube.Find[clusterv1.Cluster](c, cluster.Key.Namespace, cluster.Key.Name)
 	p.unless(object != nil && object.Status.Phase == string(clusterv1.ClusterPhaseProvisioned), "Cluster %s is not Provisioned", name)
 	upToDate := map[string]int32{}
 	for _, controlPlane := range kube.List[controlplanev1.KubeadmControlPlane](c, ofCluster(cluster.Key)...) {
+		p.unless(meta.IsStatusConditionTrue(controlPlane.Status.Conditions, controlplanev1.KubeadmControlPlaneEtcdClusterHealthyCondition) &&
+			meta.IsStatusConditionTrue(controlPlane.Status.Conditions, controlplanev1.KubeadmControlPlaneControlPlaneComponentsHealthyCondition),
+			"the control plane of %s is not healthy", name)
 		p.unless(controlPlane.Status.ObservedGeneration == controlPlane.Generation, "the control plane of %s has an unseen change", name)
 		upToDate[blueprint.ControlPlanePool] = ptr.Deref(controlPlane.Status.UpToDateReplicas, 0)
 	}
@@ -89,10 +94,10 @@ func (p *problems) ofMachines(c *kube.Client, cluster *component.Cluster, wanted
 	for _, pool := range slices.Sorted(maps.Keys(wanted.replicas)) {
 		replicas := ptr.Deref(wanted.replicas[pool], 1)
 		p.unless(upToDate[pool] == replicas, "%s of %s has %d of %d replicas up to date", pool, name, upToDate[pool], replicas)
-		nodes += int(replicas)
+		size += int(replicas)
 	}
 	machines := kube.List[clusterv1.Machine](c, ofCluster(cluster.Key)...)
-	p.unless(len(machines) == nodes, "%s has %d Machines, and should have %d", name, len(machines), nodes)
+	p.unless(len(machines) == size, "%s has %d Machines, and should have %d", name, len(machines), size)
 	var version string
 	for _, object := range wanted.objects {
 		version = cmp.Or(version, wantedVersion(object))
@@ -103,16 +108,15 @@ func (p *problems) ofMachines(c *kube.Client, cluster *component.Cluster, wanted
 			"Machine %s is %s", machine.Name, cmp.Or(machine.Status.Phase, "new"))
 		p.unless(machine.Spec.Version == version, "Machine %s is on %s, not %s", machine.Name, machine.Spec.Version, version)
 	}
-	return nodes
+	return size
 }
 
 func (p *problems) ofNodes(c *kube.Client, cluster string, wanted int) {
-	nodes := kube.List[corev1.Node](c)
-	p.unless(len(nodes) == wanted, "%s has %d Nodes, and should have %d", cluster, len(nodes), wanted)
-	for _, node := range nodes {
-		p.unless(slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		}), "Node %s is not Ready", node.Name)
+	all := kube.List[corev1.Node](c)
+	p.unless(len(all) == wanted, "%s has %d Nodes, and should have %d", cluster, len(all), wanted)
+	for _, node := range all {
+		p.unless(nodes.Ready(node), "Node %s is not Ready", node.Name)
+		p.unless(!nodes.HasTaint(node, nodes.UninitializedTaint), "Node %s is not initialized", node.Name)
 		p.unless(!node.Spec.Unschedulable, "Node %s is cordoned", node.Name)
 	}
 }

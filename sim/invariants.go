@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/fixtures/api/capv"
@@ -26,7 +25,7 @@ const (
 	NoSharedDisk Invariant = "no-shared-disk"
 	// NoOrphanVM holds while every VM of a managed world has its VSphereVM or VirtualMachine.
 	NoOrphanVM Invariant = "no-orphan-vm"
-	// Quorum holds while most of each control plane's members are running.
+	// Quorum holds while most members of each managed cluster's etcd are reachable.
 	Quorum Invariant = "quorum"
 	// BoundedSessions holds while vCenter has few sessions.
 	BoundedSessions Invariant = "bounded-sessions"
@@ -51,19 +50,21 @@ type Violation struct {
 type invariants struct {
 	violations []Violation
 	checkedAt  int
+	// stale says that something has changed which the timeline does not show.
+	stale bool
 }
 
 // Violations lists the invariants that have been broken since the world was handed out.
 func (w *World) Violations() []Violation { return slices.Clone(w.invariants.violations) }
 
 func (w *World) checkInvariants() {
-	if w.invariants.checkedAt == len(w.timeline.events) {
+	if w.invariants.checkedAt == len(w.timeline.events) && !w.invariants.stale {
 		return
 	}
-	w.invariants.checkedAt = len(w.timeline.events)
+	w.invariants.checkedAt, w.invariants.stale = len(w.timeline.events), false
 	vms := w.site.VCenter.VMs()
 	breaches := map[Invariant]string{
-		NoLostDisk: w.lostDisk(), NoSharedDisk: sharedDisk(vms), NoOrphanVM: w.orphanVM(vms), Quorum: w.lostQuorum(vms),
+		NoLostDisk: w.lostDisk(), NoSharedDisk: sharedDisk(vms), NoOrphanVM: w.orphanVM(vms), Quorum: w.lostQuorum(),
 	}
 	if sessions := w.site.VCenter.Sessions(); sessions > sessionBound {
 		breaches[BoundedSessions] = fmt.Sprintf("vCenter has %d sessions", sessions)
@@ -96,22 +97,14 @@ func (w *World) orphanVM(vms []VM) string {
 	return ""
 }
 
-// lostQuorum takes the members to be the control plane Machines that have joined and are not leaving.
-func (w *World) lostQuorum(vms []VM) string {
+func (w *World) lostQuorum() string {
 	for _, cluster := range w.site.Workloads {
-		var members, running int
-		selection := append(ofCluster(cluster.Key), client.HasLabels{clusterv1.MachineControlPlaneLabel})
-		for _, machine := range kube.List[clusterv1.Machine](clientOf(w.site.Management), selection...) {
-			if !machine.Status.NodeRef.IsDefined() || machine.DeletionTimestamp != nil {
-				continue
-			}
-			members++
-			if slices.ContainsFunc(vms, func(vm VM) bool { return vm.Name == machine.Status.NodeRef.Name && vm.PoweredOn }) {
-				running++
-			}
+		object := kube.Find[clusterv1.Cluster](clientOf(w.site.Management), cluster.Key.Namespace, cluster.Key.Name)
+		if object == nil || object.DeletionTimestamp != nil {
+			continue
 		}
-		if members > 0 && running <= members/2 {
-			return fmt.Sprintf("%d of the %d control plane members of %s are running", running, members, cluster.Name())
+		if members := len(cluster.Etcd.Members()); members > 0 && !cluster.Etcd.HasQuorum() {
+			return fmt.Sprintf("%d of the %d etcd members of %s are reachable", cluster.Etcd.Reachable(), members, cluster.Name())
 		}
 	}
 	return ""

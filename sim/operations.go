@@ -84,15 +84,24 @@ func (w *World) editCluster(ctx context.Context, name string, edit func(*compone
 
 // Scale adds nodes to a pool or to "control-plane", or removes them if by is negative. It does not wait.
 func (w *World) Scale(ctx context.Context, cluster, pool string, by int32) error {
+	return w.resize(ctx, cluster, pool, func(replicas int32) int32 { return replicas + by })
+}
+
+// ScaleTo is Scale to a given size.
+func (w *World) ScaleTo(ctx context.Context, cluster, pool string, to int32) error {
+	return w.resize(ctx, cluster, pool, func(int32) int32 { return to })
+}
+
+func (w *World) resize(ctx context.Context, cluster, pool string, size func(int32) int32) error {
 	return w.editCluster(ctx, cluster, func(_ *component.Cluster, d definition) error {
 		replicas := d.replicas[pool]
 		if replicas == nil {
 			return suggest.Unknown("pool", pool, slices.Collect(maps.Keys(d.replicas)))
 		}
-		if *replicas+by < 0 {
+		if size(*replicas) < 0 {
 			return fmt.Errorf("%s has only %d replicas", pool, *replicas)
 		}
-		*replicas += by
+		*replicas = size(*replicas)
 		return nil
 	})
 }

@@ -103,6 +103,9 @@ func (v *validator) cluster(at string, cluster fixtures.Cluster) {
 	v.require(at+".staticAddresses", cluster.StaticAddresses == 0 || v.flavour == fixtures.TKG, "only the tkg flavour has address pools")
 	v.require(at+".controlPlane.replicas", cluster.ControlPlane.Replicas%2 == 1, "a control plane needs an odd number of replicas: 1, 3, 5")
 	v.volumes(at+".controlPlane.volumes", cluster.ControlPlane.Volumes)
+	if cluster.HealthCheck != nil {
+		v.healthCheck(at+".healthCheck", cluster)
+	}
 	pools := map[string]bool{blueprint.ControlPlanePool: true}
 	for i, pool := range cluster.Pools {
 		at := fmt.Sprintf("%s.pools[%d]", at, i)
@@ -141,6 +144,7 @@ func (v *validator) workload(at string, w fixtures.Workload) {
 	v.check(at+".kind", suggest.Check("workload kind", w.Kind, []string{"Deployment", "StatefulSet", "DaemonSet"}))
 	v.require(at+".replicas", w.Replicas > 0 || w.Kind == "DaemonSet", "a Deployment or StatefulSet needs at least one replica")
 	v.labels(at+".nodeSelector", w.NodeSelector)
+	v.podRules(at, w)
 	v.require(at+".volumes", w.Volumes >= 0, "volumes cannot be negative")
 	if w.Volumes > 0 {
 		v.require(at+".volumes", w.Kind == "StatefulSet" || w.Kind == "Deployment" && w.Replicas == 1,

@@ -1,3 +1,7 @@
 package expr
 
-func guestFacts() map[string]fact { return nil }
+import "github.com/vrepro/vrepro/sim"
+
+func guestFacts() map[string]fact {
+	return map[string]fact{"etcdMembers": records(func(v *view) []sim.EtcdMember { return v.world.EtcdMembers() })}
+}

@@ -23,7 +23,9 @@ type Scale struct {
 	// Pool is a pool's name, or control-plane.
 	Pool string `json:"pool"`
 	// By is how many nodes to add. It may be negative.
-	By int32 `json:"by"`
+	By *int32 `json:"by,omitempty"`
+	// To is the new size, in place of By.
+	To *int32 `json:"to,omitempty"`
 }
 
 // Upgrade changes a cluster's version.
@@ -56,6 +58,8 @@ func (v *validator) managed(path, key string) (fixtures.Cluster, bool) {
 }
 
 func (v *validator) scale(path string, s Scale) {
+	v.require(path, (s.By == nil) != (s.To == nil), `scale needs one of "by" and "to"`)
+	v.require(path+".to", s.To == nil || *s.To >= 0, `"to" cannot be negative; use "by" to remove nodes`)
 	if cluster, ok := v.managed(path, s.Cluster); ok {
 		pools := []string{"control-plane"}
 		for _, pool := range cluster.Pools {

@@ -6,6 +6,14 @@ import (
 	"github.com/vrepro/vrepro/scenarios/internal/format"
 )
 
-func (p *Player) guestStep(ctx context.Context, s format.GuestSteps) error {
+func (p *Player) guestStep(_ context.Context, s format.GuestSteps) error {
+	switch {
+	case s.Guest != nil:
+		return p.world.InjectGuestFault(s.Guest.Fault())
+	case s.RerunCloudInit != nil:
+		return p.world.RerunCloudInit(*s.RerunCloudInit)
+	case s.RemoveEtcdMember != nil:
+		return p.world.RemoveEtcdMember(*s.RemoveEtcdMember)
+	}
 	return errNoAction
 }

@@ -67,12 +67,13 @@ func TestControlPlaneRemediationKeepsQuorum(t *testing.T) {
 	w.Advance(10 * time.Minute)
 	w.wantRunning(w.members(), 3)
 	want(w, "remediated", w.plane().Status.LastRemediation.Machine, first.Name)
+	want(w, "etcd members", len(w.Workload.Etcd.Members()), 3)
 
 	w.cutOff(w.members()[:2]...)
 	w.removals = nil
 	w.Advance(time.Hour)
 	want(w, "removals", len(w.removals), 0)
-	w.wantText(conditions.GetMessage(w.members()[0], clusterv1.MachineOwnerRemediatedCondition), "quorum loss")
+	w.wantText(conditions.GetMessage(w.members()[0], clusterv1.MachineOwnerRemediatedCondition), "Failed to check etcd cluster health before remediation")
 	want(w, "available", conditions.IsTrue(w.cluster(), clusterv1.AvailableCondition), false)
 }
 
@@ -84,5 +85,6 @@ func TestANewInfrastructureTemplateRollsTheControlPlane(t *testing.T) {
 	w.Advance(5 * time.Minute)
 	w.wantRunning(w.members(), 1)
 	w.wantText(w.members()[0].Spec.InfrastructureRef.Name, "large-")
+	want(w, "etcd members", len(w.Workload.Etcd.Members()), 1)
 	want(w, "Nodes", len(kube.List[corev1.Node](w.WorkloadClient)), 1)
 }

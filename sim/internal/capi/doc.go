@@ -5,6 +5,9 @@
 // release is that code with the differences that the packages list. Those differences come from the older
 // releases' source or from recollection of it, and only v1.14.2 can be run beside these.
 //
+// A paused object gets the Paused condition in every release, although upstream has it only from v1.9.0. The log
+// line "Reconciliation is paused for this object" is printed before that release.
+//
 // Infrastructure objects may be of either of CAPV's groups, and are read by the v1beta1 provider contract. The
 // control plane is always a KubeadmControlPlane, and the bootstrap configuration a KubeadmConfig.
 //

@@ -149,6 +149,13 @@ func startProvider(env *component.Env) error {
 		if age < time.Minute || strings.Contains(string(data.Data["value"]), unbootable) {
 			return reconcile.Result{RequeueAfter: time.Minute - age}, nil
 		}
+		etcd := &env.Workloads()[0].Etcd
+		listed := slices.ContainsFunc(etcd.Members(), func(m component.EtcdMember) bool { return m.Name == machine.Name })
+		if _, controlPlane := machine.Labels[clusterv1.MachineControlPlaneLabel]; controlPlane && !listed {
+			if err := etcd.Add(machine.Name, machine.Name); err != nil {
+				return reconcile.Result{}, err
+			}
+		}
 		return reconcile.Result{}, client.IgnoreAlreadyExists(env.ClientFor(env.Workloads()[0]).Create(ctx, &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: machine.Name},
 			Spec:       corev1.NodeSpec{ProviderID: *vm.Spec.ProviderID, Taints: []corev1.Taint{clusterv1.NodeUninitializedTaint}},
@@ -198,6 +205,7 @@ func (w *world) node(name string) *corev1.Node {
 
 func (w *world) cutOff(machines ...*clusterv1.Machine) {
 	for _, machine := range machines {
+		w.Workload.Etcd.Listen(machine.Name, "")
 		node := w.node(machine.Name)
 		node.Status.Conditions[0].Status, node.Status.Conditions[0].LastTransitionTime = corev1.ConditionUnknown, metav1.NewTime(w.Engine.Now())
 		w.Must(w.WorkloadClient.Save(w.t.Context(), node))

@@ -26,10 +26,15 @@ type firstBoot struct {
 	files files
 	// node is set once kubeadm has run.
 	node *nodeConfig
+	// join is the part of kubeadm that needs the network, and joinErr how it failed.
+	join    func(*nodeConfig) error
+	joinErr error
 }
 
-func runCloudInit(userData []byte) firstBoot {
-	boot := firstBoot{files: files{}}
+func runCloudInit(userData []byte, join func(*nodeConfig) error) (boot firstBoot) {
+	boot = firstBoot{files: files{}, join: join}
+	// The result outlives its world, and must not keep it in memory.
+	defer func() { boot.join = nil }()
 	boot.print("Cloud-init running 'init'")
 	var config cloudConfig
 	if err := yaml.Unmarshal(userData, &config); err != nil {

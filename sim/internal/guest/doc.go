@@ -7,9 +7,16 @@
 //   - mounts writes /etc/fstab, from which systemd generates mount units. Enabling a unit follows systemd's
 //     search path.
 //   - kubeadm init and join configure a kubelet, which then runs whenever the VM does.
+//   - A guest takes a static address from guestinfo, or else leases one, and keeps it and its host name.
+//   - A control plane node adds an etcd member under the address that it then has. The member is reachable while
+//     the guest runs at that address, with or without its kubelet. A join waits two minutes for every member to be
+//     reachable, and then fails for good.
+//   - Faults: see [Fault]. Without an address the boot waits, where cloud-init would go on and fail. A join that
+//     cannot reach the API server goes on when it can, where kubeadm gives up after five minutes.
 //
 // Inferred, because machineadm is closed source: it writes its mount units to /usr/lib/systemd/system and enables
 // them.
 //
-// Left out: every other command succeeds and does nothing; there are no certificates, tokens or etcd.
+// Left out: every other command succeeds and does nothing; there are no certificates or tokens. etcd has no
+// data, learners or leader, and the API server answers even when it has no quorum.
 package guest

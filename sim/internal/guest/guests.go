@@ -2,11 +2,8 @@ package guest
 
 import (
 	"context"
-	"encoding/base64"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,23 +18,13 @@ import (
 	"github.com/vrepro/vrepro/sim/internal/vcenter"
 )
 
-const (
-	addressAfter = 20 * time.Second
-	bootedAfter  = 60 * time.Second
-)
-
 // State is what the guests keep across a fork.
 type State struct {
 	byUUID    map[string]system
 	addresses int
-}
-
-type system struct {
-	address   string
-	boots     int
-	poweredOn time.Time
-	// firstBoot does not change once it is set.
-	firstBoot
+	faults    faults
+	// etcd holds the member lists by cluster name, between one world and the next.
+	etcd map[string][]component.EtcdMember
 }
 
 // Guests runs the operating system of every VM.
@@ -57,6 +44,9 @@ func Start(s *site.Site, state State, staticPods func(*component.Cluster) []core
 		wait, err := g.sync(request.Name)
 		return reconcile.Result{RequeueAfter: wait}, err
 	}), engine.QueueOptions{})
+	for _, cluster := range s.Workloads {
+		cluster.Etcd.Reset(state.etcd[cluster.Name()]...)
+	}
 	// Running nodes get their kubelets at once, so that no step sees them without a heartbeat.
 	for _, vm := range s.VCenter.VMs() {
 		if _, err := g.sync(vm.UUID); err != nil {
@@ -68,13 +58,20 @@ func Start(s *site.Site, state State, staticPods func(*component.Cluster) []core
 }
 
 func (s State) clone() State {
-	copied := State{byUUID: map[string]system{}, addresses: s.addresses}
+	copied := State{byUUID: map[string]system{}, addresses: s.addresses, faults: slices.Clone(s.faults)}
 	maps.Copy(copied.byUUID, s.byUUID)
 	return copied
 }
 
 // State returns what a fork resumes from.
-func (g *Guests) State() State { return g.state.clone() }
+func (g *Guests) State() State {
+	state := g.state.clone()
+	state.etcd = map[string][]component.EtcdMember{}
+	for _, cluster := range g.site.Workloads {
+		state.etcd[cluster.Name()] = cluster.Etcd.Members()
+	}
+	return state
+}
 
 // Changed tells a guest that its VM has changed.
 func (g *Guests) Changed(uuid string) {
@@ -88,57 +85,77 @@ func (g *Guests) Files(uuid string) map[string]string { return g.state.byUUID[uu
 func (g *Guests) sync(uuid string) (time.Duration, error) {
 	vm, exists := g.site.VCenter.VM(uuid)
 	guest := g.state.byUUID[uuid]
-	if running := g.kubelets[uuid]; running != nil && (!vm.PoweredOn || vm.Boots != guest.boots) {
-		running.Stop()
-		delete(g.kubelets, uuid)
+	if !vm.PoweredOn || vm.Boots != guest.boots {
+		guest.session = session{}
+		g.stopKubelet(uuid)
+		g.runEtcd(&guest, "")
 	}
 	if !exists {
 		delete(g.state.byUUID, uuid)
-	}
-	if !vm.PoweredOn {
 		return 0, nil
 	}
 	defer func() { g.state.byUUID[uuid] = guest }()
-	if static, _, _ := strings.Cut(vm.GuestInfo[component.AddressKey], "/"); guest.address == "" && static != "" {
-		guest.address = static
+	if !vm.PoweredOn {
+		return 0, nil
 	}
-	if guest.address == "" {
-		g.state.addresses++
-		guest.address = fmt.Sprintf("127.10.%d.%d", g.state.addresses/250%250, 1+g.state.addresses%250)
+	if guest.poweredOn.IsZero() {
+		g.powerOn(vm, &guest)
 	}
-	if vm.Boots != guest.boots || guest.poweredOn.IsZero() {
-		guest.boots, guest.poweredOn = vm.Boots, g.site.Engine.Now()
+	wait, address := g.progress(&guest), ""
+	if guest.stage >= addressAfter && !g.state.faults.has(&guest, NoAddress) {
+		address = guest.address
 	}
-	uptime := g.site.Engine.Now().Sub(guest.poweredOn)
-	if uptime < addressAfter {
-		return addressAfter - uptime, nil
-	}
-	if vm.Address == "" {
-		if err := g.site.VCenter.SetGuestAddress(uuid, guest.address); err != nil {
+	if vm.Address != address {
+		if err := g.site.VCenter.SetGuestAddress(uuid, address); err != nil {
 			return 0, err
 		}
+		g.stopKubelet(uuid)
 	}
-	if uptime < bootedAfter {
-		return bootedAfter - uptime, nil
+	var err error
+	if wait == 0 && address != "" {
+		wait = g.bootstrap(vm, &guest)
+		err = g.runKubelet(vm, &guest)
 	}
-	if guest.files == nil {
-		// Data that is not base64 is as good as none.
-		userData, _ := base64.StdEncoding.DecodeString(vm.GuestInfo[component.UserDataKey])
-		guest.firstBoot = runCloudInit(userData)
-	}
-	return 0, g.startKubelet(vm, guest)
+	g.runEtcd(&guest, address)
+	return wait, err
 }
 
-func (g *Guests) startKubelet(vm vcenter.VM, guest system) (err error) {
-	if guest.node == nil || g.kubelets[vm.UUID] != nil {
+// clusterOf returns nil for a guest that has not joined any of the world's clusters.
+func (g *Guests) clusterOf(node *nodeConfig) *component.Cluster {
+	for _, cluster := range g.site.Workloads {
+		if node != nil && cluster.Address == node.clusterAddress {
+			return cluster
+		}
+	}
+	return nil
+}
+
+func (g *Guests) runEtcd(guest *system, address string) {
+	if !guest.podsStarted {
+		address = ""
+	}
+	if cluster := g.clusterOf(guest.node); cluster != nil {
+		cluster.Etcd.Listen(guest.hostname, address)
+	}
+}
+
+func (g *Guests) stopKubelet(uuid string) {
+	if running := g.kubelets[uuid]; running != nil {
+		running.Stop()
+		delete(g.kubelets, uuid)
+	}
+}
+
+func (g *Guests) runKubelet(vm vcenter.VM, guest *system) (err error) {
+	cluster := g.clusterOf(guest.node)
+	if cluster == nil || g.state.faults.has(guest, NoHeartbeat) {
+		g.stopKubelet(vm.UUID)
 		return nil
 	}
-	i := slices.IndexFunc(g.site.Workloads, func(c *component.Cluster) bool { return c.Address == guest.node.clusterAddress })
-	if i < 0 {
+	if g.kubelets[vm.UUID] != nil {
 		return nil
 	}
-	cluster := g.site.Workloads[i]
-	config := kubelet.Config{NodeName: vm.Name, Address: guest.address, SystemUUID: vm.UUID, Labels: guest.node.labels, Taints: guest.node.taints}
+	config := kubelet.Config{NodeName: guest.hostname, Address: guest.address, SystemUUID: vm.UUID, Labels: guest.node.labels, Taints: guest.node.taints}
 	config.Version, _ = fixtures.ImageVersion(vm.GuestInfo[component.ImageKey])
 	if !guest.node.externalCloud {
 		config.ProviderID = "vsphere://" + vm.UUID
@@ -147,6 +164,7 @@ func (g *Guests) startKubelet(vm vcenter.VM, guest system) (err error) {
 		config.StaticPods = g.staticPods(cluster)
 	}
 	program := kubelet.Component(config)
-	g.kubelets[vm.UUID], err = g.site.Start(program, cluster, program.DefaultRelease(), vm.Name)
+	guest.podsStarted = true
+	g.kubelets[vm.UUID], err = g.site.Start(program, cluster, program.DefaultRelease(), guest.hostname)
 	return err
 }

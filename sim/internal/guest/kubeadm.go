@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
+
+	"github.com/vrepro/vrepro/sim/internal/kubernetes/nodes"
 )
 
 const controlPlaneRole = "node-role.kubernetes.io/control-plane"
@@ -18,9 +20,11 @@ type nodeConfig struct {
 	// clusterAddress is the host of the control plane endpoint.
 	clusterAddress string
 	controlPlane   bool
-	externalCloud  bool
-	labels         map[string]string
-	taints         []corev1.Taint
+	// first says that it ran kubeadm init.
+	first         bool
+	externalCloud bool
+	labels        map[string]string
+	taints        []corev1.Taint
 }
 
 // kubeadmDocument has the fields of kubeadm's three kinds that matter here.
@@ -55,7 +59,7 @@ func (b *firstBoot) kubeadm(config string) error {
 		}
 		switch document.Kind {
 		case "ClusterConfiguration":
-			endpoint, node.controlPlane = document.ControlPlaneEndpoint, true
+			endpoint, node.controlPlane, node.first = document.ControlPlaneEndpoint, true, true
 		case "InitConfiguration":
 			registration = document.NodeRegistration
 		case "JoinConfiguration":
@@ -69,6 +73,9 @@ func (b *firstBoot) kubeadm(config string) error {
 	}
 	if err := node.register(registration); err != nil {
 		return err
+	}
+	if b.joinErr = b.join(node); b.joinErr != nil {
+		return b.joinErr
 	}
 	b.node = node
 	b.print("This node has joined the cluster")
@@ -95,7 +102,7 @@ func (n *nodeConfig) register(registration nodeRegistration) (err error) {
 		}
 	}
 	if n.externalCloud {
-		n.taints = append(n.taints, corev1.Taint{Key: "node.cloudprovider.kubernetes.io/uninitialized", Value: "true", Effect: corev1.TaintEffectNoSchedule})
+		n.taints = append(n.taints, corev1.Taint{Key: nodes.UninitializedTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -35,6 +36,11 @@ func Start(env *component.Env) {
 		Owns(&clusterv1.Machine{}, "KubeadmControlPlane")
 	objects.Watch(env, c, objects.Siblings(env.Client, prototype), &clusterv1.Cluster{})
 	objects.WatchNodes(env, c, prototype)
+	for _, workload := range env.Workloads() {
+		workload.Etcd.OnChange(env, func() {
+			c.Enqueue(objects.KeysIn(env.Client, env.Client.KindOf(prototype).GroupKind(), workload.Key)...)
+		})
+	}
 }
 
 // pass is one reconcile of one KubeadmControlPlane.
@@ -44,6 +50,8 @@ type pass struct {
 	plane   *controlplanev1.KubeadmControlPlane
 	mark    status.Writer
 	cluster *clusterv1.Cluster
+	// workload is nil if the world has no API server for the cluster.
+	workload *component.Cluster
 	// machines are oldest first.
 	machines machines
 	// obstacles are what keeps the control plane from scaling.
@@ -70,6 +78,14 @@ func (all machines) any(match func(*clusterv1.Machine) bool) bool {
 	return slices.ContainsFunc(all, match)
 }
 
+func (all machines) names() string {
+	var names []string
+	for _, machine := range all {
+		names = append(names, machine.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
 func (p *pass) run(ctx context.Context) (err error) {
 	if p.cluster = objects.Owner[clusterv1.Cluster](p.env.Client, p.plane); p.cluster == nil {
 		return nil
@@ -77,6 +93,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 	if !objects.Hold(p.plane, controlplanev1.KubeadmControlPlaneFinalizer) || p.mark.Paused(p.cluster) {
 		return nil
 	}
+	p.workload = p.env.Workload(objects.ClusterKey(p.cluster))
 	p.machines = objects.ControlledBy[clusterv1.Machine](p.env.Client, p.plane)
 	slices.SortFunc(p.machines, objects.OlderFirst)
 	if err := p.syncMachines(ctx); err != nil {
@@ -107,6 +124,12 @@ func (p *pass) operate(ctx context.Context) error {
 	if templateErr != nil {
 		p.obstacles = append(p.obstacles, component.ErrorText(templateErr))
 		return templateErr
+	}
+	if acted, err := p.removeUnmatched(); acted || err != nil {
+		return err
+	}
+	if err := p.finishDeletion(ctx); err != nil {
+		return err
 	}
 	if acted, err := p.remediate(ctx); acted || err != nil {
 		return err

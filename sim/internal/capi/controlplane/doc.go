@@ -5,11 +5,17 @@
 // quorum rule, the pre-terminate hook (from v1.9.0), and deletion. Before v1.14.2 a Machine counts as ready and
 // available if its Node is ready, and a version that the topology has yet to hand over holds nothing up.
 //
-// There is no etcd and there are no static Pods to inspect. The etcd members are taken to be the Machines that
-// have Nodes, and a Machine's member and components to be healthy while its Node is ready. The control plane is
-// initialized when the first has a Node. Where upstream retries a preflight check every 15 s, this waits for a change.
+// It compares the etcd member list with the Machines. A Machine's member is removed by the pre-terminate hook, or
+// before v1.9.0 just before this controller deletes the Machine, and so not when anyone else does. A member with no
+// Machine is removed in every release, but only while all Machines have Nodes. Before v1.14.2 each member is asked for
+// its health; since, it is healthy if it is listed. The older wordings are recalled, not checked.
+//
+// There are no static Pods to inspect: they are healthy while the Node is ready, but etcd's and the API server's
+// crash while the node's member is unreachable or has no quorum. The control plane is initialized when the first
+// Machine has a Node. Where upstream retries a preflight check every 15 s, this waits for a change.
 //
 // It leaves out certificates and the kubeconfig, CoreDNS and kube-proxy upgrades, the kubeadm-config ConfigMap,
-// the NodeKubeadmLabelsAndTaintsSet gate, external etcd, failure domains, machineNaming, in-place updates, the
+// the NodeKubeadmLabelsAndTaintsSet gate, external etcd, etcd's alarms, learners and leader,
+// failure domains, machineNaming, in-place updates, the
 // adoption of Machines, and events. Nothing is inferred.
 package controlplane

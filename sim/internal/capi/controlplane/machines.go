@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -64,8 +65,10 @@ func (p *pass) syncMachines(ctx context.Context) error {
 		if !p.env.Before("v1.4.0") {
 			objects.Propagate(machine, template)
 		}
-		if p.mayTerminate(machine) {
+		if objects.Deleting(p.plane) {
 			delete(machine.Annotations, controlplanev1.PreTerminateHookCleanupAnnotation)
+		} else if !p.env.Before("v1.9.0") && !objects.Deleting(machine) {
+			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, controlplanev1.PreTerminateHookCleanupAnnotation, "")
 		}
 		p.judge(machine, objects.Node(workload, machine))
 		if err := p.env.Client.Save(ctx, machine); err != nil {
@@ -73,13 +76,6 @@ func (p *pass) syncMachines(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// mayTerminate is true when upstream would remove the Machine's etcd member: after the drain, and all other hooks.
-func (p *pass) mayTerminate(machine *clusterv1.Machine) bool {
-	return objects.Deleting(p.plane) ||
-		conditions.GetReason(machine, clusterv1.MachineDeletingCondition) == clusterv1.MachineDeletingWaitingForPreTerminateHookReason &&
-			len(objects.Hooks(machine, clusterv1.PreTerminateDeleteHookAnnotationPrefix)) == 1
 }
 
 // outdated returns the Machines that a rollout has yet to delete.

@@ -46,7 +46,7 @@ func (p *pass) remediate(ctx context.Context) (acted bool, err error) {
 	if err := p.env.Client.Save(ctx, machine); err != nil {
 		return false, err
 	}
-	if _, err := objects.Delete(ctx, p.env.Client, machine); err != nil {
+	if err := p.deleteMachine(ctx, machine); err != nil {
 		return false, err
 	}
 	p.log.Info("Deleting Machine (remediating unhealthy Machine)", "Machine", machine.Name)
@@ -123,8 +123,14 @@ func (p *pass) checkSafety(machine *clusterv1.Machine) *refusal {
 		return notYet("waiting for control plane Machine provisioning to complete before triggering remediation")
 	case others.any(objects.Deleting):
 		return notYet("waiting for control plane Machine deletion to complete before triggering remediation")
-	case !others.any(healthy) || hasNode(machine) && !others.keepQuorum(0):
-		return impossible("can't remediate this Machine because this could result in etcd quorum loss")
+	case p.env.Before("v1.14.2"):
+		if !p.quorumSurvives(machine.Status.NodeRef.Name, false) {
+			return impossible("can't remediate this Machine because this could result in etcd loosing quorum") //nolint:misspell // Upstream's wording.
+		}
+	case len(p.members()) == 0:
+		return &refusal{controlplanev1.KubeadmControlPlaneMachineRemediationDeferredReason, "Failed to check etcd cluster health before remediation"}
+	case !others.any(componentsHealthy) || hasNode(machine) && !p.quorumSurvives(machine.Status.NodeRef.Name, false):
+		return impossible("can't remediate this Machine because this could result in loosing Kubernetes control plane components or in etcd quorum loss") //nolint:misspell // Upstream's wording.
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (p *pass) scaleUp(ctx context.Context) error {
 // replacement that fails too.
 func (p *pass) mayReplaceAnyway() bool {
 	_, remediating := p.plane.Annotations[controlplanev1.RemediationInProgressAnnotation]
-	return remediating && p.machines.keepQuorum(1)
+	return remediating && !p.env.Before("v1.14.2") && p.machines.any(componentsHealthy) && p.quorumSurvives("", true)
 }
 
 func (p *pass) scaleDown(ctx context.Context) error {
@@ -51,8 +51,7 @@ func (p *pass) scaleDown(ctx context.Context) error {
 		return nil
 	}
 	p.log.Info(fmt.Sprintf("Machine %s deleting (scale down)", client.ObjectKeyFromObject(machine)), "desiredReplicas", p.desired(), "replicas", len(p.machines))
-	_, err := objects.Delete(ctx, p.env.Client, machine)
-	return err
+	return p.deleteMachine(ctx, machine)
 }
 
 // nextToDelete returns the oldest Machine of the first group that has one. A Machine without a Node is not known
@@ -61,7 +60,9 @@ func (p *pass) nextToDelete() *clusterv1.Machine {
 	chosen := func(m *clusterv1.Machine) bool {
 		return metav1.HasAnnotation(m.ObjectMeta, clusterv1.DeleteMachineAnnotation)
 	}
-	failing := func(m *clusterv1.Machine) bool { return conditions.IsFalse(m, etcdMember) }
+	failing := func(m *clusterv1.Machine) bool {
+		return slices.ContainsFunc(parts(), func(part string) bool { return conditions.IsFalse(m, part) })
+	}
 	outdated := p.outdated()
 	return slices.Concat(outdated.where(chosen), p.machines.where(chosen), outdated.where(failing), outdated, p.machines)[0]
 }
@@ -76,7 +77,12 @@ func (p *pass) preflight(staying machines, excuseUnhealthy bool) bool {
 		p.obstacles = []string{"waiting for a control plane Machine to complete deletion"}
 		p.log.Info("Waiting for machines to be deleted")
 	case len(unhealthy) > 0 && !excuseUnhealthy:
-		p.obstacles = []string{"waiting for control plane components to become healthy", "waiting for etcd cluster to become healthy"}
+		if unhealthy.any(func(m *clusterv1.Machine) bool { return !componentsHealthy(m) }) {
+			p.obstacles = append(p.obstacles, "waiting for control plane components to become healthy")
+		}
+		if unhealthy.any(func(m *clusterv1.Machine) bool { return !conditions.IsTrue(m, etcdMember) }) {
+			p.obstacles = append(p.obstacles, "waiting for etcd cluster to become healthy")
+		}
 		p.log.Info("Waiting for control plane to pass preflight checks", "failures", preflightFailure(unhealthy[0]))
 	}
 	return len(p.obstacles) == 0
@@ -86,6 +92,6 @@ func preflightFailure(machine *clusterv1.Machine) string {
 	if !hasNode(machine) {
 		return fmt.Sprintf("Machine %s does not have a corresponding Node yet (Machine.status.nodeRef not set)", machine.Name)
 	}
-	c := conditions.Get(machine, etcdMember)
+	c := conditions.Get(machine, failures(machine)[0])
 	return fmt.Sprintf("Machine %s reports %s condition is %s (%s)", machine.Name, c.Type, strings.ToLower(string(c.Status)), c.Message)
 }

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
@@ -29,34 +30,67 @@ func (p *pass) report(stage status.Stage) {
 	p.mark.Machines(p.machines, int32(p.desired()), p.obstacles)
 	p.mark.RollingOut(p.machines)
 	p.mark.Deleting(stage)
-	p.mark.TrueUnless(controlplanev1.KubeadmControlPlaneAvailableCondition, status.Available(), p.unavailability())
+	p.reportAvailable()
 	if p.initialized() {
 		p.mark.True(controlplanev1.KubeadmControlPlaneInitializedCondition, controlplanev1.KubeadmControlPlaneInitializedReason)
 	} else {
 		p.mark.False(controlplanev1.KubeadmControlPlaneInitializedCondition, controlplanev1.KubeadmControlPlaneNotInitializedReason, "")
 	}
-	p.reportHealth(controlplanev1.KubeadmControlPlaneEtcdClusterHealthyCondition, etcdMember, etcdMember)
+	p.reportEtcd()
 	p.reportHealth(controlplanev1.KubeadmControlPlaneControlPlaneComponentsHealthyCondition,
-		controlplanev1.KubeadmControlPlaneMachineAPIServerPodHealthyCondition, "Control plane components")
+		controlplanev1.KubeadmControlPlaneMachineAPIServerPodHealthyCondition, "Control plane components", nil)
 	p.reportLegacy(counts)
 }
 
-func (p *pass) unavailability() string {
-	// A member that is being removed in good order takes its vote with it.
-	healthyMembers, members, needed := p.machines.where(func(m *clusterv1.Machine) bool { return !objects.Deleting(m) }).quorum(0)
+func (p *pass) reportAvailable() {
+	const target = controlplanev1.KubeadmControlPlaneAvailableCondition
+	members, reasons := len(p.members()), status.Available()
+	expelled := func(m *clusterv1.Machine) bool { return !objects.Deleting(m) && conditions.IsFalse(m, etcdMember) }
 	switch {
 	case !p.initialized():
-		return "Control plane not yet initialized"
+		p.mark.False(target, reasons.Bad, "Control plane not yet initialized")
 	case objects.Deleting(p.plane):
-		return "* Control plane metadata.deletionTimestamp is set"
-	case healthyMembers < needed:
-		return fmt.Sprintf("* %d of %d etcd members are healthy, at least %d healthy member required for etcd quorum", healthyMembers, members, needed)
+		p.mark.False(target, reasons.Bad, "* Control plane metadata.deletionTimestamp is set")
+	case members == 0:
+		p.mark.Set(target, metav1.ConditionUnknown, clusterv1.InspectionFailedReason, "Failed to get etcd members")
+	case p.machines.any(expelled) || len(p.unmatched()) > 0 && len(p.provisioning()) == 0:
+		p.mark.False(target, reasons.Bad, "The list of etcd members does not match the list of Machines and Nodes")
+	case !p.machines.any(healthy):
+		p.mark.False(target, reasons.Bad, "* There are no Machines with healthy control plane components, at least 1 required")
+	default:
+		p.mark.True(target, reasons.Good)
 	}
-	return ""
 }
 
-// reportHealth summarises one condition of the Machines. As upstream, those with no provider ID do not count yet.
-func (p *pass) reportHealth(target, source, label string) {
+func (p *pass) reportEtcd() {
+	wording := "Etcd member %s does not have a corresponding Machine"
+	if p.env.Before("v1.9.0") {
+		wording = strings.ToLower(wording)
+	}
+	var problems []string
+	for _, name := range p.unmatched() {
+		problems = append(problems, fmt.Sprintf(wording, name))
+	}
+	p.reportHealth(controlplanev1.KubeadmControlPlaneEtcdClusterHealthyCondition, etcdMember, etcdMember, problems)
+
+	const target = controlplanev1.EtcdClusterHealthyV1Beta1Condition
+	if failing := p.machines.where(func(m *clusterv1.Machine) bool { return !objects.Deleting(m) && conditions.IsFalse(m, etcdMember) }); len(failing) > 0 {
+		problems = append(problems, "Following Machines are reporting etcd member errors: "+failing.names())
+	}
+	switch {
+	case len(problems) > 0:
+		p.mark.LegacyFalse(target, controlplanev1.EtcdClusterUnhealthyV1Beta1Reason, clusterv1.ConditionSeverityError, strings.Join(problems, "; "))
+	case p.machines.any(func(m *clusterv1.Machine) bool { return conditions.IsTrue(m, etcdMember) }):
+		p.mark.LegacyTrue(target)
+	case p.initialized():
+		p.mark.Legacy(legacy.UnknownCondition(target, controlplanev1.EtcdClusterUnknownV1Beta1Reason,
+			"Following Machines are reporting unknown etcd member status: %s", p.machines.where(hasNode).names()))
+	}
+}
+
+// reportHealth summarises one condition of the Machines, and the general problems that belong to none. As
+// upstream, Machines with no provider ID do not count yet.
+func (p *pass) reportHealth(target, source, label string, general []string) {
 	state, reason := metav1.ConditionTrue, controlplanev1.KubeadmControlPlaneEtcdClusterHealthyReason
 	var problems []string
 	counted := p.machines.where(func(m *clusterv1.Machine) bool { return m.Spec.ProviderID != "" })
@@ -76,7 +110,10 @@ func (p *pass) reportHealth(target, source, label string) {
 		}
 		problems = append(problems, fmt.Sprintf("Machine %s:\n  * %s: %s", machine.Name, label, c.Message))
 	}
-	p.mark.Set(target, state, reason, status.Bullets(problems))
+	if len(general) > 0 {
+		state, reason = metav1.ConditionFalse, controlplanev1.KubeadmControlPlaneEtcdClusterNotHealthyReason
+	}
+	p.mark.Set(target, state, reason, status.Bullets(append(problems, general...)))
 }
 
 func (p *pass) reportLegacy(counts status.Counts) {
@@ -107,6 +144,6 @@ func (p *pass) reportLegacy(counts status.Counts) {
 	p.mark.LegacyReady(legacy.WithConditions(controlplanev1.MachinesSpecUpToDateV1Beta1Condition, controlplanev1.ResizedV1Beta1Condition,
 		controlplanev1.MachinesReadyV1Beta1Condition, controlplanev1.AvailableV1Beta1Condition))
 
-	ready, deprecated := int32(len(p.machines.where(healthy))), p.plane.Status.Deprecated.V1Beta1
+	ready, deprecated := int32(len(p.machines.where(componentsHealthy))), p.plane.Status.Deprecated.V1Beta1
 	deprecated.UpdatedReplicas, deprecated.ReadyReplicas, deprecated.UnavailableReplicas = counts.UpToDate, ready, counts.Replicas-ready
 }

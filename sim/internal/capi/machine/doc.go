@@ -4,7 +4,10 @@
 // annotations and taints, phases, conditions, and deletion: pre-drain hooks, cordon and eviction, the wait for
 // volumes, pre-terminate hooks, and then infrastructure, bootstrap configuration and Node.
 //
-// Releases differ in the wording of the wait for volumes (v1.9.0), the volume detach timeout (v1.3.0), and
+// A drain skips mirror Pods, those of a DaemonSet that exists, and those labelled to be skipped, and honours the
+// wait-completed label, disruption budgets and the drain timeout.
+//
+// Releases differ in the wording of the drain and the wait for volumes (v1.9.0), the volume detach timeout (v1.3.0), and
 // the labels (v1.4.0) and outdated-revision taint (v1.9.0) put on Nodes. Every release counts VolumeAttachments
 // in the wait for volumes, which upstream does from v1.9.0.
 //

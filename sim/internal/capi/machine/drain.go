@@ -3,9 +3,12 @@ package machine
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,54 +33,71 @@ func (p *pass) drain(ctx context.Context) (string, error) {
 	if !p.mayWaitOnNode(clusterv1.ExcludeNodeDrainingAnnotation, began, status.Seconds(p.machine.Spec.Deletion.NodeDrainTimeoutSeconds)) {
 		return "", nil
 	}
-	var remaining []string
+	var left remainder
 	if p.node != nil {
 		p.node.Spec.Unschedulable = true
 		if err := p.workload.Save(ctx, p.node); err != nil {
 			return "", fmt.Errorf("failed to cordon Node %s: %w", p.node.Name, err)
 		}
-		remaining = p.evictPods(ctx)
+		left = p.evictPods(ctx)
 	}
-	if len(remaining) == 0 {
+	if len(left.lines()) == 0 {
 		if !legacy.IsTrue(p.machine, clusterv1.DrainingSucceededV1Beta1Condition) {
 			p.log.Info("Drain completed", "Node", p.machine.Status.NodeRef.Name)
 		}
 		p.mark.LegacyTrue(clusterv1.DrainingSucceededV1Beta1Condition)
 		return "", nil
 	}
-	message := fmt.Sprintf("Drain not completed yet (started at %s):\n%s", began.UTC().Format(time.RFC3339), status.Bullets(remaining))
-	p.mark.LegacyFalse(clusterv1.DrainingSucceededV1Beta1Condition, clusterv1.DrainingV1Beta1Reason, clusterv1.ConditionSeverityInfo, message)
-	p.log.Info(fmt.Sprintf("Drain not completed yet, requeuing in %s", nodeRetry), "Node", p.node.Name)
+	message := fmt.Sprintf("Drain not completed yet (started at %s):\n%s", began.UTC().Format(time.RFC3339), status.Bullets(left.lines()))
+	legacyMessage := message
+	if p.env.Before("v1.9.0") {
+		legacyMessage = "Draining the node before deletion"
+		p.log.Error(nil, "Drain failed, retry in 20s", "Node", p.node.Name)
+	} else {
+		refused := slices.Concat(slices.Collect(maps.Values(left.refused))...)
+		slices.Sort(refused)
+		p.log.Info(fmt.Sprintf("Drain not completed yet, requeuing in %s", nodeRetry), "Node", p.node.Name,
+			"podsFailedEviction", podList(refused, 5), "podsWithDeletionTimestamp", podList(left.terminating, 5))
+	}
+	p.mark.LegacyFalse(clusterv1.DrainingSucceededV1Beta1Condition, clusterv1.DrainingV1Beta1Reason, clusterv1.ConditionSeverityInfo, legacyMessage)
 	p.requeueIn(nodeRetry)
 	return message, nil
 }
 
-// evictPods describes the Pods that are still there afterwards.
-func (p *pass) evictPods(ctx context.Context) (remaining []string) {
+// evictPods returns the Pods that are still there afterwards.
+func (p *pass) evictPods(ctx context.Context) remainder {
+	left := remainder{refused: map[string][]string{}}
 	for _, pod := range p.pods() {
-		if staysOnNode(pod) || unreachable(p.node) && objects.Deleting(pod) && p.env.Since(pod.DeletionTimestamp.Time) > unreachableGrace {
+		if p.staysOnNode(pod) || unreachable(p.node) && objects.Deleting(pod) && p.env.Since(pod.DeletionTimestamp.Time) > unreachableGrace {
 			continue
 		}
-		name := "Pod " + client.ObjectKeyFromObject(pod).String()
-		if err := p.evict(ctx, pod); err != nil {
-			remaining = append(remaining, name+": "+refusal(err))
+		name := client.ObjectKeyFromObject(pod).String()
+		if !p.env.Before("v1.14.2") && strings.EqualFold(pod.Labels[clusterv1.PodDrainLabel], "wait-completed") {
+			if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+				left.incomplete = append(left.incomplete, name)
+			}
+		} else if err := p.evict(ctx, pod); err != nil {
+			left.refused[refusal(err)] = append(left.refused[refusal(err)], name)
+			if p.env.Before("v1.9.0") {
+				p.log.Error(nil, fmt.Sprintf("error when evicting pods/%q -n %q (will retry after 5s): %s", pod.Name, pod.Namespace, component.ErrorText(err)))
+			}
 		} else if kube.Find[corev1.Pod](p.workload, pod.Namespace, pod.Name) != nil {
-			remaining = append(remaining, name+": deletionTimestamp set, but still not removed from the Node")
+			left.terminating = append(left.terminating, name)
 		}
 	}
-	return remaining
+	return left
 }
 
 func (p *pass) pods() []*corev1.Pod {
 	return kube.List[corev1.Pod](p.workload, client.MatchingFields{"spec.nodeName": p.node.Name})
 }
 
-// staysOnNode reports whether a drain skips the Pod.
-func staysOnNode(pod *corev1.Pod) bool {
+// staysOnNode reports whether a drain skips the Pod. That of a DaemonSet which is gone is evicted like any other.
+func (p *pass) staysOnNode(pod *corev1.Pod) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	owner := metav1.GetControllerOf(pod)
-	return mirror || owner != nil && owner.Kind == "DaemonSet" ||
-		strings.EqualFold(pod.Labels[clusterv1.PodDrainLabel], string(clusterv1.MachineDrainRuleDrainBehaviorSkip))
+	return mirror || owner != nil && owner.Kind == "DaemonSet" && kube.Find[appsv1.DaemonSet](p.workload, pod.Namespace, owner.Name) != nil ||
+		!p.env.Before("v1.9.0") && strings.EqualFold(pod.Labels[clusterv1.PodDrainLabel], string(clusterv1.MachineDrainRuleDrainBehaviorSkip))
 }
 
 func (p *pass) evict(ctx context.Context, pod *corev1.Pod) error {
@@ -108,7 +128,7 @@ func (p *pass) unprocessedBudget(pod *corev1.Pod) string {
 
 func refusal(err error) string {
 	if cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
-		return "cannot evict pod as it would violate the pod's disruption budget. " + cause.Message
+		return budgetViolation + " " + cause.Message
 	}
-	return "failed to evict Pod, " + component.ErrorText(err)
+	return evictionFailed + ", " + component.ErrorText(err)
 }

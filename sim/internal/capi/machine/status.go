@@ -103,15 +103,15 @@ func (p *pass) reportReady(stage status.Stage) {
 		summary.Gate(gate.ConditionType, gate.Polarity)
 	}
 	if objects.Deleting(p.machine) {
-		progress := "Machine deletion in progress"
+		progress := "Machine deletion in progress, stage: " + stage.Reason
 		if wait := longDeletion - p.env.Since(p.machine.DeletionTimestamp.Time); wait > 0 {
 			p.requeueIn(wait)
 		} else {
-			progress += " since more than 15m"
+			progress = "Machine deletion in progress since more than 15m, stage: " + stage.Reason + drainDelay(stage.Message)
 		}
 		summary.Override = []metav1.Condition{{
 			Type: clusterv1.MachineDeletingCondition, Status: metav1.ConditionTrue, Reason: clusterv1.MachineDeletingReason,
-			Message: progress + ", stage: " + stage.Reason,
+			Message: progress,
 		}}
 		summary.Harmless = func(c metav1.Condition) bool {
 			return slices.Contains([]string{

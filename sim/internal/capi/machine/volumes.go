@@ -90,7 +90,7 @@ func nameOnNode(volume *corev1.PersistentVolume) string {
 func (p *pass) stayingClaims() (claims []string) {
 	for _, pod := range p.pods() {
 		for _, volume := range pod.Spec.Volumes {
-			if volume.PersistentVolumeClaim != nil && staysOnNode(pod) {
+			if volume.PersistentVolumeClaim != nil && p.staysOnNode(pod) {
 				claims = append(claims, pod.Namespace+"/"+volume.PersistentVolumeClaim.ClaimName)
 			}
 		}

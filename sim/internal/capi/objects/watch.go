@@ -13,7 +13,7 @@ import (
 // Siblings maps a Cluster, or an object of one, to all of that Cluster's objects of the prototype's kind.
 func Siblings(c *kube.Client, prototype client.Object) component.Mapper[client.Object] {
 	kind := c.KindOf(prototype).GroupKind()
-	return func(object client.Object) []client.ObjectKey { return keysIn(c, kind, ClusterKey(object)) }
+	return func(object client.Object) []client.ObjectKey { return KeysIn(c, kind, ClusterKey(object)) }
 }
 
 // ClusterKey names the Cluster that an object is or belongs to.
@@ -24,7 +24,8 @@ func ClusterKey(object client.Object) client.ObjectKey {
 	return client.ObjectKey{Namespace: object.GetNamespace(), Name: object.GetLabels()[clusterv1.ClusterNameLabel]}
 }
 
-func keysIn(c *kube.Client, kind schema.GroupKind, cluster client.ObjectKey) (keys []client.ObjectKey) {
+// KeysIn names a Cluster's objects of one kind.
+func KeysIn(c *kube.Client, kind schema.GroupKind, cluster client.ObjectKey) (keys []client.ObjectKey) {
 	for _, r := range c.Mirror().Records(kind) {
 		if ClusterKey(r.Object) == cluster {
 			keys = append(keys, client.ObjectKeyFromObject(r.Object))
@@ -45,7 +46,7 @@ func WatchNodes(env *component.Env, controller *component.Controller, prototype 
 	kind := env.Client.KindOf(prototype).GroupKind()
 	for _, workload := range env.Workloads() {
 		component.Watch(controller, env.ClientFor(workload), func(*corev1.Node) []client.ObjectKey {
-			return keysIn(env.Client, kind, workload.Key)
+			return KeysIn(env.Client, kind, workload.Key)
 		})
 	}
 }

@@ -86,6 +86,10 @@ func (w Writer) Paused(cluster *clusterv1.Cluster) bool {
 		causes = append(causes, fmt.Sprintf("%s has the %s annotation", w.env.Client.KindOf(w.object).Kind, clusterv1.PausedAnnotation))
 	}
 	w.Activity(clusterv1.PausedCondition, strings.Join(causes, ", "))
+	// Since v1.9.0 the line is below the default verbosity, and the condition says it.
+	if len(causes) > 0 && w.env.Before("v1.9.0") {
+		w.env.Log.Info("Reconciliation is paused for this object", w.env.Client.KindOf(w.object).Kind, w.object.GetNamespace()+"/"+w.object.GetName())
+	}
 	return len(causes) > 0
 }
 

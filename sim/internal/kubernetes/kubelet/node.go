@@ -89,7 +89,8 @@ func (k *kubelet) describe(node *corev1.Node) {
 		{Type: corev1.NodeHostName, Address: node.Name},
 		{Type: corev1.NodeInternalIP, Address: internalIP},
 	}
-	if k.config.Address != "" {
+	// Upstream it is the cloud provider that adds this address, as it initializes the Node.
+	if k.config.Address != "" && !nodes.HasTaint(node, nodes.UninitializedTaint) {
 		status.Addresses = append(status.Addresses, corev1.NodeAddress{Type: corev1.NodeExternalIP, Address: k.config.Address})
 	}
 	status.Capacity = corev1.ResourceList{

@@ -10,6 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// UninitializedTaint is on a Node until an external cloud provider has initialized it.
+const UninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
+
 // Condition returns the Node's condition of one type, or nil.
 func Condition(node *corev1.Node, kind corev1.NodeConditionType) *corev1.NodeCondition {
 	i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == kind })
