@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/vrepro/vrepro/fixtures"
@@ -83,14 +82,16 @@ func (w *World) orphanVM(vms []VM) string {
 	if w.shape.Flavour == fixtures.Plain {
 		return ""
 	}
-	owned := map[string]bool{}
-	for _, kind := range []schema.GroupKind{{Group: capv.GroupVersion.Group, Kind: "VSphereVM"}, {Group: vmop.GroupVersion.Group, Kind: "VirtualMachine"}} {
-		for _, owner := range w.site.Management.Mirror.Records(kind) {
-			owned[owner.Object.GetName()] = true
-		}
+	// A VM that has been renamed is still found by its UUID.
+	owned, c := map[string]bool{}, clientOf(w.site.Management)
+	for _, owner := range kube.List[capv.VSphereVM](c) {
+		owned[owner.Name], owned[owner.Spec.BiosUUID] = true, true
+	}
+	for _, owner := range kube.List[vmop.VirtualMachine](c) {
+		owned[owner.Name], owned[owner.Status.BiosUUID] = true, true
 	}
 	for _, vm := range vms {
-		if !vm.Template && !owned[vm.Name] {
+		if !vm.Template && !owned[vm.Name] && !owned[vm.UUID] {
 			return "no object owns the VM " + vm.Name
 		}
 	}
