@@ -30,7 +30,7 @@ const (
 	BoundedSessions Invariant = "bounded-sessions"
 )
 
-const sessionBound = 20
+const sessionBound = 40
 
 // Invariants lists them all.
 func Invariants() []Invariant {

@@ -101,6 +101,8 @@ func (v *validator) cluster(at string, cluster fixtures.Cluster) {
 	}
 	v.require(at+".staticAddresses", cluster.StaticAddresses >= 0 && cluster.StaticAddresses <= 250, "a pool has at most 250 addresses")
 	v.require(at+".staticAddresses", cluster.StaticAddresses == 0 || v.flavour == fixtures.TKG, "only the tkg flavour has address pools")
+	nodes := fixtures.World{Clusters: []fixtures.Cluster{cluster}}.Nodes()
+	v.require(at+".staticAddresses", cluster.StaticAddresses <= 0 || cluster.StaticAddresses >= nodes, fmt.Sprintf("the cluster's %d nodes need an address each", nodes))
 	v.require(at+".controlPlane.replicas", cluster.ControlPlane.Replicas%2 == 1, "a control plane needs an odd number of replicas: 1, 3, 5")
 	v.volumes(at+".controlPlane.volumes", cluster.ControlPlane.Volumes)
 	if cluster.HealthCheck != nil {

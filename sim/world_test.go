@@ -144,7 +144,7 @@ func TestAComponentRunsOnlyWhileItsPodDoes(t *testing.T) {
 
 func TestLeakedSessionsBreakAnInvariant(t *testing.T) {
 	world, _ := newWorld(t, cluster("one"))
-	for range 21 {
+	for range 41 {
 		check(t, world.Restart(t.Context(), "capv"))
 	}
 	if got := world.Violations(); len(got) != 1 || got[0].Invariant != sim.BoundedSessions {

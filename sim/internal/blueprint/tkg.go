@@ -75,6 +75,7 @@ func tkgCluster(shape fixtures.Cluster, thumbprint string) []client.Object {
 		controlPlane,
 	}
 	objects = append(objects, addressPools(shape)...)
+	objects = append(objects, healthChecks(shape)...)
 	for _, pool := range shape.Pools {
 		objects = slices.Concat(objects, tkgPool(key, pool, shape.Version, templateRef))
 	}

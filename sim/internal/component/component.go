@@ -51,6 +51,8 @@ type Cluster struct {
 	Address    string
 	Mirror     *kube.Mirror
 	Heartbeats *Heartbeats
+	// Etcd is a workload cluster's member list.
+	Etcd Etcd
 }
 
 // Name is "management", or a workload cluster's "namespace/name".

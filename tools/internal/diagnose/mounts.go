@@ -33,12 +33,13 @@ func DualMounts(s *snapshot.Snapshot) Diagnosis[snapshot.ControlPlane] {
 		switch {
 		case len(plane.Mounts) == 0:
 		case plane.RunsMachineadm:
-			if finding, stalled := mountsFinding(s, plane, machines[plane.ClusterKey()]); stalled {
+			joined := allJoined(s, plane, machines[plane.ClusterKey()])
+			if finding, stalled := mountsFinding(s, plane, machines[plane.ClusterKey()]); stalled && !joined {
 				d.add(finding, plane)
 				continue
 			}
 			missing = append(missing, needKind(m, snapshot.KindMachine, m.Machines)...)
-			if len(nodeless(machines[plane.ClusterKey()])) > 0 {
+			if len(nodeless(machines[plane.ClusterKey()])) > 0 && !joined {
 				tooEarly = append(tooEarly, plane.ClusterKey())
 			}
 			risk.Summary = "The control plane has both mounts and machineadm. A Machine made from it will not join."
@@ -85,6 +86,16 @@ func mountsFinding(s *snapshot.Snapshot, plane snapshot.ControlPlane, machines [
 		}
 	}
 	return finding, stalled
+}
+
+// allJoined reports that the Machines which wait for a Node each have one of their name. Their bootstrap ran to its
+// end, so something other than the mounts holds them up, such as the cloud provider.
+func allJoined(s *snapshot.Snapshot, plane snapshot.ControlPlane, machines []snapshot.Machine) bool {
+	waiting, nodes := nodeless(machines), s.Workload(plane.ClusterKey()).Nodes
+	return len(waiting) > 0 && !slices.ContainsFunc(waiting, func(machine snapshot.Machine) bool {
+		_, joined := nodes.Get("", machine.Name)
+		return !joined
+	})
 }
 
 // rolloutStalled reports a long rollout in which no new Machine has joined.

@@ -86,7 +86,7 @@ func (r *reconciler) targets(check *clusterv1.MachineHealthCheck, cluster *clust
 		return m.Spec.ClusterName == cluster.Name && selector.Matches(labels.Set(m.Labels)) && !annotations.HasPaused(m) && !annotations.HasSkipRemediation(m)
 	}) {
 		t := &target{now: r.env.Now(), cluster: cluster, machine: machine, node: objects.Node(workload, machine)}
-		t.examine(check.Spec.Checks)
+		t.examine(check.Spec.Checks, objects.Failure(r.env, machine))
 		targets = append(targets, t)
 	}
 	return targets, nil

@@ -1,4 +1,5 @@
-// Package healthcheck is Cluster API's MachineHealthCheck controller. It follows v1.14.2, in every release.
+// Package healthcheck is Cluster API's MachineHealthCheck controller. It follows v1.14.2. In older releases, a
+// Machine with a terminal failure is also unhealthy.
 //
 // It models the Node start-up timeout, unhealthy Node and Machine conditions, a deleted Node, the
 // remediate-machine and skip-remediation annotations, and both limits on unhealthy Machines. It only marks

@@ -35,12 +35,16 @@ func (t *target) healthy() bool {
 	return t.failure == nil && t.recheck == 0 && t.node != nil && !objects.Deleting(t.machine)
 }
 
-func (t *target) examine(checks clusterv1.MachineHealthCheckChecks) {
+func (t *target) examine(checks clusterv1.MachineHealthCheckChecks, terminal string) {
 	if annotations.HasRemediateMachine(t.machine) {
 		t.failure = &failure{
 			clusterv1.MachineHealthCheckHasRemediateAnnotationReason, clusterv1.HasRemediateMachineAnnotationV1Beta1Reason,
 			"Marked for remediation via remediate-machine annotation",
 		}
+		return
+	}
+	if terminal != "" {
+		t.failure = &failure{clusterv1.MachineHasFailureV1Beta1Reason, clusterv1.MachineHasFailureV1Beta1Reason, terminal}
 		return
 	}
 	if !conditions.IsTrue(t.cluster, clusterv1.ClusterInfrastructureReadyCondition) ||

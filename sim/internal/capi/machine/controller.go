@@ -87,6 +87,7 @@ func (p *pass) run(ctx context.Context) (result reconcile.Result, err error) {
 		return result, err
 	}
 	p.observeParts()
+	p.observeFailure()
 	err = p.linkNode(ctx)
 	var stage status.Stage
 	if objects.Deleting(p.machine) {

@@ -11,6 +11,8 @@
 // the labels (v1.4.0) and outdated-revision taint (v1.9.0) put on Nodes. Every release counts VolumeAttachments
 // in the wait for volumes, which upstream does from v1.9.0.
 //
+// A terminal failure of the infrastructure is copied in every release, and gives the phase Failed before v1.14.2.
+//
 // It leaves out MachineDrainRules, in-place updates, spec.taints, failure domains, certificate expiry, a lost
 // connection to the workload cluster, the Node deletion timeout, and events. Nothing is inferred.
 package machine

@@ -38,7 +38,7 @@ func (p *pass) report(stage status.Stage) {
 		legacy.WithStepCounterIf(!objects.Deleting(machine) && machine.Spec.ProviderID == ""),
 		legacy.WithStepCounterIfOnly(clusterv1.BootstrapReadyV1Beta1Condition, clusterv1.InfrastructureReadyV1Beta1Condition),
 	)
-	if phase := string(phaseOf(machine)); phase != machine.Status.Phase {
+	if phase := string(p.phase()); phase != machine.Status.Phase {
 		machine.Status.Phase, machine.Status.LastUpdated = phase, p.now()
 	}
 	machine.Status.ObservedGeneration = machine.Generation
@@ -54,11 +54,14 @@ func (p *pass) differences() []string {
 	return objects.Outdated(p.env, p.set, p.deployment)
 }
 
-func phaseOf(machine *clusterv1.Machine) clusterv1.MachinePhase {
+func (p *pass) phase() clusterv1.MachinePhase {
+	machine := p.machine
 	initialization := machine.Status.Initialization
 	switch {
 	case objects.Deleting(machine):
 		return clusterv1.MachinePhaseDeleting
+	case objects.Failure(p.env, machine) != "":
+		return "Failed"
 	case machine.Status.NodeRef.IsDefined() && ptr.Deref(initialization.InfrastructureProvisioned, false):
 		return clusterv1.MachinePhaseRunning
 	case machine.Spec.ProviderID != "":

@@ -17,6 +17,7 @@ import (
 	"github.com/vrepro/vrepro/fixtures/api/capvsupervisor"
 	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/sim/internal/capi/status"
+	"github.com/vrepro/vrepro/sim/internal/component"
 )
 
 // Infrastructure is a provider's cluster or machine, of any kind, as the v1beta1 contract shows it.
@@ -31,6 +32,9 @@ type Infrastructure struct {
 		Ready      bool                       `json:"ready"`
 		Addresses  clusterv1.MachineAddresses `json:"addresses"`
 		Conditions clusterv1.Conditions       `json:"conditions"`
+		// FailureReason and FailureMessage report a terminal failure.
+		FailureReason  string `json:"failureReason"`
+		FailureMessage string `json:"failureMessage"`
 	} `json:"status"`
 }
 
@@ -90,4 +94,19 @@ func ReportMissing(owner status.Writer, conditionType, kind string, existed bool
 	} else {
 		owner.False(conditionType, clusterv1.ObjectDoesNotExistReason, kind+" does not exist")
 	}
+}
+
+// Failure returns a Machine's terminal failure, if it has one and the release still acts on those.
+func Failure(env *component.Env, machine *clusterv1.Machine) string {
+	if !env.Before("v1.14.2") || machine.Status.Deprecated == nil || machine.Status.Deprecated.V1Beta1 == nil {
+		return ""
+	}
+	old := machine.Status.Deprecated.V1Beta1
+	if old.FailureReason != nil {
+		return "FailureReason: " + string(*old.FailureReason)
+	}
+	if old.FailureMessage != nil {
+		return "FailureMessage: " + *old.FailureMessage
+	}
+	return ""
 }
