@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -136,6 +137,12 @@ func TestDeletionWaitsAtEachStage(t *testing.T) {
 				w.wantText(deleting.Message, message)
 			}
 			w.addPod("web", name)
+			agent := map[string]string{"app": "agent"}
+			w.Create(w.WorkloadClient, &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "agent"}, Spec: appsv1.DaemonSetSpec{
+				Selector: &metav1.LabelSelector{MatchLabels: agent},
+				Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: agent}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}}},
+			}})
+			w.addPod("orphan", name, metav1.OwnerReference{APIVersion: "apps/v1", Kind: "DaemonSet", Name: "gone", UID: "2", Controller: new(true)})
 			w.addPod("agent", name, metav1.OwnerReference{APIVersion: "apps/v1", Kind: "DaemonSet", Name: "agent", UID: "1", Controller: new(true)})
 			attachment := w.attachVolume(name)
 			budget := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}, Spec: policyv1.PodDisruptionBudgetSpec{

@@ -9,7 +9,7 @@
 //
 // Releases differ in the wording of the drain and the wait for volumes (v1.9.0), the volume detach timeout (v1.3.0), and
 // the labels (v1.4.0) and outdated-revision taint (v1.9.0) put on Nodes. Every release counts VolumeAttachments
-// in the wait for volumes, which upstream does from v1.9.0.
+// in the wait for volumes, which upstream does from v1.9.0. From that release, an unreachable Node is not waited for.
 //
 // A terminal failure of the infrastructure is copied in every release, and gives the phase Failed before v1.14.2.
 //

@@ -28,7 +28,7 @@ func (p *pass) awaitVolumes(context.Context) (string, error) {
 		return "", nil
 	}
 	var attached []string
-	if p.node != nil && !unreachable(p.node) {
+	if p.node != nil && (p.env.Before("v1.9.0") || !unreachable(p.node)) {
 		attached = p.attachedVolumes()
 	}
 	if len(attached) == 0 {
