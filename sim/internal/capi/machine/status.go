@@ -38,7 +38,7 @@ func (p *pass) report(stage status.Stage) {
 		legacy.WithStepCounterIf(!objects.Deleting(machine) && machine.Spec.ProviderID == ""),
 		legacy.WithStepCounterIfOnly(clusterv1.BootstrapReadyV1Beta1Condition, clusterv1.InfrastructureReadyV1Beta1Condition),
 	)
-	if phase := string(phaseOf(machine)); phase != machine.Status.Phase {
+	if phase := string(p.phase()); phase != machine.Status.Phase {
 		machine.Status.Phase, machine.Status.LastUpdated = phase, p.now()
 	}
 	machine.Status.ObservedGeneration = machine.Generation
@@ -54,11 +54,14 @@ func (p *pass) differences() []string {
 	return objects.Outdated(p.env, p.set, p.deployment)
 }
 
-func phaseOf(machine *clusterv1.Machine) clusterv1.MachinePhase {
+func (p *pass) phase() clusterv1.MachinePhase {
+	machine := p.machine
 	initialization := machine.Status.Initialization
 	switch {
 	case objects.Deleting(machine):
 		return clusterv1.MachinePhaseDeleting
+	case objects.Failure(p.env, machine) != "":
+		return "Failed"
 	case machine.Status.NodeRef.IsDefined() && ptr.Deref(initialization.InfrastructureProvisioned, false):
 		return clusterv1.MachinePhaseRunning
 	case machine.Spec.ProviderID != "":
@@ -103,15 +106,15 @@ func (p *pass) reportReady(stage status.Stage) {
 		summary.Gate(gate.ConditionType, gate.Polarity)
 	}
 	if objects.Deleting(p.machine) {
-		progress := "Machine deletion in progress"
+		progress := "Machine deletion in progress, stage: " + stage.Reason
 		if wait := longDeletion - p.env.Since(p.machine.DeletionTimestamp.Time); wait > 0 {
 			p.requeueIn(wait)
 		} else {
-			progress += " since more than 15m"
+			progress = "Machine deletion in progress since more than 15m, stage: " + stage.Reason + drainDelay(stage.Message)
 		}
 		summary.Override = []metav1.Condition{{
 			Type: clusterv1.MachineDeletingCondition, Status: metav1.ConditionTrue, Reason: clusterv1.MachineDeletingReason,
-			Message: progress + ", stage: " + stage.Reason,
+			Message: progress,
 		}}
 		summary.Harmless = func(c metav1.Condition) bool {
 			return slices.Contains([]string{

@@ -28,7 +28,7 @@ func (p *pass) awaitVolumes(context.Context) (string, error) {
 		return "", nil
 	}
 	var attached []string
-	if p.node != nil && !unreachable(p.node) {
+	if p.node != nil && (p.env.Before("v1.9.0") || !unreachable(p.node)) {
 		attached = p.attachedVolumes()
 	}
 	if len(attached) == 0 {
@@ -90,7 +90,7 @@ func nameOnNode(volume *corev1.PersistentVolume) string {
 func (p *pass) stayingClaims() (claims []string) {
 	for _, pod := range p.pods() {
 		for _, volume := range pod.Spec.Volumes {
-			if volume.PersistentVolumeClaim != nil && staysOnNode(pod) {
+			if volume.PersistentVolumeClaim != nil && p.staysOnNode(pod) {
 				claims = append(claims, pod.Namespace+"/"+volume.PersistentVolumeClaim.ClaimName)
 			}
 		}
