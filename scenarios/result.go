@@ -18,7 +18,9 @@ type Result struct {
 	Kind     string `json:"kind"`
 	Seed     uint64 `json:"seed"`
 	Passed   bool   `json:"passed"`
-	// TraceHash is the same for every run of this arm and seed.
+	// NotRun says why the arm could not test the real programs. Such an arm has not passed, and has no Failure.
+	NotRun string `json:"notRun,omitempty"`
+	// TraceHash is the same for every run of this arm and seed, unless a real program took part.
 	TraceHash string `json:"traceHash"`
 	// VirtualSeconds leaves out the healthy start. WallSeconds includes it, for the arm that had to play it.
 	VirtualSeconds float64 `json:"virtualSeconds"`
@@ -31,6 +33,8 @@ type Result struct {
 	Repair     []string        `json:"repair,omitempty"`
 	Violations []sim.Violation `json:"violations,omitempty"`
 	Basis      Basis           `json:"basis"`
+	// Real is what each real program did.
+	Real []sim.RealReport `json:"real,omitempty"`
 	// Replay is the command that runs this arm again.
 	Replay string `json:"replay"`
 	// Artifacts is the directory with the run's files, if they were saved.
@@ -45,6 +49,8 @@ type Failure struct {
 	AtEnd    bool   `json:"atEnd"`
 	Expected string `json:"expected"`
 	Found    string `json:"found"`
+	// Crash says that a real program ended by itself.
+	Crash bool `json:"crash,omitempty"`
 	// Timeline is what happened just before.
 	Timeline []string `json:"timeline"`
 }
@@ -70,22 +76,30 @@ func basisOf(world *sim.World) Basis {
 			basis.Inferred = append(basis.Inferred, c.Name+": "+c.Inferred)
 		}
 	}
-	return basis
+	return basis.withReal(world.RealReports())
 }
 
-func (s *Scenario) replay(arm string, seed uint64) string {
-	words := []string{"vrepro", "run", s.origin, "--arm", arm, "--seed", fmt.Sprint(seed)}
+func (s *Scenario) replay(arm string, options RunOptions) string {
+	words := []string{"vrepro", "run", s.origin, "--arm", arm, "--seed", fmt.Sprint(options.Seed)}
 	if s.CheckScripts(arm, false) != nil {
 		words = append(words, "--allow-scripts")
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.params)) {
 		words = append(words, "--set", name+"="+s.params[name])
 	}
+	for _, program := range options.Real {
+		if program.Argument != "" {
+			words = append(words, "--real", program.Argument)
+		}
+	}
 	return shell.Join(words...)
 }
 
 // String is one line for an arm that passed, and the whole account for one that failed.
 func (r Result) String() string {
+	if r.NotRun != "" {
+		return fmt.Sprintf("%s/%s was not run: %s", r.Scenario, r.Arm, r.NotRun)
+	}
 	if r.Failure == nil {
 		return fmt.Sprintf("%s/%s passed with seed %d", r.Scenario, r.Arm, r.Seed)
 	}

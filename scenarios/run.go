@@ -26,6 +26,8 @@ type RunOptions struct {
 	AllowScripts bool
 	// Govc is the command that scripts get as govc. The default is the one on PATH.
 	Govc []string
+	// Real are the programs that replace fakes. An arm that cannot apply to them gives a Result that is NotRun.
+	Real []sim.Real
 }
 
 // Run plays one arm in a world of its own. A failed expectation is a Result that has not passed. An error means
@@ -33,6 +35,9 @@ type RunOptions struct {
 func (s *Scenario) Run(ctx context.Context, pool *sim.Pool, arm string, options RunOptions) (Result, error) {
 	if err := s.CheckScripts(arm, options.AllowScripts); err != nil {
 		return Result{}, err
+	}
+	if run, _ := s.run(arm); s.WhyNotRun(arm, options.Real) != "" {
+		return s.notRun(run, options), nil
 	}
 	session, err := s.Open(ctx, pool, arm, options)
 	if err != nil {
@@ -59,12 +64,20 @@ func (s *Scenario) Open(ctx context.Context, pool *sim.Pool, arm string, options
 	if session.run, err = s.run(arm); err != nil {
 		return nil, err
 	}
+	takeovers, reason := s.takeovers(session.run, options.Real)
+	if reason != "" {
+		return nil, errors.New(s.notRun(session.run, options).String())
+	}
 	if session.World, err = pool.NewWorld(ctx, session.run.World, options.Seed); err != nil {
 		return nil, fmt.Errorf("%s/%s: %w", s.Name, arm, err)
 	}
 	if session.player, err = play.New(session.World, s.parsed.Detector, labenv.Tools{Kubectl: pool.Kubectl(), Govc: options.Govc}); err != nil {
 		session.World.Close()
 		return nil, err
+	}
+	if err := session.player.Arrange(ctx, takeovers); err != nil {
+		session.World.Close()
+		return nil, fmt.Errorf("%s/%s: %w", s.Name, arm, err)
 	}
 	return session, nil
 }
@@ -75,18 +88,22 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 	if err := scenario.CheckScripts(arm, s.options.AllowScripts); err != nil {
 		return result, err
 	}
-	result = Result{Scenario: scenario.Name, Arm: arm, Kind: s.run.Kind, Seed: s.options.Seed, Replay: scenario.replay(arm, s.options.Seed)}
+	result = Result{Scenario: scenario.Name, Arm: arm, Kind: s.run.Kind, Seed: s.options.Seed, Replay: scenario.replay(arm, s.options)}
 	failure, err := s.player.Play(ctx, s.run)
-	if err != nil {
+	untested := err
+	if err != nil && !errors.Is(err, ErrNotTested) {
 		// An aborted step may still be using the world, so nothing more is read from it.
 		return result, fmt.Errorf("%s/%s: %w\nreplay: %s", scenario.Name, arm, err, result.Replay)
 	}
-	result.Passed, result.Failure, result.TraceHash = failure == nil, s.account(scenario.parsed.File, failure), world.TraceHash()
+	result.Passed, result.Failure, result.TraceHash = failure == nil && untested == nil, s.account(scenario.parsed.File, failure), world.TraceHash()
 	result.VirtualSeconds, result.WallSeconds = world.Now().Sub(world.Started()).Seconds(), time.Since(s.began).Seconds()
 	result.Detection, result.Repair, result.Violations, result.Basis = s.player.Report, s.player.Repair, world.Violations(), basisOf(world)
+	if result.Real = world.RealReports(); untested != nil {
+		result.NotRun = untested.Error()
+	}
 
 	dir := s.options.Artifacts
-	if dir == "" && failure != nil {
+	if dir == "" && !result.Passed {
 		if dir, err = os.MkdirTemp("", "vrepro-artifacts-"); err != nil {
 			return result, errors.Join(errors.New(result.String()), err)
 		}
@@ -96,6 +113,9 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 		if err := scenario.saveArtifacts(result, world, s.player); err != nil {
 			return result, fmt.Errorf("%s; saving its artifacts: %w", result, err)
 		}
+	}
+	if untested != nil {
+		return result, fmt.Errorf("%s/%s: %w\n  replay:    %s\n  artifacts: %s", scenario.Name, arm, untested, result.Replay, result.Artifacts)
 	}
 	return result, nil
 }
@@ -134,7 +154,7 @@ func (s *Session) account(file string, failure *play.Failure) *Failure {
 	if failure.Step != nil {
 		where = fmt.Sprintf("%s:%d", failure.Step.File, failure.Step.Line)
 	}
-	return &Failure{Where: where, Expected: failure.Expected, Found: failure.Found, Timeline: lastEvents(s.World)}
+	return &Failure{Where: where, Crash: failure.Crash, Expected: failure.Expected, Found: failure.Found, Timeline: lastEvents(s.World)}
 }
 
 // lastEvents leaves out the successful vCenter calls, which would crowd out the rest.

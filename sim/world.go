@@ -42,6 +42,8 @@ type World struct {
 	vcenter    *VCenter
 	timeline   *timeline
 	invariants invariants
+	// pacer is nil until a real process has taken over.
+	pacer *pacer
 	// problems were found when the timeline had problemsAt-1 events.
 	problems   []string
 	problemsAt int
@@ -161,7 +163,9 @@ func (w *World) Advance(ctx context.Context, d time.Duration) error {
 // AdvanceUntil moves the clock by at most limit. It asks done each time that the world is idle, and reports
 // whether that stopped it. An error is the harness's own, and ends the world's use.
 func (w *World) AdvanceUntil(ctx context.Context, limit time.Duration, done func() bool) (reached bool, err error) {
-	if w.failure == nil {
+	if w.failure == nil && w.pacer != nil {
+		reached, w.failure = w.pacer.advance(ctx, limit, done)
+	} else if w.failure == nil {
 		reached, w.failure = w.site.Run(ctx, limit, func() bool {
 			w.checkInvariants()
 			return done()

@@ -36,13 +36,13 @@ func (p *Player) expect(ctx context.Context, e format.Expect) error {
 	allHold := func() bool { return !slices.ContainsFunc(claims, func(c claim) bool { return !c.holds() }) }
 
 	within, holdsFor := time.Duration(e.Within), time.Duration(e.HoldsFor)
-	if reached, err := p.world.AdvanceUntil(ctx, within, allHold); err != nil {
+	if reached, err := p.world.Await(ctx, within, func() bool { return allHold() || p.crashed() }); err != nil {
 		return err
 	} else if !reached {
 		return failureOf(claims, "within "+within.String())
 	}
 	since := p.world.Now()
-	if broke, err := p.world.AdvanceUntil(ctx, holdsFor, func() bool { return !allHold() }); err != nil || !broke {
+	if broke, err := p.world.AdvanceUntil(ctx, holdsFor, func() bool { return !allHold() || p.crashed() }); err != nil || !broke {
 		return err
 	}
 	return failureOf(claims, fmt.Sprintf("for %s, but it ended after %s", holdsFor, p.world.Now().Sub(since).Round(time.Second)))
@@ -62,6 +62,10 @@ func (p *Player) logClaim(wanted format.Logged) claim {
 	var read, count int
 	var last string
 	times := max(1, wanted.Times)
+	// A real program repeats itself by the wall clock.
+	if slices.ContainsFunc(p.world.RealReports(), func(r sim.RealReport) bool { return r.Component+"@"+r.Release == wanted.From }) {
+		times = 1
+	}
 	return claim{
 		words: fmt.Sprintf("%s logs '%s' at least %d times", wanted.From, wanted.Text, times),
 		holds: func() bool {
@@ -83,23 +87,30 @@ func (p *Player) logClaim(wanted format.Logged) claim {
 }
 
 func (p *Player) awaitCall(ctx context.Context, wanted format.AwaitCall) error {
-	earlier := len(p.world.VCenter().Calls())
-	var others []string
-	called, err := p.world.AdvanceUntil(ctx, time.Duration(wanted.Within), func() bool {
-		calls := p.world.VCenter().Calls()[earlier:]
-		earlier += len(calls)
-		return slices.ContainsFunc(calls, func(call sim.Call) bool {
-			if call.Client == wanted.Client && !slices.Contains(others, call.Method) {
-				others = append(others, call.Method)
+	await := p.world.Await
+	if p.awaitsFirstCall(wanted.Client) {
+		// A jump of the clock would wake it, and another call would meet the fault first.
+		await = p.world.AwaitUndisturbed
+	}
+	earlier, methods := len(p.world.VCenter().Calls()), strings.Split(wanted.Method, "|")
+	var seen []string
+	called := func() bool {
+		for _, call := range p.world.VCenter().Calls()[earlier:] {
+			if earlier++; call.Client == wanted.Client && !slices.Contains(seen, call.Method) {
+				seen = append(seen, call.Method)
 			}
-			return call.Client == wanted.Client && call.Method == wanted.Method
-		})
-	})
-	if err != nil || called {
+		}
+		return slices.ContainsFunc(methods, func(method string) bool { return slices.Contains(seen, method) })
+	}
+	if _, err := await(ctx, time.Duration(wanted.Within), func() bool { return called() || p.crashed() }); err != nil || called() {
 		return err
 	}
-	return &Failure{
-		Expected: fmt.Sprintf("%s to call %s within %s", wanted.Client, wanted.Method, time.Duration(wanted.Within)),
-		Found:    fmt.Sprintf("it called only %v", others),
+	failure := &Failure{
+		Expected: fmt.Sprintf("%s to call %s within %s", wanted.Client, strings.Join(methods, " or "), time.Duration(wanted.Within)),
+		Found:    fmt.Sprintf("it called only %v", seen),
 	}
+	if p.isReal(wanted.Client) {
+		return fmt.Errorf("%w: the trigger's order was not observed on its link: %w", ErrNotTested, failure)
+	}
+	return failure
 }

@@ -22,6 +22,8 @@ type Failure struct {
 	Step     *format.Step
 	Expected string
 	Found    string
+	// Crash says that a real program ended by itself.
+	Crash bool
 }
 
 func (f *Failure) Error() string { return "expected " + f.Expected + "; found " + f.Found }
@@ -43,18 +45,24 @@ type Player struct {
 	detector string
 	cel      *expr.Env
 	tools    labenv.Tools
+	gate     gate
 }
 
 // New returns a player for a scenario's detector, which may be empty.
 func New(world *sim.World, detector string, tools labenv.Tools) (*Player, error) {
 	cel, err := expr.NewEnv(world)
-	return &Player{world: world, detector: detector, cel: cel, tools: tools, Backups: map[string][]byte{}}, err
+	return &Player{world: world, detector: detector, cel: cel, tools: tools, Backups: map[string][]byte{}, gate: gate{crashes: map[string]int{}}}, err
 }
 
 // Play runs the steps and judges the arm. An error is the harness's own.
 func (p *Player) Play(ctx context.Context, run format.Run) (*Failure, error) {
+	p.gate.strict = run.Kind != format.Control
+	defer func() { p.gate.strict = false }()
 	if failure, err := p.Steps(ctx, run.Steps, run.Remembered); failure != nil || err != nil {
 		return failure, err
+	}
+	if err := p.checkTested(); err != nil {
+		return nil, err
 	}
 	err := p.judge(ctx, run.Arm)
 	return p.blame(ctx, "collecting evidence", cmp.Or(err, p.world.Check(ctx)))
@@ -80,11 +88,18 @@ func (p *Player) Steps(ctx context.Context, steps []format.Step, remembered []st
 
 // blame keeps a broken harness from passing for a broken expectation.
 func (p *Player) blame(ctx context.Context, action string, err error) (*Failure, error) {
-	if err == nil {
+	if err == nil && !p.crashed() {
 		return nil, nil
 	}
 	if broken := p.world.Check(ctx); broken != nil {
 		return nil, broken
+	}
+	// A crash explains whatever else went wrong.
+	if crash := p.takeCrash(); crash != nil {
+		return crash, nil
+	}
+	if errors.Is(err, ErrNotTested) {
+		return nil, err
 	}
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		return failure, nil
@@ -97,8 +112,11 @@ func (p *Player) step(ctx context.Context, step format.Step) error {
 	if err != nil {
 		return err
 	}
+	if err := p.guard(step); err != nil {
+		return err
+	}
 	err = p.act(ctx, step)
-	if step.Fails != "" {
+	if step.Fails != "" && !errors.Is(err, ErrNotTested) {
 		if err == nil || !strings.Contains(err.Error(), step.Fails) {
 			return &Failure{Expected: fmt.Sprintf("%s to fail with %q", step.Actions()[0], step.Fails), Found: cmp.Or(err, errors.New("it succeeded")).Error()}
 		}
@@ -120,6 +138,8 @@ func (p *Player) act(ctx context.Context, s format.Step) error {
 		return p.awaitCall(ctx, *s.AwaitCall)
 	case s.Remember != nil:
 		return p.remember(s.Remember)
+	case s.Release != nil:
+		return p.releaseOrTakeOver(ctx, s.Release)
 	case format.Set(s.ObjectSteps):
 		return p.objectStep(ctx, s.ObjectSteps)
 	case format.Set(s.ClusterSteps):

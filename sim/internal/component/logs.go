@@ -22,13 +22,16 @@ type Line struct {
 	Pod       string `json:"pod"`
 	Container string `json:"container"`
 	Error     bool   `json:"error"`
-	// Caller is the file and line that logged.
+	// Caller is the file and line that logged. It is empty for a real process's line that is not klog's.
 	Caller string `json:"caller"`
 	Text   string `json:"text"`
 }
 
 // Format renders the line as klog does, with its time moved by offset.
 func (l Line) Format(offset time.Duration) string {
+	if l.Caller == "" {
+		return l.Text
+	}
 	severity := "I"
 	if l.Error {
 		severity = "E"

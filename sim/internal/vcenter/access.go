@@ -11,7 +11,7 @@ import (
 )
 
 // The components' account. Its password can be in objects and scenario files, and so is no secret: the account
-// also needs the cookie from [Link.Pass], which never leaves the process.
+// also needs the cookie from [Link.Pass], which never leaves the process, or the suffix from [Link.AdmitProcess].
 const (
 	ServiceAccount  = "k8s@vsphere.local"
 	InitialPassword = "initial-password"
@@ -82,7 +82,8 @@ func (b *backend) startAccess() {
 // validLogin is asked by vcsim, for both APIs.
 func (b *backend) validLogin(login *types.Login) bool {
 	if login.UserName == ServiceAccount {
-		return b.serving.hasPass && b.account.login(login.Password, b.serving.at)
+		password, hasPass := b.serving.withoutPass(login.Password)
+		return hasPass && b.account.login(password, b.serving.at)
 	}
 	return login.UserName == Username && equalSecrets(login.Password, b.options.Password)
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vmware/govmomi/vim25"
@@ -22,7 +23,9 @@ type Link struct {
 	address   string
 	server    *http.Server
 	// endCalls cancels the context of every request.
-	endCalls context.CancelFunc
+	endCalls      context.CancelFunc
+	admitsProcess atomic.Bool
+	working       atomic.Int32
 
 	mu        sync.Mutex
 	condition Condition
@@ -102,6 +105,9 @@ func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	req := b.parse(l.client, r, body)
 	req.scheduled, req.hasPass = l.scheduled, l.showsPass(r)
+	if l.admitsProcess.Load() {
+		req.passwordSuffix = l.passwordSuffix()
+	}
 	if !l.delay(b, req) {
 		drop(w, r, Refuse)
 		return
@@ -109,7 +115,7 @@ func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
 	condition := l.take()
 	for ; condition == Hang; condition = l.take() {
 		b.report(req, string(Hang), effects{})
-		if !l.hold(r.Context(), b.options.Scheduler) {
+		if !l.hold(r.Context(), l.schedulerOf(b, req)) {
 			drop(w, r, Refuse)
 			return
 		}
@@ -122,6 +128,10 @@ func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
 		b.report(req, string(condition), effects{})
 		w.WriteHeader(http.StatusServiceUnavailable)
 	default:
+		if !req.isLongPoll() {
+			l.working.Add(1)
+			defer l.working.Add(-1)
+		}
 		forward(w, b, req, condition)
 	}
 }
@@ -148,7 +158,7 @@ func (l *Link) delay(b *backend, req *request) bool {
 	if !l.scheduled {
 		return true
 	}
-	clock := b.options.Scheduler
+	clock := l.schedulerOf(b, req)
 	req.at = clock.Now()
 	var planned *plannedFault
 	if b.locked(func() error { planned = b.takeCallFault(req, DelayCall); return nil }) != nil || planned == nil {

@@ -32,6 +32,8 @@ type request struct {
 	scheduled bool
 	// hasPass and loggedIn say which valid cookies it has.
 	hasPass, loggedIn bool
+	// passwordSuffix stands for the pass, on a link that admits a real process.
+	passwordSuffix string
 	// emptied and replyLost say what a call fault has done to it.
 	emptied, replyLost bool
 }

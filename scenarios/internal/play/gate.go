@@ -1,0 +1,136 @@
+package play
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/vrepro/vrepro/scenarios/internal/format"
+	"github.com/vrepro/vrepro/sim"
+)
+
+// ErrNotTested means that an arm's trigger did not reach a real program, so that the arm says nothing about it.
+var ErrNotTested = errors.New("the build was not tested")
+
+// gate keeps an arm from passing without having tested its real programs.
+type gate struct {
+	takeovers []Takeover
+	// strict demands that each fault is met. A control may mean to miss, and a lab's user can see for themselves.
+	strict bool
+	faults []fault
+	// crashes is how many of each program have been reported.
+	crashes map[string]int
+}
+
+// fault is one that was put in a real program's way.
+type fault struct {
+	// link is empty for a call fault.
+	client, link string
+	step         format.Step
+	met          func() bool
+}
+
+func (p *Player) realReports(component string) []sim.RealReport {
+	return slices.DeleteFunc(p.world.RealReports(), func(r sim.RealReport) bool { return r.Component != component })
+}
+
+func (p *Player) isReal(component string) bool { return len(p.realReports(component)) > 0 }
+
+// guard comes before each step. It refuses what cannot be done to a real program, and notes the faults for one.
+func (p *Player) guard(step format.Step) error {
+	for _, report := range p.world.RealReports() {
+		if what := onlyForFakes(step, report.Component); what != "" {
+			return errors.New(what)
+		}
+	}
+	if f := step.CallFault; f != nil && p.isReal(f.Client) {
+		p.gate.faults = append(p.gate.faults, fault{client: f.Client, step: step, met: p.callMeets(f.Client, func(outcome string) bool { return outcome != "ok" })})
+	}
+	if step.Link == nil || !p.isReal(step.Link.Client) {
+		return nil
+	}
+	link := fault{client: step.Link.Client, link: cmp.Or(step.Link.To, format.VCenter), step: step}
+	if link.link == sim.Workload {
+		link.link = p.world.Shape().Clusters[0].Key()
+	}
+	replaced := func(f fault) bool { return f.client == link.client && f.link == link.link }
+	if err := p.unmet(replaced); err != nil {
+		return err
+	}
+	p.gate.faults = slices.DeleteFunc(p.gate.faults, replaced)
+	if link.met = p.meets(link.client, link.link, step.Link.Condition); link.met != nil {
+		p.gate.faults = append(p.gate.faults, link)
+	}
+	return nil
+}
+
+// meets returns whether a real program has met a link's condition from now on, or nil if it is not meant to.
+func (p *Player) meets(client, link string, condition sim.LinkCondition) func() bool {
+	switch {
+	case condition == sim.LinkHealthy:
+		return nil
+	case link == format.VCenter:
+		return p.callMeets(client, func(outcome string) bool { return outcome == string(condition) })
+	case !slices.ContainsFunc(p.realReports(client), func(r sim.RealReport) bool { return !r.Partial || r.Cluster == link }):
+		return nil
+	}
+	failed := func() (sum int) {
+		for _, report := range p.realReports(client) {
+			sum += report.FailedRequests[link]
+		}
+		return sum
+	}
+	before := failed()
+	return func() bool { return failed() > before }
+}
+
+func (p *Player) callMeets(client string, met func(outcome string) bool) func() bool {
+	earlier := len(p.world.VCenter().Calls())
+	return func() bool {
+		return slices.ContainsFunc(p.world.VCenter().Calls()[earlier:], func(call sim.Call) bool { return call.Client == client && met(call.Outcome) })
+	}
+}
+
+// unmet returns ErrNotTested if nothing has met one of the picked faults.
+func (p *Player) unmet(picked func(fault) bool) error {
+	for _, f := range p.gate.faults {
+		if p.gate.strict && picked(f) && !f.met() {
+			return fmt.Errorf("%w: no call of the real %s met the fault of %s:%d", ErrNotTested, f.client, f.step.File, f.step.Line)
+		}
+	}
+	return nil
+}
+
+// awaitsFirstCall reports whether a real program's link to vCenter is down, and it has yet to find that out.
+func (p *Player) awaitsFirstCall(client string) bool {
+	return slices.ContainsFunc(p.gate.faults, func(f fault) bool { return f.client == client && f.link == format.VCenter && !f.met() })
+}
+
+// crashed reports whether a real program has a crash that no failure has told of.
+func (p *Player) crashed() bool {
+	return slices.ContainsFunc(p.world.RealReports(), func(r sim.RealReport) bool { return len(r.Crashes) > p.gate.crashes[r.Component+r.Cluster] })
+}
+
+// takeCrash returns such a crash as a failure, or nil.
+func (p *Player) takeCrash() *Failure {
+	for _, r := range p.world.RealReports() {
+		if told := p.gate.crashes[r.Component+r.Cluster]; len(r.Crashes) > told {
+			p.gate.crashes[r.Component+r.Cluster] = len(r.Crashes)
+			return &Failure{Expected: "the real " + r.Component + " not to crash", Found: "it crashed with " + r.Crashes[told], Crash: true}
+		}
+	}
+	return nil
+}
+
+// checkTested returns ErrNotTested unless the steps have tested the real programs.
+func (p *Player) checkTested() error {
+	for _, takeover := range p.gate.takeovers {
+		name := takeover.real.Component
+		reports := p.realReports(name)
+		if len(reports) == 0 || slices.ContainsFunc(reports, func(r sim.RealReport) bool { return r.Requests == 0 }) {
+			return fmt.Errorf("%w: the real %s never reached its API server", ErrNotTested, name)
+		}
+	}
+	return p.unmet(func(fault) bool { return true })
+}

@@ -1,0 +1,61 @@
+package scenarios
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/vrepro/vrepro/scenarios/internal/format"
+	"github.com/vrepro/vrepro/scenarios/internal/play"
+	"github.com/vrepro/vrepro/sim"
+)
+
+// ErrNotTested is returned for an arm whose trigger did not reach a real program in the order that the arm
+// needs. The arm has neither passed nor failed.
+var ErrNotTested = play.ErrNotTested
+
+// WhyNotRun says why an arm cannot apply to the real programs. It is empty if the arm can, or does not exist.
+func (s *Scenario) WhyNotRun(arm string, reals []sim.Real) string {
+	run, err := s.run(arm)
+	if err != nil {
+		return ""
+	}
+	_, reason := s.takeovers(run, reals)
+	return reason
+}
+
+func (s *Scenario) takeovers(run format.Run, reals []sim.Real) (takeovers []play.Takeover, reason string) {
+	for _, program := range reals {
+		takeover, reason := play.PlanTakeover(run, s.parsed.World.Releases, program)
+		if reason != "" {
+			return nil, reason
+		}
+		takeovers = append(takeovers, takeover)
+	}
+	return takeovers, ""
+}
+
+func (s *Scenario) notRun(run format.Run, options RunOptions) Result {
+	return Result{
+		Scenario: s.Name, Arm: run.Name, Kind: run.Kind, Seed: options.Seed, Replay: s.replay(run.Name, options), NotRun: s.WhyNotRun(run.Name, options.Real),
+		Basis: Basis{Real: []string{}, Modelled: []string{}, Inferred: []string{}},
+	}
+}
+
+// withReal moves the components that were real from what is modelled to what is real.
+func (b Basis) withReal(reports []sim.RealReport) Basis {
+	for _, r := range reports {
+		entry := fmt.Sprintf("%s (%s)", r.Component, cmp.Or(r.Version, r.Command))
+		if r.Partial {
+			entry += " of " + r.Cluster
+		} else {
+			b.Modelled = slices.DeleteFunc(b.Modelled, func(fake string) bool { return strings.HasPrefix(fake, r.Component+"@") })
+			b.Inferred = slices.DeleteFunc(b.Inferred, func(behaviour string) bool { return strings.HasPrefix(behaviour, r.Component+": ") })
+		}
+		if !slices.Contains(b.Real, entry) {
+			b.Real = append(b.Real, entry)
+		}
+	}
+	return b
+}

@@ -1,0 +1,207 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/vrepro/vrepro/sim/internal/child"
+	"github.com/vrepro/vrepro/sim/internal/component"
+)
+
+const (
+	// readyLimit is generous, because a slow machine must not change a verdict.
+	readyLimit = 3 * time.Minute
+	// mostLines bounds the memory that one life's log takes.
+	mostLines = 200_000
+)
+
+// realLife is one start of a real program.
+type realLife struct {
+	process *child.Process
+	began   time.Time
+	// earlierWatches were opened by the lives before.
+	earlierWatches int
+	ready          time.Time
+
+	mu    sync.Mutex
+	lines int
+	tail  []string
+	// panicked are the lines left to keep of a panic, whose stacks would crowd out its cause.
+	panicked int
+}
+
+// start is the program's Component.Start.
+func (h *realHost) start(env *component.Env) error {
+	// The pod of the release before stays empty while it waits to be replaced.
+	if h.starts == 0 && env.Release != h.release {
+		return nil
+	}
+	options, err := h.prepare()
+	if err != nil {
+		h.failure = err
+		return nil
+	}
+	life, output := &realLife{began: time.Now(), earlierWatches: h.links[h.cluster].Traffic().Watches}, env.Output()
+	options.OnLine = func(line string) { life.record(line, output) }
+	engine := h.world.site.Engine
+	options.OnExit = func(status string) { engine.Post(func() { h.exited(env, life, status) }) }
+	if life.process, h.failure = child.Start(options); h.failure != nil {
+		return nil
+	}
+	h.life = life
+	h.starts++
+	env.OnStop(func() {
+		life.process.Kill()
+		h.life = nil
+	})
+	if h.real.beside == nil {
+		return nil
+	}
+	return h.real.beside(env, h)
+}
+
+// prepare writes the program's files, and fills in its variables.
+func (h *realHost) prepare() (options child.Options, failed error) {
+	expand := func(text string) string {
+		expanded, err := h.expand(text)
+		failed = errors.Join(failed, err)
+		return expanded
+	}
+	options = child.Options{Path: h.real.Command, Dir: h.dir, Env: []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + h.dir, "TMPDIR=" + h.dir, "KUBECONFIG=" + h.kubeconfigPath(h.cluster),
+		"POD_NAME=" + h.program.pod, "POD_NAMESPACE=" + h.program.Namespace,
+	}}
+	for _, argument := range h.real.Args {
+		options.Args = append(options.Args, expand(argument))
+	}
+	for _, name := range slices.Sorted(maps.Keys(h.real.Env)) {
+		options.Env = append(options.Env, name+"="+expand(h.real.Env[name]))
+	}
+	for name, content := range h.real.Files {
+		err := writePrivate(filepath.Join(h.dir, name), []byte(expand(content)))
+		failed = errors.Join(failed, err)
+	}
+	return options, failed
+}
+
+func (l *realLife) record(line string, output func(string)) {
+	const kept, longest = 10, 300
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.lines++; l.lines <= mostLines {
+		output(line)
+	} else if l.lines == mostLines+1 {
+		output(fmt.Sprintf("vrepro keeps no more than %d lines of one start", mostLines))
+	}
+	if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") || strings.Contains(line, "flag provided but not defined") || strings.Contains(line, "unknown flag") {
+		l.tail, l.panicked = nil, kept+1
+	}
+	if l.panicked != 1 {
+		l.tail, l.panicked = append(l.tail[max(0, len(l.tail)-kept+1):], line[:min(len(line), longest)]), max(0, l.panicked-1)
+	}
+}
+
+func (l *realLife) lastOutput() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.tail) == 0 {
+		return "it printed nothing"
+	}
+	return "its last output:\n  " + strings.Join(l.tail, "\n  ")
+}
+
+// exited hands a process that has ended by itself to the container runtime, which restarts it after a back-off.
+func (h *realHost) exited(env *component.Env, life *realLife, status string) {
+	account := fmt.Sprintf("%s; %s", status, life.lastOutput())
+	if h.crashes = append(h.crashes, account); !h.wasUp {
+		h.failure = fmt.Errorf("it crashed before it was ready, with %s", account)
+	}
+	env.Stop()
+}
+
+// starting reports whether the process has yet to get ready, and could.
+func (h *realHost) starting(ctx context.Context) bool {
+	life := h.life
+	if life == nil || !life.ready.IsZero() || h.cluster.Link(h.program.Name, "").Down() {
+		return false
+	}
+	err := h.checkReady(ctx)
+	switch {
+	case err == nil:
+		life.ready, h.wasUp = time.Now(), true
+	case time.Since(life.began) > readyLimit:
+		h.failure = fmt.Errorf("it is not ready after %s: %w; %s", readyLimit, err, life.lastOutput())
+	}
+	return err != nil
+}
+
+func (h *realHost) checkReady(ctx context.Context) error {
+	if h.links[h.cluster].Traffic().Watches == h.life.earlierWatches {
+		return errors.New("it has opened no watch with its kubeconfig")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if len(h.real.Webhooks) > 0 {
+		address, _ := h.expand(webhookAddress) // The port was chosen at the takeover.
+		connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return fmt.Errorf("it does not listen on $(port:webhook): %w", err)
+		}
+		_ = connection.Close()
+	}
+	if h.real.Ready == "" {
+		return nil
+	}
+	address, err := h.expand(h.real.Ready)
+	if err = errors.Join(err, checkLoopbackURL(address)); err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return err
+	}
+	response, err := h.probe.Do(request)
+	if err != nil {
+		return err
+	}
+	if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answers %s", address, response.Status)
+	}
+	return nil
+}
+
+// lastActive returns when the process was last seen at work.
+func (h *realHost) lastActive() (last time.Time) {
+	if h.life == nil {
+		return last
+	}
+	// Controllers poll for their caches to fill, and are silent meanwhile.
+	const warmUp = time.Second
+	last = h.life.ready.Add(warmUp)
+	working := h.vcenter.Busy() || h.life.process.Runnable()
+	for _, link := range h.links {
+		traffic := link.Traffic()
+		working, last = working || traffic.InFlight > 0, latest(last, traffic.Last)
+	}
+	if working {
+		return latest(last, time.Now())
+	}
+	return last
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,100 @@
+package sim
+
+import (
+	_ "embed" // for the default descriptor
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/internal/suggest"
+)
+
+//go:embed real_capv.yaml
+var capvDescriptor []byte
+
+// LoadReal reads arguments of the form COMPONENT, COMPONENT=BINARY or COMPONENT=DESCRIPTOR.yaml. It starts and
+// provisions nothing. A built-in may bring other components with it.
+func LoadReal(arguments ...string) (reals []Real, err error) {
+	var asked []string
+	var brought []Real
+	for _, argument := range arguments {
+		loaded, err := loadReal(argument)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(asked, loaded[0].Component) {
+			return nil, fmt.Errorf("%s is given twice", loaded[0].Component)
+		}
+		loaded[0].Argument = argument
+		asked, reals, brought = append(asked, loaded[0].Component), append(reals, loaded[0]), append(brought, loaded[1:]...)
+	}
+	return append(reals, slices.DeleteFunc(brought, func(r Real) bool { return slices.Contains(asked, r.Component) })...), nil
+}
+
+func componentNames() (names []string) {
+	for _, flavour := range []fixtures.Flavour{fixtures.TKG, fixtures.Supervisor, fixtures.Plain} {
+		for _, c := range Components(flavour) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+func loadReal(argument string) ([]Real, error) {
+	name, path, given := strings.Cut(argument, "=")
+	if err := suggest.Check("component", name, componentNames()); err != nil {
+		return nil, err
+	}
+	builtIn := builtInReals()[name]
+	switch extension := filepath.Ext(path); {
+	case !given && builtIn != nil:
+		return builtIn(), nil
+	case path == "":
+		return nil, fmt.Errorf("give %[1]s=BINARY or %[1]s=DESCRIPTOR.yaml; only these are built in: %v", name, slices.Sorted(maps.Keys(builtInReals())))
+	case extension == ".yaml" || extension == ".yml":
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		r, err := parseDescriptor(path, data, name, "")
+		return []Real{r}, err
+	}
+	command, err := findCommand(".", path)
+	switch {
+	case err != nil:
+		return nil, err
+	case builtIn != nil:
+		reals := builtIn()
+		reals[0].Command, reals[0].Version = command, ""
+		return reals, nil
+	case name == "capv":
+		r, err := parseDescriptor("real_capv.yaml", capvDescriptor, name, command)
+		return []Real{r}, err
+	}
+	return []Real{{Component: name, Command: command}}, nil
+}
+
+// findCommand returns the absolute path of a program. As in a shell, a bare name is looked up on PATH.
+func findCommand(dir, name string) (string, error) {
+	path := name
+	if strings.ContainsRune(name, filepath.Separator) && !filepath.IsAbs(name) {
+		var err error
+		if path, err = filepath.Abs(filepath.Join(dir, name)); err != nil {
+			return "", err
+		}
+	}
+	found, err := exec.LookPath(path)
+	if failed, ok := errors.AsType[*exec.Error](err); ok {
+		if _, missing := os.Stat(filepath.Join(dir, name)); missing == nil && !strings.ContainsRune(name, filepath.Separator) {
+			return "", fmt.Errorf("%[1]s is not on PATH; did you mean ./%[1]s?", name)
+		}
+		return "", fmt.Errorf("%s cannot be run: %w", name, failed.Err)
+	}
+	return found, err
+}

@@ -1,0 +1,109 @@
+package sim
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	kubeyaml "sigs.k8s.io/yaml"
+)
+
+// readManifests reads a list of files and directories, and adds each document whose kind ends in the suffix. Others
+// are passed over, so that a release's whole manifest will do.
+func (d *descriptorReader) readManifests(list *yaml.Node, suffix string, add func(kind string, document []byte) error) {
+	d.eachItem(list, func(item *yaml.Node) {
+		path := d.text(item)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(filepath.Dir(d.file), path)
+		}
+		var found bool
+		files, err := manifestFiles(path)
+		for _, file := range files {
+			err = errors.Join(err, eachManifest(file, func(kind string, document []byte) error {
+				if !strings.HasSuffix(kind, suffix) {
+					return nil
+				}
+				found = true
+				return add(kind, document)
+			}))
+		}
+		d.check(item, err)
+		d.require(item, found || err != nil, fmt.Sprintf("%s holds no %s", path, suffix))
+	})
+}
+
+func manifestFiles(path string) (files []string, err error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if !info.IsDir() {
+		return []string{path}, nil
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		if !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
+			files = append(files, filepath.Join(path, entry.Name()))
+		}
+	}
+	return files, err
+}
+
+func eachManifest(file string, read func(kind string, document []byte) error) error {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var node yaml.Node
+		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return yamlMistake(file, err)
+		}
+		var header struct{ Kind string }
+		if node.Decode(&header) != nil || header.Kind == "" {
+			continue
+		}
+		document, err := yaml.Marshal(&node)
+		if err == nil {
+			err = read(header.Kind, document)
+		}
+		if err != nil {
+			return fmt.Errorf("%s:%d: %w", file, node.Content[0].Line, err)
+		}
+	}
+}
+
+func decodeManifest(document []byte, object client.Object) error {
+	if err := kubeyaml.Unmarshal(document, object); err != nil {
+		return err
+	}
+	if kind := object.GetObjectKind().GroupVersionKind(); kind.Version != "v1" {
+		return fmt.Errorf("a %s must have the version v1, not %q", kind.Kind, kind.Version)
+	}
+	object.SetResourceVersion("")
+	return nil
+}
+
+func (d *descriptorReader) addCRD(_ string, document []byte) error {
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	d.real.CRDs = append(d.real.CRDs, crd)
+	return decodeManifest(document, crd)
+}
+
+func (d *descriptorReader) addWebhooks(kind string, document []byte) error {
+	var configuration client.Object = &admissionv1.ValidatingWebhookConfiguration{}
+	if strings.HasPrefix(kind, "Mutating") {
+		configuration = &admissionv1.MutatingWebhookConfiguration{}
+	}
+	d.real.Webhooks = append(d.real.Webhooks, configuration)
+	return decodeManifest(document, configuration)
+}

@@ -1,0 +1,202 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vrepro/vrepro/internal/kube"
+)
+
+const (
+	// quietTime is how long the real processes must have been idle for the clock to jump.
+	quietTime = 200 * time.Millisecond
+	// noiseLimit is the longest wait for that. It shrinks for a process that is never quiet.
+	noiseLimit = 16 * time.Second
+	pollTime   = 25 * time.Millisecond
+
+	shortestJump = 5 * time.Second
+	longestJump  = 5 * time.Minute
+)
+
+// pacer moves the clock of a world that has real processes. The clock follows the wall clock while they work, and
+// jumps while they are quiet. Each jump is published, which ages the objects that they see and wakes them up.
+type pacer struct {
+	world *World
+	hosts []*realHost
+	// changedAt is when an outsider last changed an object, and writes counts the changes of all others.
+	changedAt time.Time
+	writes    int
+	// active is when something last happened, and events is how long the timeline was then.
+	active time.Time
+	events int
+	// noisy counts the waits in a row that ended without quiet.
+	noisy int
+}
+
+func newPacer(w *World) *pacer {
+	p := &pacer{world: w}
+	for _, cluster := range w.site.Clusters() {
+		cluster.Mirror.Observe(func(change kube.Change) {
+			switch kind := change.Latest().Kind().Kind; {
+			case kind == "Event" || kind == "Lease":
+			case change.Actor == "":
+				p.changedAt = w.Now()
+			default:
+				p.writes++
+			}
+		})
+	}
+	return p
+}
+
+func (p *pacer) hostOf(program *program) *realHost {
+	if i := slices.IndexFunc(p.hosts, func(h *realHost) bool { return h.program == program }); i >= 0 {
+		return p.hosts[i]
+	}
+	return nil
+}
+
+// longest returns the most that any process asks for.
+func (p *pacer) longest(asked func(Real) time.Duration) (most time.Duration) {
+	for _, h := range p.hosts {
+		most = max(most, asked(h.real))
+	}
+	return most
+}
+
+// advance is AdvanceUntil. Only a quiet world decides done, because a process may have yet to react.
+func (p *pacer) advance(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
+	w, began := p.world, time.Now()
+	start := w.Now()
+	// A process's own timers need wall time.
+	floor := p.longest(func(r Real) time.Duration { return min(limit/r.speed(), r.patience()) })
+	p.changedAt = start
+	for {
+		share := min(1, float64(w.Now().Sub(start))/float64(max(1, limit)))
+		if err := p.awaitQuiet(ctx, began.Add(time.Duration(share*float64(floor)))); err != nil {
+			return false, err
+		}
+		if done() {
+			return true, nil
+		}
+		elapsed, idle := w.Now().Sub(start), w.Now().Sub(p.changedAt)
+		if elapsed >= limit {
+			return false, nil
+		}
+		// Both grow with the wait, so that hours pass in few jumps even if something keeps being rewritten.
+		most := min(max(shortestJump, idle/2, elapsed/25), longestJump, limit-elapsed)
+		if err := p.jump(ctx, max(idle/10, elapsed/50), most, done); err != nil {
+			return false, err
+		}
+	}
+}
+
+// jump moves the clock by most. It stops sooner for done, or after least if a fake has written.
+func (p *pacer) jump(ctx context.Context, least, most time.Duration, done func() bool) error {
+	// Until the jump is published, a time that a process writes would be taken for an earlier one.
+	p.holdWrites(true)
+	defer p.holdWrites(false)
+	w, writes := p.world, p.writes
+	from := w.Now()
+	_, err := w.site.Run(ctx, most, func() bool {
+		w.checkInvariants()
+		moved := w.Now().Sub(from)
+		return moved > 0 && (done() || p.writes > writes && moved >= least)
+	})
+	if err != nil || time.Until(w.Now().Add(w.site.Offset())) < time.Second {
+		return err
+	}
+	err = w.site.Publish(ctx)
+	p.active = time.Now()
+	return err
+}
+
+func (p *pacer) holdWrites(hold bool) {
+	for _, h := range p.hosts {
+		for _, link := range h.links {
+			link.HoldWrites(hold)
+		}
+	}
+}
+
+// follow brings the clock up to the wall clock.
+func (p *pacer) follow(ctx context.Context) error {
+	w := p.world
+	_, err := w.site.Run(ctx, time.Since(w.Now().Add(w.site.Offset())), func() bool {
+		w.checkInvariants()
+		return false
+	})
+	for _, h := range p.hosts {
+		if err == nil && h.failure != nil {
+			err = fmt.Errorf("the real %s, %s, cannot run: %w", h.program.Name, h.real.Command, h.failure)
+		}
+	}
+	return err
+}
+
+// awaitQuiet follows the wall clock until every process is ready and quiet, and at least until a time.
+func (p *pacer) awaitQuiet(ctx context.Context, until time.Time) error {
+	limit := max(time.Second, noiseLimit>>p.noisy)
+	for since := time.Now(); ; time.Sleep(pollTime) {
+		if err := p.follow(ctx); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(p.hosts, func(h *realHost) bool { return h.starting(ctx) }) {
+			since = time.Now()
+			continue
+		}
+		switch quiet := p.quiet(ctx); {
+		case time.Now().Before(until):
+		case quiet:
+			p.noisy = 0
+			return nil
+		case time.Since(since) > limit:
+			p.noisy++
+			return nil
+		}
+	}
+}
+
+func (p *pacer) quiet(ctx context.Context) bool {
+	if events := len(p.world.timeline.events); events != p.events {
+		p.events, p.active = events, latest(p.active, time.Now())
+	}
+	for _, h := range p.hosts {
+		p.active = latest(p.active, h.lastActive())
+	}
+	return time.Since(p.active) >= quietTime &&
+		!slices.ContainsFunc(p.hosts, func(h *realHost) bool { return h.life != nil && h.real.busy != nil && h.real.busy(ctx, h) })
+}
+
+// Await is AdvanceUntil for something that is expected to happen. In a world with real processes, it allows them
+// their Patience on the wall clock after the limit.
+func (w *World) Await(ctx context.Context, limit time.Duration, done func() bool) (reached bool, err error) {
+	if reached, err = w.AdvanceUntil(ctx, limit, done); reached || err != nil || w.pacer == nil {
+		return reached, err
+	}
+	for end := time.Now().Add(w.pacer.longest(Real.patience)); !reached && err == nil && time.Now().Before(end); {
+		time.Sleep(pollTime)
+		reached, err = w.AdvanceUntil(ctx, 0, done)
+	}
+	return reached, err
+}
+
+// AwaitUndisturbed is Await for something that a real process does on a timer of its own. The clock does not jump,
+// so nothing wakes the process. It waits for the limit as Speed shortens it, and then for Patience.
+func (w *World) AwaitUndisturbed(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
+	if w.pacer == nil {
+		return w.AdvanceUntil(ctx, limit, done)
+	}
+	end := time.Now().Add(w.pacer.longest(func(r Real) time.Duration { return limit/r.speed() + r.patience() }))
+	for ; w.failure == nil; time.Sleep(pollTime) {
+		if w.failure = w.pacer.follow(ctx); w.failure != nil {
+			break
+		}
+		if reached := done(); reached || time.Now().After(end) {
+			return reached, nil
+		}
+	}
+	return false, w.failure
+}
