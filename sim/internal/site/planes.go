@@ -92,13 +92,14 @@ func WebhookOwner(name string) string {
 // webhooks lists the admission webhooks under their upstream names.
 func webhooks() []controlplane.Webhook {
 	const core, bootstrap, controlPlane = "cluster.x-k8s.io", "bootstrap.cluster.x-k8s.io", "controlplane.cluster.x-k8s.io"
+	const ipam = "ipam.cluster.x-k8s.io"
 	rule := func(version schema.GroupVersion, resource string, more ...admissionv1.OperationType) admissionv1.RuleWithOperations {
 		return admissionv1.RuleWithOperations{
 			Operations: append([]admissionv1.OperationType{admissionv1.Create, admissionv1.Update}, more...),
 			Rule:       admissionv1.Rule{APIGroups: []string{version.Group}, APIVersions: []string{version.Version}, Resources: []string{resource}},
 		}
 	}
-	owners := map[string]string{core: "capi", bootstrap: "capi-kubeadm-bootstrap", controlPlane: "capi-kubeadm-control-plane"}
+	owners := map[string]string{core: "capi", ipam: "capi", bootstrap: "capi-kubeadm-bootstrap", controlPlane: "capi-kubeadm-control-plane"}
 	all := []controlplane.Webhook{{
 		Owner: "vmware-system-vmop", Name: component.VirtualMachineWebhookName, Path: component.VirtualMachineWebhookPath,
 		Rule: rule(vmop.GroupVersion, "virtualmachines"),
@@ -114,6 +115,8 @@ func webhooks() []controlplane.Webhook {
 		{core, "machineset", "machinesets", true, nil},
 		{core, "machinedeployment", "machinedeployments", true, nil},
 		{core, "machinehealthcheck", "machinehealthchecks", true, nil},
+		{ipam, "ipaddress", "ipaddresses", false, []admissionv1.OperationType{admissionv1.Delete}},
+		{ipam, "ipaddressclaim", "ipaddressclaims", false, []admissionv1.OperationType{admissionv1.Delete}},
 		{bootstrap, "kubeadmconfig", "kubeadmconfigs", false, nil},
 		{bootstrap, "kubeadmconfigtemplate", "kubeadmconfigtemplates", true, nil},
 		{controlPlane, "kubeadmcontrolplane", "kubeadmcontrolplanes", true, nil},
@@ -149,6 +152,8 @@ func mountClusterAPI(plane *controlplane.Plane) error {
 		&coreadmission.MachineSet{},
 		&coreadmission.MachineDeployment{},
 		&coreadmission.MachineHealthCheck{},
+		&coreadmission.IPAddress{Client: plane.Client},
+		&coreadmission.IPAddressClaim{},
 		&bootstrapadmission.KubeadmConfig{},
 		&bootstrapadmission.KubeadmConfigTemplate{},
 		&controlplaneadmission.KubeadmControlPlane{},
