@@ -6,19 +6,33 @@
 # and, in each namespace where a controller runs, such as capv-system:
 #
 #   kubectl create rolebinding vrepro-log-reader -n NAMESPACE --clusterrole vrepro-log-reader --user NAME
+#
+# A rules file that names other kinds needs "list" on those too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: vrepro-reader
 rules:
 - apiGroups: [""]
-  resources: [nodes, persistentvolumes, pods]
+  resources: [events, nodes, persistentvolumeclaims, persistentvolumes, pods]
   verbs: [list]
 - apiGroups: [apps]
   resources: [daemonsets, deployments, statefulsets]
   verbs: [list]
 - apiGroups: [storage.k8s.io]
-  resources: [volumeattachments]
+  resources: [csinodes, volumeattachments]
+  verbs: [list]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  verbs: [list]
+- apiGroups: [ipam.cluster.x-k8s.io]
+  resources: [globalinclusterippools, inclusterippools, ipaddressclaims, ipaddresses]
+  verbs: [list]
+- apiGroups: [cns.vmware.com]
+  resources: [cnsnodevmattachments]
   verbs: [list]
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters, machinedeployments, machinehealthchecks, machines, machinesets]
@@ -30,10 +44,10 @@ rules:
   resources: [kubeadmconfigs, kubeadmconfigtemplates]
   verbs: [list]
 - apiGroups: [infrastructure.cluster.x-k8s.io]
-  resources: [vsphereclusters, vspheremachines, vspherevms]
+  resources: [vsphereclusters, vspheremachines, vspheremachinetemplates, vspherevms]
   verbs: [list]
 - apiGroups: [vmware.infrastructure.cluster.x-k8s.io]
-  resources: [vspheremachines]
+  resources: [vsphereclusters, vspheremachines, vspheremachinetemplates]
   verbs: [list]
 - apiGroups: [vmoperator.vmware.com]
   resources:

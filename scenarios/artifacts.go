@@ -13,6 +13,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"sigs.k8s.io/yaml"
 
+	"github.com/vrepro/vrepro/scenarios/internal/format"
 	"github.com/vrepro/vrepro/scenarios/internal/play"
 	"github.com/vrepro/vrepro/sim"
 )
@@ -53,7 +54,10 @@ func (s *Scenario) saveArtifacts(result Result, world *sim.World, player *play.P
 		FormatVersion int `json:"formatVersion"`
 		Result
 	}{artifactsVersion, result})
-	a.file("scenario.yaml").Write(s.source)
+	a.file(format.SavedScenario).Write(s.source)
+	for _, own := range s.rules {
+		a.file(format.SavedRules).Write(own.Content())
+	}
 	a.file("goroutines.txt").WriteString(world.Goroutines())
 	a.file("scripts.log").Write(player.Output)
 	a.addTimeline(world)
@@ -117,7 +121,7 @@ func (a *artifacts) write(dir string) error {
 			return fmt.Errorf("%s holds files that are not a run's artifacts; choose another directory", dir)
 		}
 	}
-	for _, stale := range []string{"backups", "guests", "logs", "objects"} {
+	for _, stale := range []string{"backups", "guests", "logs", "objects", format.SavedRules} {
 		if err := os.RemoveAll(filepath.Join(dir, stale)); err != nil {
 			return err
 		}

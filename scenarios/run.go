@@ -62,10 +62,11 @@ func (s *Scenario) Open(ctx context.Context, pool *sim.Pool, arm string, options
 	if session.World, err = pool.NewWorld(ctx, session.run.World, options.Seed); err != nil {
 		return nil, fmt.Errorf("%s/%s: %w", s.Name, arm, err)
 	}
-	if session.player, err = play.New(session.World, s.parsed.Detector, labenv.Tools{Kubectl: pool.Kubectl(), Govc: options.Govc}); err != nil {
+	if session.player, err = play.New(session.World, s.Detector, labenv.Tools{Kubectl: pool.Kubectl(), Govc: options.Govc}); err != nil {
 		session.World.Close()
 		return nil, err
 	}
+	session.player.Rules = s.rules
 	return session, nil
 }
 
@@ -134,7 +135,7 @@ func (s *Session) account(file string, failure *play.Failure) *Failure {
 	if failure.Step != nil {
 		where = fmt.Sprintf("%s:%d", failure.Step.File, failure.Step.Line)
 	}
-	return &Failure{Where: where, Expected: failure.Expected, Found: failure.Found, Timeline: lastEvents(s.World)}
+	return &Failure{Where: where, Expected: failure.Expected, Found: failure.Found, Timeline: lastEvents(s.World), AtEnd: failure.Step == nil}
 }
 
 // lastEvents leaves out the successful vCenter calls, which would crowd out the rest.
@@ -156,11 +157,12 @@ func timelineLine(world *sim.World, event sim.Event) string {
 	return fmt.Sprintf("%10s %s", "+"+event.At.Sub(world.Started()).Round(time.Second).String(), event)
 }
 
-// Detect runs every detector on a world, which it reads as an outsider would.
-func Detect(ctx context.Context, world *sim.World) (detect.Report, error) {
-	evidence, err := play.Collect(ctx, world)
-	if err != nil {
-		return detect.Report{}, err
-	}
-	return detect.Run(evidence), nil
+// Detect runs every built-in detector and the caller's own on a world, which it reads as an outsider would.
+func Detect(ctx context.Context, world *sim.World, own ...*detect.Rules) (detect.Report, error) {
+	return play.Detect(ctx, world, own...)
+}
+
+// Detect runs every detector on the session's world, the scenario's own included.
+func (s *Session) Detect(ctx context.Context) (detect.Report, error) {
+	return Detect(ctx, s.World, s.scenario.rules...)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
+	"github.com/vrepro/vrepro/tools/detect"
 )
 
 //go:generate go run ./internal/genschema scenario.schema.json
@@ -46,11 +47,13 @@ type Params map[string]string
 type Scenario struct {
 	Name  string `json:"name"`
 	Title string `json:"title"`
-	// Detector names the detector and fix that it proves, if it has them.
+	// Detector names the detector and fix that it proves, if it has them. It is a name even if the file gives a path.
 	Detector string `json:"detector"`
 	// Trigger and Symptoms tell its story.
 	Trigger  string `json:"trigger"`
 	Symptoms string `json:"symptoms"`
+	// Repair is the workaround that its repair arm plays.
+	Repair string `json:"repair"`
 	// Try are commands that show the symptoms in a lab.
 	Try  []string `json:"try"`
 	Arms []Arm    `json:"arms"`
@@ -61,6 +64,8 @@ type Scenario struct {
 	source  []byte
 	params  Params
 	parsed  *format.Scenario
+	// rules has its own detector, if it has one.
+	rules []*detect.Rules
 }
 
 // Arm is one run from a scenario's healthy world.
@@ -70,6 +75,8 @@ type Arm struct {
 	Kind string `json:"kind"`
 	// RunsScripts says that it has script steps, which run commands on this machine.
 	RunsScripts bool `json:"runsScripts"`
+	// Expects holds the verdicts that detectors must give at its end. All others must be quiet.
+	Expects map[string]detect.Verdict `json:"expects"`
 }
 
 const maxFileSize = 1 << 20
@@ -105,7 +112,7 @@ func Load(nameOrFile string, params Params) (*Scenario, error) {
 	return Parse(nameOrFile, data, params)
 }
 
-// Parse is Load for a file's content. The name appears in errors.
+// Parse is Load for a file's content. The name appears in errors, and a detector's rules file is looked for beside it.
 func Parse(name string, data []byte, params Params) (*Scenario, error) {
 	parsed, err := format.Parse(name, data, params)
 	if err != nil {
@@ -114,11 +121,24 @@ func Parse(name string, data []byte, params Params) (*Scenario, error) {
 	s := &Scenario{
 		Name: parsed.Name, Title: parsed.Title, Detector: parsed.Detector,
 		Trigger: strings.TrimSpace(parsed.Story.Trigger), Symptoms: strings.TrimSpace(parsed.Story.Symptoms),
+		Repair: strings.TrimSpace(parsed.Story.Repair),
 		Try:    append([]string{}, parsed.Story.Try...),
 		origin: name, source: data, params: maps.Clone(params), parsed: parsed,
 	}
+	if s.rules, err = parsed.OwnRules(name); err != nil {
+		return nil, err
+	} else if len(s.rules) > 0 {
+		s.Detector = s.rules[0].Name()
+	}
 	for _, run := range parsed.Runs {
-		s.Arms = append(s.Arms, Arm{Name: run.Name, Kind: run.Kind, RunsScripts: hasScript(run.Steps)})
+		arm := Arm{Name: run.Name, Kind: run.Kind, RunsScripts: hasScript(run.Steps), Expects: map[string]detect.Verdict{}}
+		for _, other := range run.Also {
+			arm.Expects[other] = detect.Found
+		}
+		if s.Detector != "" {
+			arm.Expects[s.Detector] = run.WantedVerdict()
+		}
+		s.Arms = append(s.Arms, arm)
 	}
 	return s, nil
 }

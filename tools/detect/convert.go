@@ -7,6 +7,8 @@ import (
 	"github.com/vrepro/vrepro/internal/shell"
 	"github.com/vrepro/vrepro/tools/internal/diagnose"
 	"github.com/vrepro/vrepro/tools/internal/printable"
+	"github.com/vrepro/vrepro/tools/internal/rules"
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
 const longestQuote = 2000
@@ -38,8 +40,20 @@ func newResult(name string, finding diagnose.Finding, versionsIn func(cluster st
 	return result
 }
 
+func newRulesResult(file *rules.File, finding diagnose.Finding, site *snapshot.Snapshot) Result {
+	result := newResult(file.Name, finding, func(cluster string) diagnose.Versions { return file.Versions(site, cluster) })
+	result.Summary = printable.Excerpt(finding.Summary, longestQuote)
+	if result.Verdict == Found || result.Verdict == Suspected {
+		result.Cause, result.Source = printable.Line(file.Cause), printable.Line(file.Source)
+		result.Workaround = printable.Line(finding.Workaround)
+	}
+	return result
+}
+
 func next(name string, finding diagnose.Finding) string {
 	switch {
+	case finding.Workaround != "" && finding.Verdict != diagnose.Suspected:
+		return finding.Workaround
 	case finding.Verdict == diagnose.Found:
 		words := []string{"vrepro", "fix", name}
 		if finding.Cluster != "" {

@@ -41,10 +41,14 @@ type Result struct {
 	Evidence []Quote  `json:"evidence"`
 	// Missing lists what was needed and not collected.
 	Missing []string `json:"missing"`
-	// Next is the command to run next.
+	// Next is the command to run next, or the Workaround of a found incident that has no fix.
 	Next string `json:"next"`
 	// NextNote explains the placeholders in Next.
 	NextNote string `json:"nextNote,omitempty"`
+	// Cause, Workaround and Source come from a rules file, if its incident is found or suspected.
+	Cause      string `json:"cause,omitempty"`
+	Workaround string `json:"workaround,omitempty"`
+	Source     string `json:"source,omitempty"`
 	// Versions is nil unless the incident is found or suspected.
 	Versions *Versions `json:"versions,omitempty"`
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
 // Access says how to reach a live site. Any part may be absent.
@@ -17,7 +19,26 @@ type Access struct {
 	Workloads []WorkloadAccess
 	VCenter   *VCenterAccess
 	// Now, if set, takes the place of the clock.
-	Now time.Time
+	Now    time.Time
+	Extras Extras
+}
+
+// Extras are what rules files need besides the usual evidence. detect.ExtrasFor returns them.
+type Extras struct {
+	// Kinds are written as "Certificate.cert-manager.io". Secrets are never read.
+	Kinds []string
+	// Logs are the beginnings of pods' names, up to a hyphen.
+	Logs []string
+}
+
+func (e Extras) parsed() (extras snapshot.Extras) {
+	for _, kind := range e.Kinds {
+		extras.Kinds = append(extras.Kinds, snapshot.ParseKind(kind))
+	}
+	for _, log := range e.Logs {
+		extras.Logs = append(extras.Logs, snapshot.Controller(log))
+	}
+	return extras
 }
 
 // WorkloadAccess reaches one workload cluster.

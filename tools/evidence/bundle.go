@@ -25,3 +25,6 @@ func WriteBundle(ctx context.Context, access Access, w io.Writer) (*Evidence, er
 	}
 	return (*Evidence)(snapshot.Seal(site)), nil
 }
+
+// WriteScript writes a POSIX shell script that gathers a bundle's files with kubectl and govc.
+func WriteScript(w io.Writer, extras Extras) error { return bundle.WriteScript(w, extras.parsed()) }

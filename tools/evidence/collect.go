@@ -41,7 +41,7 @@ func collect(ctx context.Context, access Access, recorderOf func(*snapshot.Kube)
 	}
 	var reads []func() error
 	if access.Management != nil {
-		site.Management.Name, site.Management.Namespace = "management", access.Namespace
+		site.Management = snapshot.Kube{Name: "management", Namespace: access.Namespace, Extras: access.Extras.parsed()}
 		recorder := recorderOf(&site.Management)
 		reads = append(reads, func() error { return readKube(ctx, access.Management, &site.Management, recorder, site.Now) })
 	}
@@ -49,15 +49,24 @@ func collect(ctx context.Context, access Access, recorderOf func(*snapshot.Kube)
 		if workload.Config == nil {
 			return nil, fmt.Errorf("collect evidence: workload cluster %d (%q) has no Config", i+1, workload.Cluster)
 		}
-		view := &snapshot.Kube{Name: workload.Cluster}
+		view := &snapshot.Kube{Name: workload.Cluster, Extras: access.Extras.parsed()}
 		site.Workloads = append(site.Workloads, view)
 		recorder := recorderOf(view)
 		reads = append(reads, func() error { return readKube(ctx, workload.Config, view, recorder, site.Now) })
 	}
+	var vCenter *live.VCenter
 	if access.VCenter != nil {
-		reads = append(reads, func() error { return readVCenter(ctx, access.VCenter, &site.VCenter) })
+		reads = append(reads, func() (err error) {
+			vCenter, err = readVCenter(ctx, access.VCenter, &site.VCenter)
+			return err
+		})
 	}
-	if err := errors.Join(atLeastOne(reads), ctx.Err()); err != nil {
+	err := atLeastOne(reads)
+	if vCenter != nil {
+		site.VCenter.Volumes = vCenter.ReadVolumes(ctx, site)
+		vCenter.Close(ctx)
+	}
+	if err := errors.Join(err, ctx.Err()); err != nil {
 		return nil, fmt.Errorf("collect evidence: %w", err)
 	}
 	nameWorkloads(site)
@@ -105,23 +114,29 @@ func doubtEmptyNamespace(view *snapshot.Kube) {
 		return
 	}
 	for _, shelf := range view.Shelves() {
-		if !shelf.Kind.BuiltIn() && shelf.State().Collected {
+		if shelf.Kind.Managing() && shelf.State().Collected {
 			shelf.Close(fmt.Errorf("namespace %s holds no cluster", view.Namespace))
 		}
 	}
 }
 
-func readVCenter(ctx context.Context, access *VCenterAccess, view *snapshot.VCenter) error {
+// readVCenter leaves the session open, for the lookups that depend on what the clusters hold.
+func readVCenter(ctx context.Context, access *VCenterAccess, view *snapshot.VCenter) (*live.VCenter, error) {
 	client, err := live.DialVCenter(ctx, (*live.VCenterAccess)(access))
 	if err != nil {
 		view.VMs.Close(err)
 		view.Tasks.Close(err)
 		view.Libraries.Close(err)
-		return err
+		view.Templates.Close(err)
+		view.Volumes.Close(err)
+		view.Sessions.Problem, view.Certificate.Problem = view.VMs.Problem, view.VMs.Problem
+		if refused, ok := errors.AsType[live.LoginError](err); ok && refused.Certificate.Collected {
+			view.Certificate = refused.Certificate
+		}
+		return nil, err
 	}
-	defer client.Close(ctx)
 	*view = client.Read(ctx)
-	return nil
+	return client, nil
 }
 
 func nameWorkloads(site *snapshot.Snapshot) {

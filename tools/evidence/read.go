@@ -15,7 +15,8 @@ type ReadOptions struct {
 	// Stdin is what the path "-" reads.
 	Stdin io.Reader
 	// Now, if set, takes the place of the time that the evidence shows.
-	Now time.Time
+	Now    time.Time
+	Extras Extras
 }
 
 // Read reads files, folders and archives, going by their content. It writes nothing to disk.
@@ -25,7 +26,7 @@ func Read(ctx context.Context, paths []string, options ReadOptions) (*Evidence, 
 	if len(paths) == 0 {
 		return nil, errors.New("no path was given")
 	}
-	site, err := assemble.Read(ctx, paths, options.Stdin, options.Now)
+	site, err := assemble.Read(ctx, paths, options.Stdin, options.Now, options.Extras.parsed())
 	if err != nil {
 		return nil, err
 	}

@@ -74,6 +74,10 @@ func (e *Evidence) Summary() Summary {
 	summary.VCenter = addPart([]Part{}, "virtual machines", vCenter.VMs.State())
 	summary.VCenter = addPart(summary.VCenter, "tasks", vCenter.Tasks.State())
 	summary.VCenter = addPart(summary.VCenter, "content libraries", vCenter.Libraries.State())
+	summary.VCenter = addPart(summary.VCenter, "templates", vCenter.Templates.State())
+	summary.VCenter = addPart(summary.VCenter, "volumes' disks", vCenter.Volumes.State())
+	sessions := vCenter.Sessions
+	summary.VCenter = addPart(summary.VCenter, "sessions", snapshot.State{Count: sessions.Value, Collected: sessions.Collected, Problem: sessions.Problem})
 	if problem := vCenter.VMs.Problem; problem != "" {
 		summary.Warnings = append(summary.Warnings, "vCenter's virtual machines are not complete: "+problem)
 	}

@@ -20,7 +20,8 @@ type Document struct {
 	Title string `json:"title,omitempty"`
 	// Source credits the report that the scenario reproduces.
 	Source string `json:"source,omitempty"`
-	// Detector names the detector and the fix that the arms prove.
+	// Detector names the detector and the fix that the arms prove. It may be the path of a rules file, relative to
+	// the scenario.
 	Detector string `json:"detector,omitempty"`
 	Story    Story  `json:"story,omitempty"`
 	// Params are substituted wherever $(name) appears.
@@ -35,6 +36,8 @@ type Document struct {
 type Story struct {
 	Trigger  string `json:"trigger,omitempty"`
 	Symptoms string `json:"symptoms,omitempty"`
+	// Repair is the workaround that the repair arm plays, in one sentence.
+	Repair string `json:"repair,omitempty"`
 	// Try are the commands that `vrepro up` suggests.
 	Try []string `json:"try,omitempty"`
 }
@@ -62,6 +65,8 @@ type Arm struct {
 	Steps  []Step           `json:"steps"`
 	// Verdict replaces "found" for a wrong fix that trades the incident for another failure.
 	Verdict detect.Verdict `json:"verdict,omitempty" jsonschema:"enum=found,enum=suspected,enum=clear,enum=unknown"`
+	// Also are other detectors that must say found at the end. The rest must be quiet.
+	Also []string `json:"also,omitempty"`
 	// Breaks are the invariants that must break. No other may.
 	Breaks []sim.Invariant `json:"breaks,omitempty"`
 }

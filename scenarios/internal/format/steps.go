@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"reflect"
 	"time"
-
-	"github.com/vrepro/vrepro/tools/detect"
 )
 
 // Duration is virtual time, such as 90s, 10m or 2h30m.
@@ -100,13 +98,6 @@ type AwaitCall struct {
 	// Method is the vSphere method, such as CurrentTime.
 	Method string   `json:"method"`
 	Within Duration `json:"within"`
-}
-
-// Detect is what the scenario's detector must report.
-type Detect struct {
-	Verdict detect.Verdict `json:"verdict" jsonschema:"enum=found,enum=suspected,enum=clear,enum=unknown"`
-	// Risk is whether it must list a risk. The default is not to check.
-	Risk *bool `json:"risk,omitempty"`
 }
 
 // Fix holds the choices that a fix leaves to its user.

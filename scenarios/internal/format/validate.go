@@ -23,15 +23,15 @@ type validator struct {
 	*report
 	Document
 	cel *expr.Env
+	// ownDetector is the name in the scenario's rules file, if it has one.
+	ownDetector string
 }
 
 // validate returns the names of the variables that steps remember.
 func (r *report) validate(document Document) (remembered []string) {
 	v := &validator{report: r, Document: document}
 	v.name("name", v.Name)
-	if v.Detector != "" {
-		v.check("detector", suggest.Check("detector", v.Detector, detect.Names()))
-	}
+	v.detector()
 	worldErrors := sim.Validate(v.World)
 	for _, err := range worldErrors {
 		v.check("world."+err.Field, errors.New(err.Detail))
@@ -81,6 +81,7 @@ func (v *validator) steps(lists map[string][]Step, remembered []string) []string
 		return nil
 	}
 	each(v.step)
+	each(v.detectorStep)
 	return remembered
 }
 
@@ -102,6 +103,7 @@ func (v *validator) arms() {
 			v.verdict(path+".verdict", arm.Verdict)
 			v.require(path+".verdict", arm.Kind == WrongFix, "only a wrong-fix arm chooses its verdict")
 		}
+		v.also(path+".also", arm.Also)
 		for j, invariant := range arm.Breaks {
 			v.check(fmt.Sprintf("%s.breaks[%d]", path, j), suggest.Check("invariant", invariant, sim.Invariants()))
 		}

@@ -9,11 +9,12 @@ import (
 	"github.com/vrepro/vrepro/scenarios/internal/format"
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/detect"
+	"github.com/vrepro/vrepro/tools/evidence"
 )
 
 // judge makes the checks that end every arm.
 func (p *Player) judge(ctx context.Context, arm format.Arm) error {
-	if err := p.detect(ctx, format.Detect{Verdict: arm.WantedVerdict()}); err != nil {
+	if err := p.detect(ctx, format.Detect{Verdict: arm.WantedVerdict(), Also: arm.Also}); err != nil {
 		return err
 	}
 	violations := p.world.Violations()
@@ -33,17 +34,36 @@ func (p *Player) judge(ctx context.Context, arm format.Arm) error {
 	return nil
 }
 
-// detect checks the scenario's detector, and that all others are quiet.
-func (p *Player) detect(ctx context.Context, wanted format.Detect) error {
-	evidence, err := Collect(ctx, p.world)
+// Detect publishes virtual time, reads the world as if it were a customer's, and runs every detector.
+func Detect(ctx context.Context, world *sim.World, own ...*detect.Rules) (detect.Report, error) {
+	a, err := access(world)
 	if err != nil {
+		return detect.Report{}, err
+	}
+	if _, err := world.Publish(ctx); err != nil {
+		return detect.Report{}, err
+	}
+	a.Extras = detect.ExtrasFor(own...)
+	collected, err := evidence.Collect(ctx, a)
+	if err != nil {
+		return detect.Report{}, err
+	}
+	return detect.Run(collected, own...), nil
+}
+
+// detect checks the scenario's detector and those that must also find something, and that all others are quiet.
+func (p *Player) detect(ctx context.Context, wanted format.Detect) (err error) {
+	if p.Report, err = Detect(ctx, p.world, p.Rules...); err != nil {
 		return err
 	}
-	p.Report = detect.Run(evidence)
-	for _, name := range detect.Names() {
+	for _, name := range detect.Names(p.Rules...) {
 		switch verdict := p.Report.Verdict(name); {
 		case name == p.detector && verdict != wanted.Verdict:
 			return &Failure{Expected: fmt.Sprintf("the detector %s to say %s", name, wanted.Verdict), Found: p.said(name)}
+		case slices.Contains(wanted.Also, name):
+			if verdict != detect.Found {
+				return &Failure{Expected: fmt.Sprintf("the detector %s to say found too", name), Found: p.said(name)}
+			}
 		case name != p.detector && (verdict == detect.Found || verdict == detect.Suspected):
 			return &Failure{Expected: fmt.Sprintf("the detector %s to be quiet", name), Found: p.said(name)}
 		}
@@ -60,6 +80,9 @@ func (p *Player) said(detector string) string {
 	for _, result := range p.Report.Results {
 		if result.Detector == detector {
 			lines = append(lines, fmt.Sprintf("%s: %s", result.Verdict, result.Summary))
+			for _, missing := range result.Missing {
+				lines = append(lines, "missing: "+missing)
+			}
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -30,6 +30,8 @@ var errNoAction = errors.New("the step has no action")
 
 // Player plays one arm.
 type Player struct {
+	// Rules are the scenario's own detector, if it has one.
+	Rules []*detect.Rules
 	// Report is the detectors' latest.
 	Report detect.Report
 	// Repair describes the steps that the fix has taken.

@@ -27,6 +27,7 @@ const otherKinds = "objects of other kinds"
 type file struct {
 	path string
 	place
+	extras snapshot.Extras
 	document.Content
 	manifest *bundle.Manifest
 	// logs are the parts of its text that are one controller's log. The rest stays in Text.
@@ -37,14 +38,15 @@ type file struct {
 
 type reader struct {
 	kinds   document.Kinds
+	extras  snapshot.Extras
 	parsers *errgroup.Group
 	files   []*file
 	site    *snapshot.Snapshot
 }
 
 // Read reads the paths. A zero now is taken from the evidence.
-func Read(ctx context.Context, paths []string, stdin io.Reader, now time.Time) (*snapshot.Snapshot, error) {
-	r := &reader{kinds: snapshot.Kinds(), site: &snapshot.Snapshot{Reading: snapshot.Reading{Skipped: map[string][]string{}}}}
+func Read(ctx context.Context, paths []string, stdin io.Reader, now time.Time, extras snapshot.Extras) (*snapshot.Snapshot, error) {
+	r := &reader{kinds: extras.AllKinds(), extras: extras, site: &snapshot.Snapshot{Reading: snapshot.Reading{Skipped: map[string][]string{}}}}
 	r.parsers, ctx = errgroup.WithContext(ctx)
 	r.parsers.SetLimit(min(runtime.GOMAXPROCS(0), 4))
 	walked := unpack.Walk(ctx, paths, stdin, unpack.DefaultLimits(), r)
@@ -68,7 +70,7 @@ func Read(ctx context.Context, paths []string, stdin io.Reader, now time.Time) (
 }
 
 func (r *reader) Wants(path string) bool {
-	reason := reasonToSkip(path)
+	reason := r.reasonToSkip(path)
 	if reason != "" {
 		r.Skipped(path, reason)
 	}
@@ -84,7 +86,7 @@ func (r *reader) Broken(path string, err error) {
 }
 
 func (r *reader) Text(path string, data []byte) error {
-	f := &file{path: path}
+	f := &file{path: path, extras: r.extras}
 	r.files = append(r.files, f)
 	r.parsers.Go(func() error {
 		if err := f.parse(plaintext.Decode(data), r.kinds); err != nil {

@@ -14,6 +14,8 @@ import (
 	"unicode"
 
 	"github.com/ulikunitz/xz"
+
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
 const (
@@ -37,7 +39,7 @@ kind: List
 
 // survive checks that any input gives an error or a snapshot, and nothing that would upset a terminal.
 func survive(t *testing.T, content string) {
-	site, err := Read(t.Context(), []string{"-"}, strings.NewReader(content), time.Time{})
+	site, err := Read(t.Context(), []string{"-"}, strings.NewReader(content), time.Time{}, snapshot.Extras{})
 	printed := fmt.Sprint(err)
 	if err == nil {
 		printed = fmt.Sprint(*site)

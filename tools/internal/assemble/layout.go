@@ -82,9 +82,10 @@ func locate(file string) place {
 }
 
 // reasonToSkip is empty unless the path alone shows that the file is of no use.
-func reasonToSkip(file string) string {
+func (r *reader) reasonToSkip(file string) string {
 	at, base := locate(file), path.Base(file)
-	_, known := at.controller()
+	known := len(at.controllers(r.extras)) > 0
+	_, wanted := r.kinds.Named(at.kind)
 	switch {
 	case at.pod != "" && !known || strings.Contains(file, "/host_service_logs/") || strings.Contains(file, "/audit_logs/") ||
 		strings.Contains(file, "/machines/") && (base == "pod-logs.tar.gz" || base == "containerd.log"):
@@ -93,7 +94,7 @@ func reasonToSkip(file string) string {
 		return "log of an earlier container"
 	case strings.EqualFold(strings.TrimSuffix(at.kind, "s"), "secret") || at.kind == "image-pull-secrets":
 		return "Secrets"
-	case at.kind == "configmaps" || at.kind == "customresourcedefinitions" || at.kind == "custom-resource-definitions":
+	case !wanted && (at.kind == "configmaps" || at.kind == "customresourcedefinitions" || at.kind == "custom-resource-definitions"):
 		return otherKinds
 	case base == "event-filter.html" || base == "metrics.txt" || strings.HasPrefix(base, "._") || strings.Contains(file, "/.git/"):
 		return "not evidence"

@@ -14,26 +14,30 @@ import (
 // logPart is one container's log.
 type logPart struct {
 	controller snapshot.Controller
-	// pod is empty if it is not known.
-	pod string
+	// pod and container are empty if they are not known.
+	pod, container string
 	document.Passage
 }
 
-func (p place) controller() (snapshot.Controller, bool) {
-	for _, controller := range snapshot.Controllers() {
-		if controller.Owns(p.pod) && (p.own || p.container == "" || controller.LogsIn(p.container)) {
-			return controller, true
-		}
+// controllers returns those whose log it is. An extra one may overlap another.
+func (p place) controllers(extras snapshot.Extras) []snapshot.Controller {
+	return slices.DeleteFunc(extras.AllLogs(), func(c snapshot.Controller) bool {
+		return !c.Owns(p.pod) || !p.own && p.container != "" && !c.LogsIn(p.container)
+	})
+}
+
+func (f *file) addLog(at place, passage document.Passage) {
+	for _, controller := range at.controllers(f.extras) {
+		f.logs = append(f.logs, logPart{controller, at.pod, at.container, passage})
 	}
-	return "", false
 }
 
 func (f *file) addPodLog(text string) {
 	passage := document.Passage{Line: 1, Text: text}
 	if strings.Contains(text, sectionStart) {
 		f.splitSections(passage)
-	} else if controller, ok := f.controller(); ok && (text != "" || f.own) {
-		f.logs = []logPart{{controller, f.pod, passage}}
+	} else if text != "" || f.own {
+		f.addLog(f.place, passage)
 	}
 }
 
@@ -47,8 +51,8 @@ func (f *file) splitSections(passage document.Passage) {
 	for text := range strings.SplitSeq(passage.Text, sectionStart) {
 		if match := section.FindStringSubmatch(text); match != nil {
 			body, _, _ := strings.Cut(text[len(match[0]):], "==== END logs for container ")
-			if controller, ok := (place{container: match[1], pod: match[2]}).controller(); ok && looksLikeLog(body) {
-				f.logs = append(f.logs, logPart{controller, match[2], document.Passage{Line: line + 1, Text: strings.Clone(body)}})
+			if at := (place{container: match[1], pod: match[2]}); len(at.controllers(f.extras)) > 0 && looksLikeLog(body) {
+				f.addLog(at, document.Passage{Line: line + 1, Text: strings.Clone(body)})
 			}
 		}
 		line += strings.Count(text, "\n")
@@ -65,7 +69,7 @@ func (f *file) findLogs() {
 		if !looksLikeLog(passage.Text) {
 			return false
 		}
-		controller, ok := controllerByName(f.path)
+		controller, ok := controllerByName(f.path, f.extras)
 		if !ok {
 			controller, ok = controllerByContent(passage.Text)
 		}
@@ -108,7 +112,11 @@ var signs = []struct {
 	phrases    []string
 }{
 	// These programs write much like the known ones.
-	{"", nameWord(`kube-apiserver|kubeadm|kcp|cabpk|kubelet|syncer|cloud-controller|cloud-provider|csi-node|manager-operator`), nil},
+	{"", nameWord(`kube-apiserver|kubelet|syncer|csi-node|manager-operator`), nil},
+	{snapshot.KCP, nameWord(`kcp|kubeadm-control-plane`), nil},
+	{snapshot.CABPK, nameWord(`cabpk|kubeadm-bootstrap`), nil},
+	{snapshot.CPI, nameWord(`cpi|cloud-controller|cloud-provider`), nil},
+	{"", nameWord(`kubeadm`), nil},
 	{snapshot.CAPV, nameWord(`capv`), []string{"capv-controller-manager", `controller="vsphere`, `"controller":"vsphere`, `"controller"="vsphere`,
 		"vspherevm_controller.go", "vspherecluster_reconciler.go", "vimmachine.go", "session.go"}},
 	{snapshot.VMOperator, nameWord(`vmop|vm-?operator`), []string{"vmware-system-vmop", "vmoperator-controller", `controller="virtualmachine`,
@@ -126,15 +134,24 @@ func nameWord(words string) *regexp.Regexp {
 }
 
 // controllerByName returns an empty controller for the log of some other program.
-func controllerByName(file string) (snapshot.Controller, bool) {
+func controllerByName(file string, extras snapshot.Extras) (snapshot.Controller, bool) {
 	name := strings.ToLower(path.Base(file))
+	stem := strings.TrimSuffix(name, path.Ext(name))
+	for _, controller := range extras.Logs {
+		if controller.Owns(stem) {
+			return controller, true
+		}
+	}
 	for _, sign := range signs {
 		if sign.name.MatchString(name) {
 			return sign.controller, true
 		}
 	}
 	// Collectors name a folder after the pod, and the file after the container.
-	return place{pod: path.Base(path.Dir(file)), container: strings.TrimSuffix(name, path.Ext(name))}.controller()
+	if found := (place{pod: path.Base(path.Dir(file)), container: stem}).controllers(extras); len(found) > 0 {
+		return found[0], true
+	}
+	return "", false
 }
 
 // controllerByContent wants a clear winner, because a paste may mix several logs.
@@ -159,8 +176,10 @@ func (c *cluster) fillLogs(clock *clock) {
 	failures := map[snapshot.Controller]error{}
 	seen := map[string]bool{}
 	for _, u := range c.units {
-		if controller, ok := u.file.controller(); ok && u.file.failure != "" {
-			failures[controller] = problem(u.file.failure)
+		if u.file.failure != "" {
+			for _, controller := range u.file.controllers(c.view.Extras) {
+				failures[controller] = problem(u.file.failure)
+			}
 		}
 		if part := u.log; part != nil && !seen[string(part.controller)+part.Text] {
 			seen[string(part.controller)+part.Text] = true
@@ -169,11 +188,11 @@ func (c *cluster) fillLogs(clock *clock) {
 			clock.noteLines(lines, &clock.newest)
 			log := c.view.Logs[part.controller]
 			log.Collected = true
-			log.Merge(lines, c.mayBeCut(u, lines))
+			log.Merge(snapshot.InContainer(part.container, lines), c.mayBeCut(u, lines))
 			c.view.Logs[part.controller] = log
 		}
 	}
-	for _, controller := range snapshot.Controllers() {
+	for _, controller := range c.view.Extras.AllLogs() {
 		err := failures[controller]
 		if c.recorded != nil && err == nil {
 			err = c.recorded.Logs[string(controller)].Err()

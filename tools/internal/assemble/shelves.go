@@ -16,7 +16,7 @@ import (
 func problem(message string) error { return errors.New(redact.Text(strings.TrimSpace(message))) }
 
 func (r *reader) fill(c *cluster, view *snapshot.Kube, clock *clock) {
-	c.view = view
+	c.view, view.Extras = view, r.extras
 	if c.recorded != nil {
 		view.Server, view.Namespace, view.Unreachable = c.recorded.Server, c.recorded.Namespace, c.recorded.Unreachable
 	}
@@ -34,6 +34,7 @@ func (r *reader) fill(c *cluster, view *snapshot.Kube, clock *clock) {
 			shelf.Close(err)
 		} else if seen {
 			shelf.Close(covered.check(c.neededNamespaces(shelf.Kind)))
+			view.Raw[shelf.Kind].Narrow = !shelf.Kind.Managing() && !covered.everywhere && len(covered.namespaces) == 1
 		}
 	}
 	c.fillLogs(clock)
@@ -184,10 +185,10 @@ func (u *unit) listsEverywhere(kind snapshot.Kind, namespaces []string) bool {
 func (c *cluster) neededNamespaces(kind snapshot.Kind) []string {
 	needed := map[string]bool{}
 	switch view := c.view; {
-	case !kind.BuiltIn():
+	case kind.Managing():
 		for _, u := range c.units {
 			for _, object := range u.group.Objects {
-				if !object.Kind.BuiltIn() && object.Namespace != "" {
+				if object.Kind.Managing() && object.Namespace != "" {
 					needed[object.Namespace] = true
 				}
 			}

@@ -36,7 +36,7 @@ func (r *reader) units() []*unit {
 }
 
 func runsInManagement(name string) bool {
-	return slices.ContainsFunc([]snapshot.Controller{snapshot.CAPV, snapshot.CAPI, snapshot.VMOperator, snapshot.TKG},
+	return slices.ContainsFunc([]snapshot.Controller{snapshot.CAPV, snapshot.CAPI, snapshot.VMOperator, snapshot.TKG, snapshot.KCP, snapshot.CABPK},
 		func(c snapshot.Controller) bool { return c.Owns(name) })
 }
 
@@ -45,11 +45,11 @@ func (u *unit) ofManagement(kinds document.Kinds) bool {
 	if u.log != nil {
 		return runsInManagement(string(u.log.controller))
 	}
-	if u.file.root == "" && slices.ContainsFunc(u.namedKinds(kinds), func(kind snapshot.Kind) bool { return !kind.BuiltIn() }) {
+	if u.file.root == "" && slices.ContainsFunc(u.namedKinds(kinds), snapshot.Kind.Managing) {
 		return true
 	}
 	return slices.ContainsFunc(u.group.Objects, func(object document.Object) bool {
-		return !object.Kind.BuiltIn() || (object.Kind == snapshot.KindPod || object.Kind == snapshot.KindDeployment) && runsInManagement(object.Name)
+		return object.Kind.Managing() || (object.Kind == snapshot.KindPod || object.Kind == snapshot.KindDeployment) && runsInManagement(object.Name)
 	})
 }
 

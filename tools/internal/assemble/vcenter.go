@@ -32,6 +32,14 @@ func (r *reader) fillVCenter() {
 			vm.Origin.File = f.path
 			v.VMs.Items = append(v.VMs.Items, vm)
 		}
+		for _, template := range f.VCenter.Templates {
+			template.Origin.File = f.path
+			v.Templates.Items = append(v.Templates.Items, template)
+		}
+		if f.VCenter.HasVMs && len(f.Problems) == 0 && r.hasManifestIn(path.Dir(path.Dir(f.path))) {
+			// Only the collection script is known to have asked for every folder.
+			v.Templates.Close(nil)
+		}
 		v.Libraries.Items = append(v.Libraries.Items, f.VCenter.Libraries...)
 		for id, names := range f.VCenter.Items {
 			items[id] = names

@@ -3,6 +3,7 @@ package bundle
 import (
 	_ "embed" // The script.
 	"io"
+	"regexp"
 	"strings"
 	"text/template"
 
@@ -15,29 +16,32 @@ import (
 var scriptTemplate string
 
 // WriteScript prints a POSIX shell script that saves a bundle's files with kubectl and govc.
-func WriteScript(w io.Writer) error {
-	var controllers []string
+func WriteScript(w io.Writer, extras snapshot.Extras) error {
+	var controllers, others []string
 	containers := snapshot.CommonContainers()
 	for _, controller := range snapshot.Controllers() {
-		controllers = append(controllers, string(controller))
+		controllers = append(controllers, controller.Names()...)
+	}
+	for _, controller := range extras.Logs {
+		others = append(others, regexp.QuoteMeta(string(controller)))
 	}
 	return template.Must(template.New("script").Parse(scriptTemplate)).Execute(w, struct {
-		Kinds, Controllers, Containers            string
+		Kinds, Controllers, Containers, Others    string
 		SecretFields, PlainFields, KeptWord, Mark string
 		BundleKind                                string
 		FormatVersion, TailLines                  int
 	}{
-		wrappedKinds(), strings.Join(controllers, "|"), strings.Join(append(containers, string(snapshot.CSI), string(snapshot.KubeManager)), "|"),
+		wrappedKinds(extras.AllKinds()), strings.Join(controllers, "|"), strings.Join(containers, "|"), strings.Join(others, "|"),
 		redact.SecretFields, redact.PlainFields, redact.KeptWord, redact.Mark,
 		document.BundleKind,
 		FormatVersion, snapshot.TailLines,
 	})
 }
 
-func wrappedKinds() string {
+func wrappedKinds(kinds []snapshot.Kind) string {
 	const width = 110
 	lines := []string{""}
-	for _, kind := range snapshot.Kinds() {
+	for _, kind := range kinds {
 		last := &lines[len(lines)-1]
 		if len(*last)+len(kind.String()) > width {
 			lines = append(lines, "  "+kind.String())

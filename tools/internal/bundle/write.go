@@ -72,7 +72,7 @@ func Write(w io.Writer, site *snapshot.Snapshot, recordings map[*snapshot.Kube]*
 	out := &archive{Writer: tar.NewWriter(compressed), manifest: manifest}
 	out.addJSON("manifest.json", manifest)
 	for i, view := range site.Kubes() {
-		out.addCluster(manifest.Clusters[i].Folder, recordings[view])
+		out.addCluster(manifest.Clusters[i].Folder, view.Extras.AllKinds(), recordings[view])
 	}
 	if out.err != nil {
 		return out.err
@@ -87,11 +87,11 @@ type archive struct {
 	err      error
 }
 
-func (a *archive) addCluster(folder string, recording *Recording) {
+func (a *archive) addCluster(folder string, kinds []snapshot.Kind, recording *Recording) {
 	if a.err == nil {
 		a.err = recording.err
 	}
-	for _, kind := range snapshot.Kinds() {
+	for _, kind := range kinds {
 		if list, ok := recording.lists[kind]; ok {
 			a.addJSON(path.Join(folder, "objects", kind.String()+".json"), list)
 		}

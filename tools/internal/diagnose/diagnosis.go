@@ -46,7 +46,14 @@ type Finding struct {
 	FixFlags string
 	// FixNote explains them.
 	FixNote string
+	// Workaround is the next step of an incident that has no fix.
+	Workaround string
+	// Explains are objects that it accounts for, in clusters other than its own too.
+	Explains []Located
 }
+
+// Located is an object, as "Kind namespace/name", with its cluster.
+type Located struct{ Cluster, Object string }
 
 // Quote is a fact, and where it was read.
 type Quote struct {
@@ -106,15 +113,29 @@ func (d *Diagnosis[T]) add(finding Finding, targets ...T) {
 	c := &d.Cases[i]
 	if c.Verdict == "" || c.Verdict != Found && finding.Verdict == Found {
 		c.Verdict, c.Summary, c.FixFlags, c.FixNote = finding.Verdict, finding.Summary, finding.FixFlags, finding.FixNote
+		c.Workaround = finding.Workaround
 		// The quotes that back the summary come first.
 		c.Quotes, finding.Quotes = slices.Clone(finding.Quotes), c.Quotes
 	}
 	c.Objects = append(c.Objects, finding.Objects...)
+	c.Explains = append(c.Explains, finding.Explains...)
 	c.Quotes = append(c.Quotes, finding.Quotes...)
 	c.Missing = append(c.Missing, finding.Missing...)
 	if finding.Verdict == Found {
 		c.Targets = append(c.Targets, targets...)
 	}
+}
+
+// Merge returns one finding for each cluster, in the order of their first appearance.
+func Merge(findings []Finding) (merged []Finding) {
+	var d Diagnosis[struct{}]
+	for _, finding := range findings {
+		d.add(finding)
+	}
+	for _, c := range d.finished().Cases {
+		merged = append(merged, c.Finding)
+	}
+	return merged
 }
 
 // finished drops what add has repeated.
@@ -130,7 +151,7 @@ func (d *Diagnosis[T]) finished() Diagnosis[T] {
 func (d *Diagnosis[T]) settle(missing []Gap, reason string) {
 	d.Otherwise = Finding{Verdict: Clear, Summary: reason}
 	if len(missing) > 0 {
-		d.Otherwise = Finding{Verdict: Unknown, Summary: "The evidence that would show it was not collected.", Missing: distinct(missing)}
+		d.Otherwise = NotCollected(missing)
 	}
 }
 
@@ -188,4 +209,17 @@ func checked(clusters []string) string {
 		return fmt.Sprintf(" Checked: %s and %d more.", strings.Join(clusters[:most], ", "), len(clusters)-most)
 	}
 	return " Checked: " + strings.Join(clusters, ", ") + "."
+}
+
+// Span words a duration as the findings do.
+func Span(d time.Duration) string { return span(d) }
+
+// RuledOut is the clear verdict for the clusters.
+func RuledOut(reason string, clusters []string) Finding {
+	return Finding{Verdict: Clear, Summary: reason + checked(clusters)}
+}
+
+// NotCollected is the unknown verdict for want of evidence.
+func NotCollected(missing []Gap) Finding {
+	return Finding{Verdict: Unknown, Summary: "The evidence that would show it was not collected.", Missing: distinct(missing)}
 }

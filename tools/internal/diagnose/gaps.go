@@ -47,20 +47,30 @@ func need[T any](list snapshot.List[T], what, command string) []Gap {
 	if list.Collected {
 		return nil
 	}
-	if list.Problem != "" {
-		what += " (" + list.Problem + ")"
-	}
-	return []Gap{{What: what, Command: command}}
+	return []Gap{NewGap(what, list.Problem, command)}
 }
 
 func needKind[T snapshot.Object](kube *snapshot.Kube, kind snapshot.Kind, objects snapshot.Objects[T]) []Gap {
 	if objects.Collected {
 		return nil
 	}
+	return []Gap{KindGap(kube, kind, objects.Problem)}
+}
+
+// NewGap adds the problem, if there is one, to the description.
+func NewGap(what, problem, command string) Gap {
+	if problem != "" {
+		what += " (" + problem + ")"
+	}
+	return Gap{What: what, Command: command}
+}
+
+// KindGap is the want of a kind of API object.
+func KindGap(kube *snapshot.Kube, kind snapshot.Kind, problem string) Gap {
 	cluster := cmp.Or(kube.Name, "management")
-	gaps := need(objects.List, fmt.Sprintf("%s in cluster %s", kind, cluster), getCommand(kind.String()))
-	gaps[0].kind, gaps[0].cluster = kind.String(), cluster
-	return gaps
+	gap := NewGap(fmt.Sprintf("%s in cluster %s", kind, cluster), problem, getCommand(kind.String()))
+	gap.kind, gap.cluster = kind.String(), cluster
+	return gap
 }
 
 func needVMs(s *snapshot.Snapshot) []Gap {

@@ -23,14 +23,14 @@ type Text struct {
 func ReadText(s *snapshot.Snapshot) Text {
 	return Text{
 		site:   s,
-		signs:  sync.OnceValue(func() map[sign][]pasted.Match { return findSigns(s) }),
+		signs:  sync.OnceValue(func() map[sign][]pasted.Match { return SearchText(s, signPatterns()) }),
 		tables: sync.OnceValue(func() []pasted.Table { return pasted.Tables(s.Text) }),
 	}
 }
 
-// findSigns takes pasted text whatever its age, since its times often lack a year, and only the end of a log.
-func findSigns(s *snapshot.Snapshot) map[sign][]pasted.Match {
-	signs := pasted.Search(s.Text, signPatterns())
+// SearchText takes pasted text whatever its age, since its times often lack a year, and only the end of a log.
+func SearchText[Name comparable](s *snapshot.Snapshot, patterns map[Name][]pasted.Pattern) map[Name][]pasted.Match {
+	signs := pasted.Search(s.Text, patterns)
 	offset := len(s.Text)
 	for _, kube := range append([]*snapshot.Kube{&s.Management}, s.Workloads...) {
 		for _, controller := range slices.Sorted(maps.Keys(kube.Logs)) {
@@ -43,7 +43,7 @@ func findSigns(s *snapshot.Snapshot) map[sign][]pasted.Match {
 			}); len(lines) > 0 && !lines[len(lines)-1].At.IsZero() {
 				lines = lines[start:]
 			}
-			for name, matches := range pasted.Search(lines, signPatterns()) {
+			for name, matches := range pasted.Search(lines, patterns) {
 				for _, match := range matches {
 					match.Position += offset
 					signs[name] = append(signs[name], match)

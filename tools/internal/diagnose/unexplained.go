@@ -79,6 +79,10 @@ func (v *survey) explain(incident string, finding Finding) {
 	for _, object := range finding.Objects {
 		v.explained[clusterObject{finding.Cluster, object}] = true
 	}
+	for _, located := range finding.Explains {
+		v.explained[clusterObject{located.Cluster, located.Object}] = true
+		v.troubled[located.Cluster] = true
+	}
 }
 
 func (v *survey) lasted(since time.Time, limit time.Duration) bool {

@@ -60,6 +60,11 @@ func VersionsOf(s *snapshot.Snapshot, incident string) func(cluster string) Vers
 	}
 }
 
+// VersionsSeen returns the image tags of a controller, each after the product's name.
+func VersionsSeen(kube *snapshot.Kube, controller snapshot.Controller, product string) []string {
+	return imageVersions(kube, controller, product)
+}
+
 func classOf(m *snapshot.Kube, key string) []string {
 	namespace, name, _ := strings.Cut(key, "/")
 	if cluster, _ := m.Clusters.Get(namespace, name); cluster.Class != "" {

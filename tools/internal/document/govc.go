@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -13,22 +14,36 @@ type Inventory struct {
 	// HasVMs is true even if govc found none.
 	HasVMs    bool
 	VMs       []snapshot.VM
+	Templates []snapshot.VM
 	Libraries []snapshot.Library
 	// Items are the names of library items, by library ID.
 	Items map[string][]string
 }
 
 type managedVM struct {
-	Self    struct{ Value string }
-	Name    string
-	Config  *vmConfig
-	Runtime struct{ PowerState string }
+	Self     struct{ Value string }
+	Name     string
+	Config   *vmConfig
+	Runtime  struct{ PowerState, ConnectionState string }
+	Snapshot struct{ RootSnapshotList []snapshotTree }
+}
+
+type snapshotTree struct {
+	Name              string
+	ChildSnapshotList []snapshotTree
+}
+
+func snapshotNames(trees []snapshotTree) (names []string) {
+	for _, tree := range trees {
+		names = append(append(names, tree.Name), snapshotNames(tree.ChildSnapshotList)...)
+	}
+	return names
 }
 
 type vmConfig struct {
-	Name, UUID string
-	Template   bool
-	Hardware   struct{ Device []device }
+	Name, UUID, InstanceUUID string
+	Template                 bool
+	Hardware                 struct{ Device []device }
 }
 
 type device struct {
@@ -36,16 +51,22 @@ type device struct {
 	// Only a disk has a capacity.
 	CapacityInKB *int64
 	Backing      struct{ FileName string }
+	VDiskID      struct{ ID string }
 }
 
 func (p *parser) addVM(managed managedVM, line int) {
 	p.VCenter.HasVMs = true
-	if managed.Config == nil || managed.Config.Template {
+	state := managed.Runtime.ConnectionState
+	if managed.Config == nil && (state == "" || state == "connected") {
 		return
 	}
+	managed.Config = cmp.Or(managed.Config, &vmConfig{})
 	vm := snapshot.VM{
 		ID: managed.Self.Value, Name: managed.Name, UUID: managed.Config.UUID,
 		PoweredOff: managed.Runtime.PowerState == "poweredOff", Origin: snapshot.Origin{Line: line},
+		InstanceUUID: managed.Config.InstanceUUID, ConnectionState: state, Snapshots: snapshotNames(managed.Snapshot.RootSnapshotList),
+		// govc leaves out a property that is unset. Whatever asks for the connection state asks for snapshots too.
+		SnapshotsKnown: state != "",
 	}
 	if vm.Name == "" {
 		vm.Name = managed.Config.Name
@@ -53,10 +74,14 @@ func (p *parser) addVM(managed managedVM, line int) {
 	for _, d := range managed.Config.Hardware.Device {
 		if d.CapacityInKB != nil && d.Backing.FileName != "" {
 			name := fmt.Sprintf("disk-%d-%d", d.ControllerKey, d.UnitNumber)
-			vm.Disks = append(vm.Disks, snapshot.Disk{Device: name, Path: snapshot.DiskPath(d.Backing.FileName)})
+			vm.Disks = append(vm.Disks, snapshot.Disk{Device: name, Path: snapshot.DiskPath(d.Backing.FileName), ID: d.VDiskID.ID})
 		}
 	}
-	p.VCenter.VMs = append(p.VCenter.VMs, vm)
+	if managed.Config.Template {
+		p.VCenter.Templates = append(p.VCenter.Templates, vm)
+	} else {
+		p.VCenter.VMs = append(p.VCenter.VMs, vm)
+	}
 }
 
 // addVMs reads "govc vm.info -json".
@@ -93,7 +118,8 @@ func (p *parser) addCollected(data []byte, line int) bool {
 		Value         []device `json:"_value"`
 	}
 	targets := map[string]any{"name": &managed.Name, "config.uuid": &config.UUID, "config.template": &config.Template,
-		"config.hardware.device": &devices, "runtime.powerState": &managed.Runtime.PowerState}
+		"config.hardware.device": &devices, "runtime.powerState": &managed.Runtime.PowerState,
+		"runtime.connectionState": &managed.Runtime.ConnectionState, "config.instanceUuid": &config.InstanceUUID, "snapshot": &managed.Snapshot}
 	for _, change := range update.ChangeSet {
 		if target, ok := targets[change.Name]; ok && change.Val != nil {
 			if err := json.Unmarshal(change.Val, target); err != nil {

@@ -164,6 +164,7 @@ var shortNames = map[string]string{
 	"pvcs": "persistentvolumeclaims", "deploy": "deployments", "sts": "statefulsets", "ds": "daemonsets", "ev": "events",
 	"cl": "clusters", "ma": "machines", "ms": "machinesets", "md": "machinedeployments", "mhc": "machinehealthchecks",
 	"kcp": "kubeadmcontrolplanes", "vm": "virtualmachines", "vmi": "virtualmachineimages", "vmimage": "virtualmachineimages",
+	"pdb": "poddisruptionbudgets", "pod-disruption-budgets": "poddisruptionbudgets",
 	"cvmi": "clustervirtualmachineimages", "tkc": "tanzukubernetesclusters",
 }
 

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/property"
 	"github.com/vmware/govmomi/task"
 	"github.com/vmware/govmomi/view"
 	"github.com/vmware/govmomi/vim25/mo"
@@ -27,10 +29,14 @@ const (
 func (v *VCenter) Read(ctx context.Context) snapshot.VCenter {
 	ctx, cancel := context.WithTimeout(ctx, inventoryTimeout)
 	defer cancel()
+	vms, templates, err := v.readInventory(ctx)
 	return snapshot.VCenter{
-		VMs:       listOf(v.readVMs(ctx)),
-		Tasks:     listOf(v.readTasks(ctx)),
-		Libraries: listOf(v.readLibraries(ctx)),
+		VMs:         listOf(vms, err),
+		Templates:   listOf(templates, err),
+		Sessions:    v.countSessions(ctx),
+		Tasks:       listOf(v.readTasks(ctx)),
+		Libraries:   listOf(v.readLibraries(ctx)),
+		Certificate: v.certificate,
 	}
 }
 
@@ -41,44 +47,119 @@ func listOf[T any](items []T, err error) snapshot.List[T] {
 }
 
 func vmProperties() []string {
-	return []string{"name", "config.uuid", "config.template", "config.hardware.device", "runtime.powerState"}
+	return []string{"name", "parent", "config.uuid", "config.instanceUuid", "config.template", "config.hardware.device",
+		"runtime.powerState", "runtime.connectionState", "summary.config", "snapshot"}
 }
 
-func (v *VCenter) readVMs(ctx context.Context) ([]snapshot.VM, error) {
-	kind := []string{"VirtualMachine"}
-	container, err := view.NewManager(v.soap).CreateContainerView(ctx, v.soap.ServiceContent.RootFolder, kind, true)
+// retrieve reads properties of every object of some kinds.
+func (v *VCenter) retrieve(ctx context.Context, kinds, properties []string, into any) error {
+	container, err := view.NewManager(v.soap).CreateContainerView(ctx, v.soap.ServiceContent.RootFolder, kinds, true)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	return errors.Join(container.Retrieve(ctx, kinds, properties, into), container.Destroy(ctx))
+}
+
+func (v *VCenter) readInventory(ctx context.Context) (vms, templates []snapshot.VM, err error) {
 	var managed []mo.VirtualMachine
-	if err := errors.Join(container.Retrieve(ctx, kind, vmProperties(), &managed), container.Destroy(ctx)); err != nil {
-		return nil, err
+	if err := v.retrieve(ctx, []string{"VirtualMachine"}, vmProperties(), &managed); err != nil {
+		return nil, nil, err
 	}
-	var vms []snapshot.VM
-	for _, vm := range managed {
-		// An inaccessible VM, or one that is still being cloned, has no configuration.
-		if vm.Config != nil && !vm.Config.Template {
-			vms = append(vms, vmView(vm))
+	folders := v.folderPaths(ctx)
+	slices.SortFunc(managed, func(a, b mo.VirtualMachine) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Summary.Config.Uuid, b.Summary.Config.Uuid))
+	})
+	for _, m := range managed {
+		if m.Config == nil && m.Runtime.ConnectionState == types.VirtualMachineConnectionStateConnected {
+			// It is still being cloned.
+			continue
+		}
+		vm := vmView(m)
+		if m.Parent != nil && folders[*m.Parent] != "" {
+			vm.Path = plaintext.Line(folders[*m.Parent]) + "/" + vm.Name
+		}
+		if m.Config != nil && m.Config.Template || m.Config == nil && m.Summary.Config.Template {
+			templates = append(templates, vm)
+		} else {
+			vms = append(vms, vm)
 		}
 	}
-	slices.SortFunc(vms, func(a, b snapshot.VM) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.UUID, b.UUID)) })
-	return vms, nil
+	return vms, templates, nil
+}
+
+// folderPaths leaves out the folders whose ancestors cannot all be read.
+func (v *VCenter) folderPaths(ctx context.Context) map[types.ManagedObjectReference]string {
+	var entities []mo.ManagedEntity
+	if v.retrieve(ctx, []string{"Folder", "Datacenter"}, []string{"name", "parent"}, &entities) != nil {
+		return nil
+	}
+	children := map[types.ManagedObjectReference][]mo.ManagedEntity{}
+	for _, entity := range entities {
+		if entity.Parent != nil {
+			children[*entity.Parent] = append(children[*entity.Parent], entity)
+		}
+	}
+	paths := map[types.ManagedObjectReference]string{}
+	for queue := []types.ManagedObjectReference{v.soap.ServiceContent.RootFolder}; len(queue) > 0; queue = queue[1:] {
+		for _, child := range children[queue[0]] {
+			paths[child.Self], queue = paths[queue[0]]+"/"+child.Name, append(queue, child.Self)
+		}
+	}
+	return paths
+}
+
+// countSessions takes a privilege that a read-only account lacks. Without it vCenter refuses, or lists nothing.
+func (v *VCenter) countSessions(ctx context.Context) snapshot.Fact[int] {
+	var manager mo.SessionManager
+	err := property.DefaultCollector(v.soap).RetrieveOne(ctx, *v.soap.ServiceContent.SessionManager, []string{"sessionList"}, &manager)
+	if err == nil && len(manager.SessionList) == 0 {
+		err = errors.New("the account may not list sessions")
+	}
+	if err != nil {
+		return snapshot.Fact[int]{Problem: plaintext.Line(err.Error())}
+	}
+	return snapshot.Fact[int]{Value: len(manager.SessionList) - 1, Collected: true}
+}
+
+func snapshotNames(trees []types.VirtualMachineSnapshotTree) (names []string) {
+	for _, tree := range trees {
+		names = append(append(names, plaintext.Line(tree.Name)), snapshotNames(tree.ChildSnapshotList)...)
+	}
+	return names
 }
 
 func vmView(managed mo.VirtualMachine) snapshot.VM {
 	vm := snapshot.VM{
-		ID:         managed.Self.Value,
-		Name:       plaintext.Line(managed.Name),
-		UUID:       managed.Config.Uuid,
-		PoweredOff: managed.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOff,
+		ID:              managed.Self.Value,
+		Name:            plaintext.Line(managed.Name),
+		UUID:            managed.Summary.Config.Uuid,
+		InstanceUUID:    managed.Summary.Config.InstanceUuid,
+		PoweredOff:      managed.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOff,
+		ConnectionState: string(managed.Runtime.ConnectionState),
+		SnapshotsKnown:  true,
 	}
+	if managed.Snapshot != nil {
+		vm.Snapshots = snapshotNames(managed.Snapshot.RootSnapshotList)
+	}
+	// An inaccessible VM has no configuration.
+	if managed.Config == nil {
+		return vm
+	}
+	vm.UUID, vm.InstanceUUID = managed.Config.Uuid, managed.Config.InstanceUuid
 	devices := object.VirtualDeviceList(managed.Config.Hardware.Device)
 	for _, device := range devices {
 		if path := diskPath(device); path != "" {
-			vm.Disks = append(vm.Disks, snapshot.Disk{Device: devices.Name(device), Path: path})
+			vm.Disks = append(vm.Disks, snapshot.Disk{Device: devices.Name(device), Path: path, ID: diskID(device)})
 		}
 	}
 	return vm
+}
+
+func diskID(device types.BaseVirtualDevice) string {
+	if disk, ok := device.(*types.VirtualDisk); ok && disk.VDiskId != nil {
+		return disk.VDiskId.Id
+	}
+	return ""
 }
 
 // diskPath is empty unless the device is a disk that a file backs.
@@ -104,10 +185,17 @@ func (v *VCenter) readTasks(ctx context.Context) ([]snapshot.Task, error) {
 	var tasks []snapshot.Task
 	for _, info := range page {
 		tasks = append(tasks, snapshot.Task{At: info.QueueTime, Operation: info.DescriptionId,
-			Entity: plaintext.Line(info.EntityName), Error: plaintext.Line(faultText(info.Error))})
+			Entity: plaintext.Line(info.EntityName), Error: plaintext.Line(faultText(info.Error)), Fault: faultType(info.Error)})
 	}
 	slices.SortStableFunc(tasks, func(a, b snapshot.Task) int { return a.At.Compare(b.At) })
 	return tasks, err
+}
+
+func faultType(failure *types.LocalizedMethodFault) string {
+	if failure == nil || failure.Fault == nil {
+		return ""
+	}
+	return reflect.Indirect(reflect.ValueOf(failure.Fault)).Type().Name()
 }
 
 // faultText prefers the fault's own messages: for a locked disk, the summary does not mention the lock.

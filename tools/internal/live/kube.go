@@ -2,12 +2,14 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,6 +44,10 @@ type Kube struct {
 	// versions holds the preferred version of each resource that is served.
 	versions   map[schema.GroupResource]string
 	namespaced map[schema.GroupResource]bool
+	// plurals correct the guess at an extra kind's resource.
+	plurals map[schema.GroupKind]string
+	// broken holds the groups whose discovery failed.
+	broken map[string]bool
 }
 
 // Recorder receives what a server sent, before it is normalised. It is called from several goroutines.
@@ -68,7 +74,8 @@ func DialKube(ctx context.Context, config *rest.Config) (*Kube, error) {
 		return nil, err
 	}
 	// Discovery takes no context, so it is left to its timeout if ctx ends first.
-	kube := &Kube{client: client.RESTClient(), versions: map[schema.GroupResource]string{}, namespaced: map[schema.GroupResource]bool{}}
+	kube := &Kube{client: client.RESTClient(), versions: map[schema.GroupResource]string{}, namespaced: map[schema.GroupResource]bool{},
+		plurals: map[schema.GroupKind]string{}, broken: map[string]bool{}}
 	done := make(chan error, 1)
 	go func() { done <- kube.discover(client) }()
 	select {
@@ -85,8 +92,12 @@ func DialKube(ctx context.Context, config *rest.Config) (*Kube, error) {
 func (k *Kube) discover(client discovery.DiscoveryInterface) error {
 	// A broken aggregated API, such as a metrics server, must not hide the other groups.
 	lists, err := discovery.ServerPreferredResources(client)
-	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+	failed, partly := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !partly {
 		return err
+	}
+	for groupVersion := range failed {
+		k.broken[groupVersion.Group] = true
 	}
 	for _, list := range lists {
 		groupVersion, err := schema.ParseGroupVersion(list.GroupVersion)
@@ -96,6 +107,9 @@ func (k *Kube) discover(client discovery.DiscoveryInterface) error {
 		for _, resource := range list.APIResources {
 			name := groupVersion.WithResource(resource.Name).GroupResource()
 			k.versions[name], k.namespaced[name] = groupVersion.Version, resource.Namespaced
+			if !strings.Contains(resource.Name, "/") {
+				k.plurals[groupVersion.WithKind(resource.Kind).GroupKind()] = resource.Name
+			}
 		}
 	}
 	return nil
@@ -130,18 +144,22 @@ func (k *Kube) fill(ctx context.Context, shelves []snapshot.Shelf) error {
 }
 
 // ErrNotServed is the problem of a kind that the cluster does not have.
-var ErrNotServed = errors.New("not served")
+var ErrNotServed = snapshot.ErrNotServed
 
 var errForbidden = errors.New("forbidden")
 
 func (k *Kube) list(ctx context.Context, shelf snapshot.Shelf) error {
-	resource := schema.GroupResource{Group: shelf.Kind.Group, Resource: shelf.Kind.Resource}
+	kind := shelf.Kind
+	kind.Resource = cmp.Or(k.plurals[schema.GroupKind{Group: kind.Group, Kind: kind.Name}], kind.Resource)
+	resource := schema.GroupResource{Group: kind.Group, Resource: kind.Resource}
 	version, served := k.versions[resource]
-	if !served {
+	if !served && k.broken[kind.Group] {
+		return errors.New("its API group could not be discovered")
+	} else if !served {
 		return ErrNotServed
 	}
-	scope := snapshot.Ref{Kind: shelf.Kind, Version: version}
-	if k.namespaced[resource] && !shelf.Kind.BuiltIn() {
+	scope := snapshot.Ref{Kind: kind, Version: version}
+	if k.namespaced[resource] && kind.Managing() {
 		scope.Namespace = k.Namespace
 	}
 	err := k.listPages(ctx, shelf, scope)

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,15 +8,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vrepro/vrepro/tools/internal/plaintext"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
 // ErrNoPod is the problem of the log of a controller that does not seem to run in the cluster.
-var ErrNoPod = errors.New("no running pod was seen")
+var ErrNoPod = snapshot.ErrNoPod
 
 // ReadLogs adds the tail of each known controller's log to a view that already holds the pods.
 func (k *Kube) ReadLogs(ctx context.Context, view *snapshot.Kube, now time.Time) {
-	controllers := snapshot.Controllers()
+	controllers := view.Extras.AllLogs()
 	logs := make([]snapshot.Log, len(controllers))
 	var reads sync.WaitGroup
 	for i, controller := range controllers {
@@ -45,7 +45,8 @@ func (k *Kube) readLog(ctx context.Context, log *snapshot.Log, controller snapsh
 				k.Recorder.Log(pod.Ref, container, output)
 			}
 			source := fmt.Sprintf("log of %s, container %s", pod.Key(), container)
-			log.Add(source, string(output), bytes.Count(output, []byte("\n")) >= snapshot.TailLines, now)
+			lines := snapshot.SplitLines(source, snapshot.Origin{}, plaintext.Clean(string(output)), now)
+			log.Merge(snapshot.InContainer(container, lines), len(lines) >= snapshot.TailLines)
 		}
 	}
 	if len(results) == 0 {

@@ -2,10 +2,12 @@ package live
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/vmware/govmomi/session"
@@ -13,6 +15,8 @@ import (
 	"github.com/vmware/govmomi/vapi/rest"
 	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/soap"
+
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
 // VCenterAccess reaches a vCenter. The URL includes the user name and password.
@@ -28,8 +32,19 @@ type VCenter struct {
 	soap *vim25.Client
 	user *url.Userinfo
 	// rest is nil until the content library is first needed.
-	rest *rest.Client
+	rest        *rest.Client
+	certificate snapshot.Fact[snapshot.Certificate]
 }
+
+// LoginError is a login that failed. The certificate may have been seen before that.
+type LoginError struct {
+	Certificate snapshot.Fact[snapshot.Certificate]
+	cause       error
+}
+
+func (e LoginError) Error() string { return "log in to vCenter: " + e.cause.Error() }
+
+func (e LoginError) Unwrap() error { return e.cause }
 
 // DialVCenter logs in. The caller must Close the session.
 func DialVCenter(ctx context.Context, access *VCenterAccess) (*VCenter, error) {
@@ -47,15 +62,25 @@ func DialVCenter(ctx context.Context, access *VCenterAccess) (*VCenter, error) {
 	if access.RootCAs != nil {
 		transport.DefaultTransport().TLSClientConfig.RootCAs = access.RootCAs
 	}
+	var presented atomic.Pointer[x509.Certificate]
+	transport.DefaultTransport().TLSClientConfig.VerifyConnection = func(state tls.ConnectionState) error {
+		presented.Store(state.PeerCertificates[0])
+		return nil
+	}
 	client, err := vim25.NewClient(ctx, transport)
+	var certificate snapshot.Fact[snapshot.Certificate]
+	if seen := presented.Load(); seen != nil {
+		certificate.Collected = true
+		certificate.Value = snapshot.Certificate{Host: address.Host, SHA1: soap.ThumbprintSHA1(seen), SHA256: soap.ThumbprintSHA256(seen)}
+	}
 	if err == nil {
 		err = session.NewManager(client).Login(ctx, address.User)
 	}
 	if err != nil {
 		transport.CloseIdleConnections()
-		return nil, fmt.Errorf("log in to vCenter: %w", err)
+		return nil, LoginError{Certificate: certificate, cause: err}
 	}
-	return &VCenter{soap: client, user: address.User}, nil
+	return &VCenter{soap: client, user: address.User, certificate: certificate}, nil
 }
 
 // Close logs out, even if ctx has ended. A session that it fails to end expires by itself.

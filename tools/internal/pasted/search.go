@@ -26,6 +26,9 @@ const (
 // The first must have eight or more characters that a search does not ignore.
 type Pattern []string
 
+// Searchable reports whether the pattern's first phrase is long enough.
+func (p Pattern) Searchable() bool { return len(p) > 0 && len(squeeze(nil, p[0])) >= keyLength }
+
 // Match is one appearance of a Pattern.
 type Match struct {
 	// Line is where it begins. Its Text holds all the lines that the match touches, joined.
@@ -38,6 +41,9 @@ type Match struct {
 
 // Search returns the matches of each named group of patterns, in the order of the text. It takes one pass.
 func Search[Name comparable](lines []snapshot.Line, groups map[Name][]Pattern) map[Name][]Match {
+	if len(lines) == 0 {
+		return map[Name][]Match{}
+	}
 	var s searcher[Name]
 	for name, patterns := range groups {
 		for _, pattern := range patterns {

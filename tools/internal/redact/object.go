@@ -31,6 +31,9 @@ func Object(manifest []byte) (json.RawMessage, error) {
 	return json.Marshal(walk(object, false))
 }
 
+// Decoded redacts a decoded manifest in place.
+func Decoded(object map[string]any) { walk(object, false) }
+
 func walk(value any, secret bool) any {
 	switch value := value.(type) {
 	case string:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/vrepro/vrepro/tools/internal/plaintext"
 )
@@ -30,14 +31,15 @@ func (k Kind) BuiltIn() bool {
 	return k.Name != "" && (!strings.Contains(k.Group, ".") || strings.HasSuffix(k.Group, ".k8s.io"))
 }
 
-// Kinds lists those that a Kube holds.
-func Kinds() []Kind {
-	var kinds []Kind
-	for _, shelf := range new(Kube).Shelves() {
-		kinds = append(kinds, shelf.Kind)
-	}
-	return kinds
+// Managing reports whether the kind is Cluster API's or a provider's, which only a management cluster holds.
+func (k Kind) Managing() bool {
+	return strings.HasSuffix(k.Group, clusterGroup) || strings.HasSuffix(k.Group, ".vmware.com") && slices.Contains(usualKinds(), k)
 }
+
+var usualKinds = sync.OnceValue(Kinds)
+
+// Kinds lists those that every Kube holds.
+func Kinds() []Kind { return Extras{}.AllKinds() }
 
 const (
 	clusterGroup   = "cluster.x-k8s.io"
@@ -94,58 +96,108 @@ type Shelf struct {
 
 // Shelves returns one Shelf for each kind.
 func (k *Kube) Shelves() []Shelf {
-	return []Shelf{
-		shelf(KindNode, &k.Nodes, nodeManifest.view),
-		shelf(KindPod, &k.Pods, podManifest.view),
-		shelf(KindPersistentVolume, &k.PersistentVolumes, volumeManifest.view),
-		shelf(KindVolumeAttachment, &k.VolumeAttachments, attachmentManifest.view),
-		shelf(KindDeployment, &k.Deployments, workloadManifest.view),
-		shelf(KindStatefulSet, &k.StatefulSets, workloadManifest.view),
-		shelf(KindDaemonSet, &k.DaemonSets, workloadManifest.view),
-		shelf(KindCluster, &k.Clusters, clusterManifest.view),
-		shelf(KindMachine, &k.Machines, machineManifest.view),
-		shelf(KindMachineSet, &k.MachineSets, groupManifest.view),
-		shelf(KindMachineDeployment, &k.MachineDeployments, groupManifest.view),
-		shelf(KindHealthCheck, &k.HealthChecks, healthCheckManifest.view),
-		shelf(KindControlPlane, &k.ControlPlanes, controlPlaneManifest.view),
-		shelf(KindConfig, &k.Configs, configManifest.view),
-		shelf(KindConfigTemplate, &k.ConfigTemplates, templateManifest.view),
-		shelf(KindVSphereCluster, &k.VSphereClusters, infrastructureManifest.view),
-		shelf(KindVSphereVM, &k.VSphereVMs, infrastructureManifest.view),
-		shelf(KindVSphereMachine, &k.VSphereMachines, infrastructureManifest.view),
-		shelf(KindSupervisorMachine, &k.SupervisorMachines, infrastructureManifest.view),
-		shelf(KindVirtualMachine, &k.VirtualMachines, virtualMachineManifest.view),
-		shelf(KindImage, &k.Images, imageManifest.view),
-		shelf(KindClusterImage, &k.ClusterImages, imageManifest.view),
-		shelf(KindSourceBinding, &k.SourceBindings, linkManifest.view),
-		shelf(KindContentSource, &k.ContentSources, linkManifest.view),
-		shelf(KindLibraryProvider, &k.LibraryProviders, linkManifest.view),
-		shelf(KindTanzuCluster, &k.TanzuClusters, tanzuManifest.view),
+	if k.Raw == nil {
+		k.Raw = map[Kind]*RawList{}
+	}
+	views := k.views()
+	for _, kind := range append(rawKinds(), k.Extras.Kinds...) {
+		if !kind.Secret() && !slices.ContainsFunc(views, func(v view) bool { return v.kind.String() == kind.String() }) {
+			views = append(views, view{kind: kind})
+		}
+	}
+	shelves := make([]Shelf, len(views))
+	for i, v := range views {
+		shelves[i] = k.shelf(v)
+	}
+	return shelves
+}
+
+func (k *Kube) views() []view {
+	return []view{
+		typed(KindNode, &k.Nodes, nodeManifest.view),
+		typed(KindPod, &k.Pods, podManifest.view),
+		typed(KindPersistentVolume, &k.PersistentVolumes, volumeManifest.view),
+		typed(KindVolumeAttachment, &k.VolumeAttachments, attachmentManifest.view),
+		typed(KindDeployment, &k.Deployments, workloadManifest.view),
+		typed(KindStatefulSet, &k.StatefulSets, workloadManifest.view),
+		typed(KindDaemonSet, &k.DaemonSets, workloadManifest.view),
+		typed(KindCluster, &k.Clusters, clusterManifest.view),
+		typed(KindMachine, &k.Machines, machineManifest.view),
+		typed(KindMachineSet, &k.MachineSets, groupManifest.view),
+		typed(KindMachineDeployment, &k.MachineDeployments, groupManifest.view),
+		typed(KindHealthCheck, &k.HealthChecks, healthCheckManifest.view),
+		typed(KindControlPlane, &k.ControlPlanes, controlPlaneManifest.view),
+		typed(KindConfig, &k.Configs, configManifest.view),
+		typed(KindConfigTemplate, &k.ConfigTemplates, templateManifest.view),
+		typed(KindVSphereCluster, &k.VSphereClusters, infrastructureManifest.view),
+		typed(KindVSphereVM, &k.VSphereVMs, infrastructureManifest.view),
+		typed(KindVSphereMachine, &k.VSphereMachines, infrastructureManifest.view),
+		typed(KindSupervisorMachine, &k.SupervisorMachines, infrastructureManifest.view),
+		typed(KindVirtualMachine, &k.VirtualMachines, virtualMachineManifest.view),
+		typed(KindImage, &k.Images, imageManifest.view),
+		typed(KindClusterImage, &k.ClusterImages, imageManifest.view),
+		typed(KindSourceBinding, &k.SourceBindings, linkManifest.view),
+		typed(KindContentSource, &k.ContentSources, linkManifest.view),
+		typed(KindLibraryProvider, &k.LibraryProviders, linkManifest.view),
+		typed(KindTanzuCluster, &k.TanzuClusters, tanzuManifest.view),
 	}
 }
 
-func shelf[M any, T Object](kind Kind, objects *Objects[T], view func(M, Meta) T) Shelf {
-	addFrom := func(origin Origin, version string, data []byte) error {
-		data = plaintext.CleanJSON(data)
-		var common envelope
+// view is the typed side of a Shelf.
+type view struct {
+	kind  Kind
+	add   func(meta Meta, manifest []byte) error
+	state func() State
+	close func(problem error)
+}
+
+func typed[M any, T Object](kind Kind, objects *Objects[T], normalise func(M, Meta) T) view {
+	add := func(meta Meta, data []byte) error {
 		var manifest M
-		if err := json.Unmarshal(data, &common); err != nil {
-			return fmt.Errorf("read a %s: %w", kind.Name, err)
-		}
-		meta := common.meta(kind, version)
-		meta.Origin = origin
 		if err := json.Unmarshal(data, &manifest); err != nil {
 			return fmt.Errorf("read %s: %w", meta.Ref, err)
 		}
-		if i, known := objects.position(meta.Namespace, meta.Name); known {
-			objects.Items[i] = view(manifest, meta)
-		} else {
-			objects.Items = slices.Insert(objects.Items, i, view(manifest, meta))
-		}
+		objects.put(normalise(manifest, meta))
 		return nil
 	}
-	add := func(version string, data []byte) error { return addFrom(Origin{}, version, data) }
-	return Shelf{Kind: kind, Add: add, AddFrom: addFrom, State: objects.State, Close: objects.Close}
+	return view{kind: kind, add: add, state: objects.State, close: objects.Close}
+}
+
+func (k *Kube) shelf(v view) Shelf {
+	if k.Raw[v.kind] == nil {
+		k.Raw[v.kind] = &RawList{}
+	}
+	raw := k.Raw[v.kind]
+	if v.add == nil {
+		v.add, v.state, v.close = func(Meta, []byte) error { return nil }, raw.State, func(error) {}
+	}
+	addFrom := func(origin Origin, version string, data []byte) error {
+		data = plaintext.CleanJSON(data)
+		var common envelope
+		if err := json.Unmarshal(data, &common); err != nil {
+			return fmt.Errorf("read a %s: %w", v.kind.Name, err)
+		}
+		meta := common.meta(v.kind, version)
+		meta.Origin = origin
+		if err := v.add(meta, data); err != nil {
+			return err
+		}
+		raw.put(Raw{Meta: meta, JSON: data})
+		return nil
+	}
+	return Shelf{
+		Kind: v.kind, AddFrom: addFrom, State: v.state,
+		Add:   func(version string, data []byte) error { return addFrom(Origin{}, version, data) },
+		Close: func(problem error) { raw.Close(problem); v.close(problem) },
+	}
+}
+
+func (o *Objects[T]) put(item T) {
+	if i, known := o.position(item.meta().Namespace, item.meta().Name); known {
+		o.Items[i] = item
+	} else {
+		o.Items = slices.Insert(o.Items, i, item)
+	}
 }
 
 // Close records that the list is complete, or else why not.

@@ -97,16 +97,23 @@ type PersistentVolume struct {
 	Meta
 	// Disk is the datastore path of an in-tree vSphere volume, and empty for any other.
 	Disk string
+	// Handle is Disk, or the ID of a vSphere CSI volume.
+	Handle string
 }
 
 type volumeManifest struct {
 	Spec struct {
 		VsphereVolume struct{ VolumePath string }
+		CSI           struct{ Driver, VolumeHandle string }
 	}
 }
 
 func (m volumeManifest) view(meta Meta) PersistentVolume {
-	return PersistentVolume{Meta: meta, Disk: DiskPath(m.Spec.VsphereVolume.VolumePath)}
+	volume := PersistentVolume{Meta: meta, Disk: DiskPath(m.Spec.VsphereVolume.VolumePath)}
+	if volume.Handle = volume.Disk; m.Spec.CSI.Driver == "csi.vsphere.vmware.com" {
+		volume.Handle = m.Spec.CSI.VolumeHandle
+	}
+	return volume
 }
 
 // VolumeAttachment is a CSI attachment.

@@ -22,14 +22,20 @@ const (
 	TKG         Controller = "vmware-system-tkg-controller-manager"
 	CSI         Controller = "vsphere-csi-controller"
 	KubeManager Controller = "kube-controller-manager"
+	KCP         Controller = "capi-kubeadm-control-plane-controller-manager"
+	CABPK       Controller = "capi-kubeadm-bootstrap-controller-manager"
+	CPI         Controller = "vsphere-cloud-controller-manager"
 )
 
 // Controllers lists those whose logs are worth collecting.
-func Controllers() []Controller { return []Controller{CAPV, CAPI, VMOperator, CSI, KubeManager} }
+func Controllers() []Controller {
+	return []Controller{CAPV, CAPI, VMOperator, CSI, KubeManager, KCP, CABPK, CPI}
+}
 
 // ControllerNamespaces lists where they usually run.
 func ControllerNamespaces() []string {
-	return []string{"capv-system", "capi-system", "vmware-system-capv", "vmware-system-capw", "vmware-system-vmop", "vmware-system-csi", "kube-system"}
+	return []string{"capv-system", "capi-system", "vmware-system-capv", "vmware-system-capw", "vmware-system-vmop", "vmware-system-csi", "kube-system",
+		"capi-kubeadm-control-plane-system", "capi-kubeadm-bootstrap-system", "vmware-system-cloud-provider"}
 }
 
 // TailLines is how much of each container's log is collected.
@@ -39,12 +45,23 @@ const TailLines = 5000
 // A Supervisor may put "vmware-system-" before it.
 func (c Controller) Owns(name string) bool {
 	const prefix = "vmware-system-"
-	return strings.HasPrefix(strings.TrimPrefix(name, prefix)+"-", strings.TrimPrefix(string(c), prefix)+"-")
+	return slices.ContainsFunc(c.Names(), func(own string) bool {
+		rest, ok := strings.CutPrefix(strings.TrimPrefix(name, prefix), strings.TrimPrefix(own, prefix))
+		return ok && (rest == "" || rest[0] == '-')
+	})
+}
+
+// Names lists the names that distributions give the controller.
+func (c Controller) Names() []string {
+	if c == CPI {
+		return []string{string(c), "vsphere-cpi", "rancher-vsphere-cpi", "guest-cluster-cloud-provider"}
+	}
+	return []string{string(c)}
 }
 
 // LogsIn reports whether a container of that name, in the controller's pod, has a log that matters.
 func (c Controller) LogsIn(container string) bool {
-	return container == string(c) || slices.Contains(CommonContainers(), container)
+	return c.Owns(container) || slices.Contains(CommonContainers(), container) || !slices.Contains(Controllers(), c)
 }
 
 // CommonContainers are those whose logs matter, besides one that is named after its controller.
@@ -85,11 +102,23 @@ type Line struct {
 	At time.Time
 	// Text is the line without its timestamp or klog header.
 	Text string
+	// Container is empty if it is not known.
+	Container string
+	// Error means that the line was logged as an error.
+	Error bool
 }
 
 // Add merges one container's output into the log. Cut means that the output's beginning is missing.
 func (l *Log) Add(source, output string, cut bool, now time.Time) {
 	l.Merge(SplitLines(source, Origin{}, plaintext.Clean(output), now), cut)
+}
+
+// InContainer records which container wrote the lines, and returns them.
+func InContainer(container string, lines []Line) []Line {
+	for i := range lines {
+		lines[i].Container = container
+	}
+	return lines
 }
 
 // Merge adds one container's lines.
@@ -109,11 +138,11 @@ func SplitLines(source string, origin Origin, text string, now time.Time) []Line
 	lines := make([]Line, 0, strings.Count(text, "\n")+1)
 	var at time.Time
 	for text := range strings.Lines(redact.Text(text)) {
-		stamp, message := splitLine(strings.TrimSuffix(text, "\n"), now)
+		stamp, message, failed := splitLine(strings.TrimSuffix(text, "\n"), now)
 		if !stamp.IsZero() {
 			at = stamp
 		}
-		lines = append(lines, Line{Source: source, Origin: origin, At: at, Text: message})
+		lines = append(lines, Line{Source: source, Origin: origin, At: at, Text: message, Error: failed})
 		if origin.Line > 0 {
 			origin.Line++
 		}
@@ -149,7 +178,7 @@ func jsonTime(text string) time.Time {
 }
 
 // splitLine prefers the kubelet's timestamp, because klog's has neither year nor zone.
-func splitLine(text string, now time.Time) (time.Time, string) {
+func splitLine(text string, now time.Time) (_ time.Time, message string, failed bool) {
 	if strings.HasPrefix(text, "[pod/") {
 		_, text, _ = strings.Cut(text, "] ")
 	}
@@ -163,12 +192,13 @@ func splitLine(text string, now time.Time) (time.Time, string) {
 		if at.IsZero() {
 			at = jsonTime(text)
 		}
-		return at, text
+		return at, text, strings.HasPrefix(text, `{"level":"error"`) || strings.Contains(text, "\tERROR\t") ||
+			strings.HasPrefix(text, `{"ts":`) && strings.Contains(text, `"err":`) && !strings.Contains(text, `"v":`)
 	}
 	if at.IsZero() {
 		at = klogTime(header[1], now)
 	}
-	return at, text[len(header[0]):]
+	return at, text[len(header[0]):], text[0] == 'E' || text[0] == 'F'
 }
 
 func klogTime(stamp string, now time.Time) time.Time {

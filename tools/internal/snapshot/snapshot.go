@@ -1,7 +1,7 @@
 // Package snapshot is the typed view of a site that detectors and fixes read.
 //
 // Objects of every API version are normalised into one set of types, which keep only the fields that a
-// diagnosis needs. Each list records whether it was collected, because absence counts only if it was.
+// diagnosis needs. Rules files read the manifests, which are kept beside them. Each list records whether it was collected, because absence counts only if it was.
 package snapshot
 
 import (
@@ -112,6 +112,8 @@ type Kube struct {
 	Unreachable string
 	// Namespace is set if Cluster API's and the providers' objects were read in that namespace alone.
 	Namespace string
+	// Extras must be set before the Kube is filled.
+	Extras Extras
 
 	Nodes             Objects[Node]
 	Pods              Objects[Pod]
@@ -144,6 +146,8 @@ type Kube struct {
 	LibraryProviders Objects[Link]
 	TanzuClusters    Objects[TanzuCluster]
 
+	// Raw holds the manifests of every kind that has a shelf.
+	Raw  map[Kind]*RawList
 	Logs map[Controller]Log
 }
 

@@ -14,6 +14,37 @@ type VCenter struct {
 	Tasks List[Task]
 	// Libraries are in name order.
 	Libraries List[Library]
+	// Templates are in name order.
+	Templates List[VM]
+	// Volumes are the disks of the PersistentVolumes that could be looked up.
+	Volumes List[Volume]
+	// Sessions counts the sessions besides the collector's.
+	Sessions Fact[int]
+	// Certificate is the one that vCenter presented.
+	Certificate Fact[Certificate]
+}
+
+// Fact is one value that may not have been collected.
+type Fact[T any] struct {
+	Value     T
+	Collected bool
+	// Problem says why it was not collected, if it was tried.
+	Problem string
+}
+
+// Certificate identifies a server's certificate.
+type Certificate struct {
+	// Host is the name by which the server was reached, with any port.
+	Host string
+	// SHA1 and SHA256 are thumbprints, in upper case and with colons.
+	SHA1, SHA256 string
+}
+
+// Volume says whether a PersistentVolume's disk exists.
+type Volume struct {
+	// Handle is the PersistentVolume's.
+	Handle string
+	Exists bool
 }
 
 // VM is a vSphere virtual machine.
@@ -27,6 +58,13 @@ type VM struct {
 	PoweredOff bool
 	Disks      []Disk
 	Origin     Origin `json:"-"`
+	// Path is the inventory path. It, InstanceUUID and ConnectionState are empty if they were not collected.
+	Path            string
+	InstanceUUID    string
+	ConnectionState string
+	// Snapshots are their names. They were collected if SnapshotsKnown.
+	Snapshots      []string
+	SnapshotsKnown bool
 }
 
 // Disk is a virtual disk in a VM's configuration.
@@ -34,6 +72,8 @@ type Disk struct {
 	// Device is govc's name for it.
 	Device string
 	Path   string
+	// ID is set for a first-class disk.
+	ID string
 }
 
 // Task is a vCenter task.
@@ -44,6 +84,8 @@ type Task struct {
 	Entity    string
 	// Error is empty unless the task failed.
 	Error string
+	// Fault is the type of that error.
+	Fault string
 }
 
 // Library is a content library.

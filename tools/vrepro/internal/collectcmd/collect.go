@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/vrepro/vrepro/tools/detect"
 	"github.com/vrepro/vrepro/tools/evidence"
-	"github.com/vrepro/vrepro/tools/internal/bundle"
 	"github.com/vrepro/vrepro/tools/internal/live"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/sourceflags"
@@ -32,13 +32,18 @@ vCenter is read if GOVC_URL is set, with GOVC_USERNAME, GOVC_PASSWORD and GOVC_T
 		Args: cobra.NoArgs,
 	}
 	source := sourceflags.Add(command)
+	source.AddRules(command, "also gather the kinds and logs that this rules `file` declares")
 	out := command.Flags().String("out", "", "`file` to write the bundle to")
 	printScript := command.Flags().Bool("print-script", false, "print a kubectl and govc script that gathers the same, and read nothing")
 	output := console.AddOutputFlag(command)
 	command.MarkFlagsMutuallyExclusive("out", "print-script")
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		own, err := source.Rules()
+		if err != nil {
+			return err
+		}
 		if *printScript {
-			return console.HarnessError(bundle.WriteScript(command.OutOrStdout()))
+			return console.HarnessError(evidence.WriteScript(command.OutOrStdout(), detect.ExtrasFor(own...)))
 		}
 		if *out == "" || *out == "-" {
 			return errors.New("name the bundle's file with --out, or use --print-script")

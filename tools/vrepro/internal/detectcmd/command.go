@@ -35,18 +35,24 @@ func Command() *cobra.Command {
 		Long:  long,
 		Example: `  vrepro detect bundle.tar.gz
   vrepro detect ticket.txt -o markdown
+  vrepro detect bundle.tar.gz --rules my-incident.yaml
   vrepro detect --kubeconfig management.kubeconfig --workload-kubeconfig workload.kubeconfig`,
 	}
 	source, output := sourceflags.Add(command), console.AddOutputFlag(command, "markdown")
+	source.AddRules(command, "also run the detector in this rules `file`")
 	failOn := threshold("suspected")
 	command.Flags().Var(&failOn, "fail-on", "exit 1 on found, suspected, risk, unexplained or never")
 	verbose := command.Flags().BoolP("verbose", "v", false, "list every kind read, file skipped and warning")
 	command.RunE = func(command *cobra.Command, paths []string) error {
+		own, err := source.Rules()
+		if err != nil {
+			return err
+		}
 		site, err := source.Load(command.Context(), paths, command.InOrStdin())
 		if err != nil {
 			return printableError{err}
 		}
-		report := detect.Run(site)
+		report := detect.Run(site, own...)
 		pointFixesAt(report, sourceArguments(command, paths))
 		if err := write(command.OutOrStdout(), output.String(), newInput(site, *verbose), report); err != nil {
 			return err
@@ -91,7 +97,7 @@ func sourceArguments(command *cobra.Command, paths []string) []string {
 
 func pointFixesAt(report detect.Report, arguments []string) {
 	for i, result := range report.Results {
-		if result.Verdict == detect.Found && len(arguments) > 0 {
+		if result.Verdict == detect.Found && result.Workaround == "" && len(arguments) > 0 {
 			report.Results[i].Next += " " + printable.Line(shell.Join(arguments...))
 		}
 	}

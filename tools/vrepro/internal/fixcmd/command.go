@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vrepro/vrepro/internal/suggest"
+	"github.com/vrepro/vrepro/tools/detect"
 	"github.com/vrepro/vrepro/tools/fix"
 	"github.com/vrepro/vrepro/tools/internal/script"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
@@ -87,6 +88,9 @@ func (in *invocation) run(arguments []string) error {
 		return fmt.Errorf("name one fix: %s", strings.Join(fix.Names(), ", "))
 	}
 	name := arguments[0]
+	if workaround := detect.Workaround(name); workaround != "" {
+		return fmt.Errorf("%s has no automatic fix. The workaround: %s", name, workaround)
+	}
 	if err := suggest.Check("fix", name, fix.Names()); err != nil {
 		return err
 	}

@@ -186,7 +186,7 @@ func cat(world *sim.World, file Cat) (string, error) {
 
 func (l *Lab) status(ctx context.Context) (*Status, error) {
 	world := l.session.World
-	report, err := scenarios.Detect(ctx, world)
+	report, err := l.session.Detect(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/vrepro/vrepro/tools/detect"
 	"github.com/vrepro/vrepro/tools/evidence"
 )
 
@@ -22,6 +23,8 @@ type Flags struct {
 	allNamespaces                         bool
 	timeout, now                          string
 	insecure, noVCenter                   bool
+	rulesFiles                            []string
+	extras                                evidence.Extras
 }
 
 // Add defines the flags on a command.
@@ -41,9 +44,21 @@ func Add(command *cobra.Command) *Flags {
 	return f
 }
 
+// AddRules defines --rules on a command.
+func (f *Flags) AddRules(command *cobra.Command, usage string) {
+	command.Flags().StringArrayVar(&f.rulesFiles, "rules", nil, usage+"; may be repeated")
+}
+
+// Rules loads the files of --rules. Access and Load then take in what those need.
+func (f *Flags) Rules() ([]*detect.Rules, error) {
+	own, err := detect.LoadRules(f.rulesFiles...)
+	f.extras = detect.ExtrasFor(own...)
+	return own, err
+}
+
 // Access returns the live site that the flags and the environment name.
 func (f *Flags) Access() (evidence.Access, error) {
-	var access evidence.Access
+	access := evidence.Access{Extras: f.extras}
 	timeout, err := f.requestTimeout()
 	if err != nil {
 		return access, err
@@ -108,7 +123,7 @@ func (f *Flags) read(ctx context.Context, paths []string, stdin io.Reader) (*evi
 	if err != nil {
 		return nil, err
 	}
-	return evidence.Read(ctx, paths, evidence.ReadOptions{Stdin: stdin, Now: now})
+	return evidence.Read(ctx, paths, evidence.ReadOptions{Stdin: stdin, Now: now, Extras: f.extras})
 }
 
 // requestTimeout takes a bare number as seconds, as kubectl does.
