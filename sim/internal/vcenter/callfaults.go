@@ -160,6 +160,7 @@ func (f *plannedFault) methodFault() types.BaseMethodFault {
 func (b *backend) subjects(req *request) []string {
 	names := []string{req.target}
 	byIdentifier := func(id string) {
+		names = append(names, id)
 		for _, vm := range b.state.Load().VMs {
 			if id != "" && (vm.UUID == id || vm.InstanceUUID == id || vm.Address == id) {
 				names = append(names, vm.Name)
