@@ -25,6 +25,17 @@ func (s *Scenario) WhyNotRun(arm string, reals []sim.Real) string {
 	return reason
 }
 
+// CheckComponents returns an error unless the arm's world runs the component of each real program.
+func (s *Scenario) CheckComponents(arm string, reals []sim.Real) error {
+	run, err := s.run(arm)
+	for _, program := range reals {
+		if err == nil && !program.RunsIn(run.World.Flavour) {
+			err = fmt.Errorf("a %s world does not run %s", run.World.Flavour, program.Component)
+		}
+	}
+	return err
+}
+
 func (s *Scenario) takeovers(run format.Run, reals []sim.Real) (takeovers []play.Takeover, reason string) {
 	for _, program := range reals {
 		takeover, reason := play.PlanTakeover(run, s.parsed.World.Releases, program)

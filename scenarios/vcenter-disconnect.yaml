@@ -84,7 +84,16 @@ arms:
 - kind: repair
   steps: [outage, ordinary-work, symptoms, fix: {}, recovered]
 - kind: fixed-release
-  steps: [release: {capv: $(fixed)}, cut, tick, advance: 12m, heal, ordinary-work, recovered]
+  steps:
+  - release: {capv: $(fixed)}
+  - cut
+  - tick
+  # A reconcile must follow while the link is down. It checks the session, or finds none and logs in.
+  - awaitCall: {client: capv, method: SessionIsActive|RetrieveProperties|RetrievePropertiesEx|RetrieveServiceContent, within: 11m}
+  - advance: 7m
+  - heal
+  - ordinary-work
+  - recovered
 - kind: wrong-fix
   name: restart-cluster-api
   steps: [outage, ordinary-work, symptoms, restart: capi, symptoms]

@@ -41,7 +41,7 @@ func pathOf(address, servicePath *string) string {
 // AdoptWebhooks replaces an owner's configurations until the next RestoreWebhooks. Whatever address they name, each
 // webhook is led to the same path on the server. If none are given, the owner keeps its own only if they are served.
 func (p *Plane) AdoptWebhooks(ctx context.Context, s Server, given []client.Object) error {
-	unserved := func(w Webhook) bool { return w.Owner == s.Owner && w.Default == nil && p.Routes.handler(w.Path) == nil }
+	unserved := func(w Webhook) bool { return w.Owner == s.Owner && p.Routes.handler(w.Path) == nil }
 	if len(given) == 0 && !slices.ContainsFunc(p.webhooks, unserved) {
 		return nil
 	}

@@ -88,19 +88,27 @@ func (p *Player) logClaim(wanted format.Logged) claim {
 
 func (p *Player) awaitCall(ctx context.Context, wanted format.AwaitCall) error {
 	await := p.world.Await
-	if p.awaitsFirstCall(wanted.Client) {
+	down, met := p.outage(wanted.Client)
+	if down && !met {
 		// A jump of the clock would wake it, and another call would meet the fault first.
 		await = p.world.AwaitUndisturbed
 	}
-	earlier, methods := len(p.world.VCenter().Calls()), strings.Split(wanted.Method, "|")
+	next, methods := &p.gate.callsFrom, strings.Split(wanted.Method, "|")
+	if !p.isReal(wanted.Client) {
+		*next = len(p.world.VCenter().Calls())
+	}
 	var seen []string
+	var found bool
 	called := func() bool {
-		for _, call := range p.world.VCenter().Calls()[earlier:] {
-			if earlier++; call.Client == wanted.Client && !slices.Contains(seen, call.Method) {
-				seen = append(seen, call.Method)
+		for calls := p.world.VCenter().Calls(); !found && *next < len(calls); *next++ {
+			// A call that succeeded was on its way before the outage.
+			if call := calls[*next]; call.Client == wanted.Client && (!down || call.Outcome != "ok") {
+				if found = slices.Contains(methods, call.Method); !slices.Contains(seen, call.Method) {
+					seen = append(seen, call.Method)
+				}
 			}
 		}
-		return slices.ContainsFunc(methods, func(method string) bool { return slices.Contains(seen, method) })
+		return found
 	}
 	if _, err := await(ctx, time.Duration(wanted.Within), func() bool { return called() || p.crashed() }); err != nil || called() {
 		return err

@@ -19,6 +19,9 @@ type gate struct {
 	// strict demands that each fault is met. A control may mean to miss, and a lab's user can see for themselves.
 	strict bool
 	faults []fault
+	// callsFrom is the first vCenter call that the next awaitCall sees. Unlike a fake, a real program goes on
+	// calling between steps.
+	callsFrom int
 	// crashes is how many of each program have been reported.
 	crashes map[string]int
 }
@@ -102,9 +105,14 @@ func (p *Player) unmet(picked func(fault) bool) error {
 	return nil
 }
 
-// awaitsFirstCall reports whether a real program's link to vCenter is down, and it has yet to find that out.
-func (p *Player) awaitsFirstCall(client string) bool {
-	return slices.ContainsFunc(p.gate.faults, func(f fault) bool { return f.client == client && f.link == format.VCenter && !f.met() })
+// outage reports whether a real program's link to vCenter is down, and whether it has found that out.
+func (p *Player) outage(client string) (down, met bool) {
+	for _, f := range p.gate.faults {
+		if f.client == client && f.link == format.VCenter && f.step.Link.Condition != sim.LinkLoseReply {
+			return true, f.met()
+		}
+	}
+	return false, false
 }
 
 // crashed reports whether a real program has a crash that no failure has told of.

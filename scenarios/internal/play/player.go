@@ -32,6 +32,8 @@ var errNoAction = errors.New("the step has no action")
 
 // Player plays one arm.
 type Player struct {
+	// Rules are the scenario's own detector, if it has one.
+	Rules []*detect.Rules
 	// Report is the detectors' latest.
 	Report detect.Report
 	// Repair describes the steps that the fix has taken.
@@ -115,7 +117,13 @@ func (p *Player) step(ctx context.Context, step format.Step) error {
 	if err := p.guard(step); err != nil {
 		return err
 	}
+	if step.AwaitCall == nil {
+		p.gate.callsFrom = len(p.world.VCenter().Calls())
+	}
 	err = p.act(ctx, step)
+	if step.Advance != nil || step.Expect != nil {
+		p.gate.callsFrom = len(p.world.VCenter().Calls())
+	}
 	if step.Fails != "" && !errors.Is(err, ErrNotTested) {
 		if err == nil || !strings.Contains(err.Error(), step.Fails) {
 			return &Failure{Expected: fmt.Sprintf("%s to fail with %q", step.Actions()[0], step.Fails), Found: cmp.Or(err, errors.New("it succeeded")).Error()}

@@ -53,6 +53,9 @@ func Claim(dir Dir, options Options) (*Lab, error) {
 
 // Start plays the arm, and then writes the files through which people reach the world.
 func (l *Lab) Start(ctx context.Context) (err error) {
+	if err := sim.ProvisionReal(ctx, l.options.Run.Real, l.options.Progress); err != nil {
+		return err
+	}
 	fmt.Fprintln(l.options.Progress, "Starting the API servers")
 	if l.pool, err = sim.NewPool(ctx, sim.PoolOptions{Progress: l.options.Progress}); err != nil {
 		return err
@@ -79,8 +82,18 @@ func (l *Lab) play(ctx context.Context) (err error) {
 		l.forwarder.target.Store(nil)
 		l.session.World.Close()
 	}
-	if l.session, err = l.options.Scenario.Open(ctx, l.pool, l.options.Arm, l.options.Run); err != nil {
+	run, atOnce := l.options.Run, []sim.Real(nil)
+	if l.options.Healthy {
+		// No step is played that could select a release.
+		run.Real, atOnce = nil, run.Real
+	}
+	if l.session, err = l.options.Scenario.Open(ctx, l.pool, l.options.Arm, run); err != nil {
 		return err
+	}
+	for _, program := range atOnce {
+		if err := l.session.World.TakeOver(ctx, program, ""); err != nil {
+			return err
+		}
 	}
 	if !l.options.Healthy {
 		result, err := l.session.Play(ctx)
@@ -186,13 +199,13 @@ func cat(world *sim.World, file Cat) (string, error) {
 
 func (l *Lab) status(ctx context.Context) (*Status, error) {
 	world := l.session.World
-	report, err := scenarios.Detect(ctx, world)
+	report, err := l.session.Detect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	now, err := world.Publish(ctx)
 	status := &Status{
-		Scenario: l.options.Scenario.Name, VirtualSeconds: world.Now().Sub(world.Started()).Seconds(), Detection: report,
+		Scenario: l.options.Scenario.Name, VirtualSeconds: world.Now().Sub(world.Started()).Seconds(), Detection: report, Real: world.RealReports(),
 		Problems: append([]string{}, world.Problems()...), Violations: append([]sim.Violation{}, world.Violations()...),
 	}
 	status.Cured = len(status.Problems) == 0 &&

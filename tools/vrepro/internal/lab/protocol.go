@@ -47,4 +47,6 @@ type Status struct {
 	Problems   []string        `json:"problems"`
 	Violations []sim.Violation `json:"violations"`
 	Detection  detect.Report   `json:"detection"`
+	// Real is what each real program has done.
+	Real []sim.RealReport `json:"real,omitempty"`
 }

@@ -72,6 +72,12 @@ func printStatus(w io.Writer, status *lab.Status, elapsed time.Duration) {
 	for _, risk := range status.Detection.Risks {
 		story.Paragraph(w, "Risk", risk.Detector+": "+risk.Summary)
 	}
+	for _, r := range status.Real {
+		story.Paragraph(w, "Real", fmt.Sprintf("%s is %s; starts: %d, crashes: %d", r.Component, r.Command, r.Starts, len(r.Crashes)))
+		if len(r.Crashes) > 0 {
+			story.Paragraph(w, "Crash", r.Crashes[len(r.Crashes)-1])
+		}
+	}
 	for _, problem := range status.Problems {
 		story.Paragraph(w, "Problem", problem)
 	}

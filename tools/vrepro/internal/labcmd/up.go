@@ -14,9 +14,11 @@ import (
 	"github.com/vrepro/vrepro/internal/shell"
 	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/govc"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/lab"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/realflag"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/story"
 )
 
@@ -34,6 +36,7 @@ type upFlags struct {
 	dir                               func() (lab.Dir, error)
 	arm                               string
 	settings                          []string
+	reals                             func() ([]sim.Real, error)
 	seed                              uint64
 	healthy, scripts, detach, isChild bool
 }
@@ -50,7 +53,7 @@ func upCommand() *cobra.Command {
 		Args:      console.Arguments("NAME|FILE"),
 		RunE:      f.run,
 	}
-	f.dir = addDirFlag(command)
+	f.dir, f.reals = addDirFlag(command), realflag.Add(command)
 	flags := command.Flags()
 	flags.StringVar(&f.arm, "arm", "", "play the arm of this name, or the first of this `KIND` (default reproduce)")
 	flags.StringArrayVar(&f.settings, "set", nil, "replace a parameter, as `NAME=VALUE` (repeatable)")
@@ -72,8 +75,17 @@ func (f *upFlags) options(nameOrFile string) (options lab.Options, err error) {
 	if options.Scenario, err = scenarios.Load(nameOrFile, params); err != nil {
 		return options, err
 	}
-	if options.Arm, err = f.chooseArm(options.Scenario.Arms); err != nil || f.healthy {
+	if options.Run.Real, err = f.reals(); err != nil {
 		return options, err
+	}
+	if options.Arm, err = f.chooseArm(options.Scenario.Arms); err != nil {
+		return options, err
+	}
+	if f.healthy {
+		return options, options.Scenario.CheckComponents(options.Arm, options.Run.Real)
+	}
+	if reason := options.Scenario.WhyNotRun(options.Arm, options.Run.Real); reason != "" {
+		return options, fmt.Errorf("the arm %s cannot be run with --real: %s; choose another with --arm, or pass --healthy", options.Arm, reason)
 	}
 	return options, options.Scenario.CheckScripts(options.Arm, f.scripts)
 }
