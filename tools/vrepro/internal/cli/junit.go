@@ -15,6 +15,7 @@ type junitSuite struct {
 	Tests    int         `xml:"tests,attr"`
 	Failures int         `xml:"failures,attr"`
 	Errors   int         `xml:"errors,attr"`
+	Skipped  int         `xml:"skipped,attr"`
 	Time     float64     `xml:"time,attr"`
 	Cases    []junitCase `xml:"testcase"`
 }
@@ -25,6 +26,7 @@ type junitCase struct {
 	Time    float64       `xml:"time,attr"`
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
+	Skipped *junitProblem `xml:"skipped"`
 }
 
 type junitProblem struct {
@@ -42,6 +44,10 @@ func writeJUnit(path string, report runReport) error {
 		if run.Failure != nil {
 			suite.Failures++
 			test.Failure = &junitProblem{Message: "expected " + run.Failure.Expected, Text: run.String()}
+		}
+		if wasNotRun(run) {
+			suite.Skipped++
+			test.Skipped = &junitProblem{Message: run.NotRun}
 		}
 		suite.Tests, suite.Time, suite.Cases = suite.Tests+1, suite.Time+run.WallSeconds, append(suite.Cases, test)
 	}

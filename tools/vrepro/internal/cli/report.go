@@ -14,6 +14,9 @@ import (
 )
 
 func verdictWord(result scenarios.Result) string {
+	if wasNotRun(result) {
+		return "not run"
+	}
 	if result.Passed {
 		return "pass"
 	}
@@ -21,7 +24,8 @@ func verdictWord(result scenarios.Result) string {
 }
 
 func printReport(w io.Writer, jobs []job, report runReport) {
-	if len(report.Runs) == 0 {
+	all := len(report.Runs)
+	if report.Runs = printNotRun(w, report.Runs); len(report.Runs) == 0 {
 		return
 	}
 	detectors := map[string]string{}
@@ -49,12 +53,20 @@ func printReport(w io.Writer, jobs []job, report runReport) {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%.1fs\t%s\n", r.Scenario, r.Kind, r.Arm, verdictWord(r), verdict, cmp.Or(virtual, "0m"), r.WallSeconds, r.TraceHash)
 	}
 	_ = table.Flush()
+	if left := all - len(report.Runs); left > 0 {
+		fmt.Fprintf(w, "\nArms not run: %d.", left)
+	}
 	fmt.Fprintf(w, "\n%d of %d arms passed in %.0fs, with seed %d.\n", passed, len(jobs), report.WallSeconds, report.Runs[0].Seed)
 }
 
 func printBasis(w io.Writer, runs []scenarios.Result) {
-	var modelled, inferred []string
+	var actual, modelled, inferred []string
 	for _, run := range runs {
+		for _, part := range run.Basis.Real {
+			if !slices.Contains(actual, part) {
+				actual = append(actual, part)
+			}
+		}
 		inferred = append(inferred, run.Basis.Inferred...)
 		for _, fake := range run.Basis.Modelled {
 			name, _, _ := strings.Cut(fake, "@")
@@ -63,7 +75,7 @@ func printBasis(w io.Writer, runs []scenarios.Result) {
 	}
 	distinct := func(all []string) []string { return slices.Compact(slices.Sorted(slices.Values(all))) }
 	fmt.Fprintln(w, "\nWhat these results rest on")
-	story.Paragraph(w, "Real", strings.Join(runs[0].Basis.Real, ", "))
+	story.Paragraph(w, "Real", strings.Join(actual, ", "))
 	story.Paragraph(w, "Modelled", strings.Join(distinct(modelled), ", "))
 	for _, behaviour := range distinct(inferred) {
 		story.Paragraph(w, "Inferred", behaviour)

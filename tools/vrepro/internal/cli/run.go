@@ -20,6 +20,7 @@ import (
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/govc"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/realflag"
 )
 
 type runFlags struct {
@@ -32,6 +33,8 @@ type runFlags struct {
 	artifacts string
 	junit     string
 	output    *console.Output
+	readReals func() ([]sim.Real, error)
+	reals     []sim.Real
 }
 
 func runCommand() *cobra.Command {
@@ -42,6 +45,7 @@ func runCommand() *cobra.Command {
 		Example: `  vrepro run
   vrepro run image-deletion --arm reproduce --artifacts out
   vrepro run dual-mounts --set cluster=payments --set workers=3
+  vrepro run vcenter-disconnect --arm fixed-release --real capv=./manager
   vrepro run my-bug.yaml --seed 7 -o json`,
 		ValidArgs: scenarios.Names(),
 		Args:      cobra.ArbitraryArgs,
@@ -56,6 +60,7 @@ func runCommand() *cobra.Command {
 	flags.IntVar(&f.parallel, "parallel", 0, "how many arms run at once, each on its own API servers (default 2 for a long run, else 1)")
 	flags.StringVar(&f.artifacts, "artifacts", "", "save every arm's timeline, objects, logs, tasks and goroutines under `DIR`")
 	flags.StringVar(&f.junit, "junit", "", "write a JUnit report to `FILE`")
+	f.readReals = realflag.Add(command)
 	f.output = console.AddOutputFlag(command)
 	return command
 }
@@ -71,7 +76,7 @@ type runReport struct {
 	BootSeconds float64            `json:"bootSeconds"`
 	WallSeconds float64            `json:"wallSeconds"`
 	Runs        []scenarios.Result `json:"runs"`
-	// Error is why the harness stopped early, if it did.
+	// Error is why the harness stopped early, or did not test what it was asked to.
 	Error string `json:"error,omitempty"`
 }
 
@@ -80,12 +85,16 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
+	if f.reals, err = f.readReals(); err != nil {
+		return err
+	}
 	if err := f.checkDestinations(); err != nil {
 		return err
 	}
 	report, broken := f.execute(command.Context(), jobs, command.ErrOrStderr())
-	if broken != nil {
-		report.Error = broken.Error()
+	uncovered := f.checkCoverage(jobs)
+	if reason := cmp.Or(broken, uncovered); reason != nil {
+		report.Error = reason.Error()
 	}
 	if f.output.IsJSON() {
 		err = console.PrintJSON(command.OutOrStdout(), report)
@@ -98,10 +107,10 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	if err := errors.Join(broken, err); err != nil {
 		return console.HarnessError(err)
 	}
-	if slices.ContainsFunc(report.Runs, func(r scenarios.Result) bool { return !r.Passed }) {
-		return console.Exit{Status: console.ExitFailed}
+	if slices.ContainsFunc(report.Runs, func(r scenarios.Result) bool { return r.Failure != nil }) {
+		return console.Exit{Status: console.ExitFailed, Cause: uncovered}
 	}
-	return nil
+	return uncovered
 }
 
 // plan refuses bad input before anything starts.
@@ -162,6 +171,18 @@ func (f *runFlags) checkDestinations() error {
 func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) (report runReport, err error) {
 	began := time.Now()
 	report = runReport{Header: console.NewHeader(), Runs: []scenarios.Result{}}
+	options := scenarios.RunOptions{Seed: f.seed, Artifacts: f.artifacts, AllowScripts: f.scripts, Govc: govc.CommandLine(), Real: f.reals}
+	if !slices.ContainsFunc(jobs, f.applies) {
+		for _, j := range jobs {
+			// An arm that is not run needs no pool.
+			result, failed := j.scenario.Run(ctx, nil, j.arm.Name, options)
+			report.Runs, err = append(report.Runs, result), errors.Join(err, failed)
+		}
+		return report, err
+	}
+	if err := sim.ProvisionReal(ctx, options.Real, progress); err != nil {
+		return report, err
+	}
 	fmt.Fprintln(progress, "Starting the API servers")
 	pool, err := sim.NewPool(ctx, sim.PoolOptions{Progress: progress})
 	if err != nil {
@@ -171,9 +192,9 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) 
 	fmt.Fprintf(progress, "Ready in %.1fs, with binaries from %s\n", report.BootSeconds, pool.Source())
 
 	results := make([]scenarios.Result, len(jobs))
-	options := scenarios.RunOptions{Seed: f.seed, Artifacts: f.artifacts, AllowScripts: f.scripts, Govc: govc.CommandLine()}
 	var mu sync.Mutex
 	var ended int
+	var untested error
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(f.workers(len(jobs)))
 	for _, i := range startOrder(jobs) {
@@ -183,17 +204,19 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) 
 				return context.Cause(ctx)
 			}
 			result, err := j.scenario.Run(ctx, pool, j.arm.Name, options)
-			if err != nil {
+			if err != nil && !errors.Is(err, scenarios.ErrNotTested) {
 				return err
 			}
 			mu.Lock()
 			defer mu.Unlock()
+			untested = errors.Join(untested, err)
 			results[i], ended = result, ended+1
 			fmt.Fprintf(progress, "[%2d/%d] %s  %s/%s (%.1fs)\n", ended, len(jobs), verdictWord(result), result.Scenario, result.Arm, result.WallSeconds)
 			return nil
 		})
 	}
-	err = errors.Join(workers.Wait(), pool.Close())
+	err = workers.Wait()
+	err = errors.Join(err, untested, pool.Close())
 	report.Runs = slices.DeleteFunc(results, func(r scenarios.Result) bool { return r.Scenario == "" })
 	report.WallSeconds = time.Since(began).Seconds()
 	return report, err
@@ -202,6 +225,9 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) 
 // workers starts a second pair of API servers only if there are enough arms to pay for it.
 func (f *runFlags) workers(jobs int) int {
 	const armsPerWorker, most = 4, 2
+	if len(f.reals) > 0 {
+		return cmp.Or(f.parallel, 1)
+	}
 	return cmp.Or(f.parallel, max(1, min(most, runtime.NumCPU(), jobs/armsPerWorker)))
 }
 

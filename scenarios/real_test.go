@@ -1,0 +1,50 @@
+package scenarios
+
+import (
+	"fmt"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/vrepro/vrepro/sim"
+)
+
+func TestWhichArmsApplyToARealProgram(t *testing.T) {
+	const scenario = `formatVersion: 1
+name: arms
+params: {start: %s}
+world:
+  flavour: tkg
+  releases: {capv: $(start)}
+  clusters: [{name: a, namespace: a, version: v1.33.1, controlPlane: {replicas: 1}}]
+arms: [{name: arm, kind: %s}]
+`
+	capv, err := sim.FindComponent("tkg", "capv")
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	newest := capv.Releases[len(capv.Releases)-1]
+	for _, c := range []struct{ component, start, arm, reason string }{
+		{"capv", newest, "control, steps: [advance: 1m]", ""},
+		{"capv", "v1.5.3", "repair, steps: [hold: capv, release: {capv: " + newest + "}, advance: 1m]", ""},
+		{"capv", "v1.5.3", "fixed-release, steps: [release: {capv: v1.5.6}, advance: 1m]", ""},
+		{"capv", "v1.5.3", "fixed-release, params: {start: v1.5.6}, steps: [advance: 1m]", ""},
+		{"capv", newest, "control, steps: [hold: capi, crash: {component: capv}]", ""},
+		{"capv", "v1.5.3", "reproduce, steps: [advance: 1m]", "it ends on capv v1.5.3"},
+		{"capv", "v1.5.3", "fixed-release, steps: [advance: 1m]", "it ends on capv v1.5.3"},
+		{"capv", newest, "repair, steps: [release: {capv: v1.5.6}, advance: 1m]", "it ends on capv v1.5.6"},
+		{"capv", "v1.5.3", "fixed-release, steps: [advance: 1m, release: {capv: v1.5.6}]", "no step follows"},
+		{"capv", newest, "control, steps: [hold: capv]", "arms.yaml:8: a real capv cannot be held"},
+		{"capv", newest, "control, steps: [crash: {component: capv, afterWrite: {resource: vspherevms}}]", "arms.yaml:8: a real capv cannot be stopped"},
+		{"vm-operator", newest, "control, steps: [advance: 1m]", "a tkg world does not run vm-operator"},
+	} {
+		g := NewWithT(t)
+		s, err := Parse("arms.yaml", fmt.Appendf(nil, scenario, c.start, c.arm), nil)
+		g.Expect(err).NotTo(HaveOccurred(), c.arm)
+		reals := []sim.Real{{Component: c.component}}
+		if c.reason == "" {
+			g.Expect(s.WhyNotRun("arm", reals)).To(BeEmpty(), c.arm)
+			continue
+		}
+		result, err := s.Run(t.Context(), nil, "arm", RunOptions{Real: reals})
+		g.Expect(result, err).To(And(HaveField("Passed", false), HaveField("NotRun", HavePrefix(c.reason))), c.arm)
+	}
+}

@@ -1,0 +1,120 @@
+package sim
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+)
+
+const descriptorStart = "formatVersion: 1\ncomponent: capv\ncommand: ./manager\n"
+
+// inDescriptorDir changes to a directory that has a program and some manifests under "build".
+func inDescriptorDir(t *testing.T, descriptor string) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	const crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: as.example.com}\n"
+	for name, content := range map[string]string{
+		"d.yaml": descriptor, "manager": "#!/bin/sh\n", "crds/a.yaml": crd, "crds/README": "{",
+		"old.yaml":    "kind: Namespace\n---\n" + strings.Replace(crd, "/v1", "/v1beta1", 1),
+		"broken.yaml": "kind: A\n\tb: c\n",
+		"all.yaml":    crd + "---\n---\napiVersion: admissionregistration.k8s.io/v1\nkind: MutatingWebhookConfiguration\nmetadata: {name: hooks}\n",
+	} {
+		path := filepath.Join("build", name)
+		NewWithT(t).Expect(os.MkdirAll(filepath.Dir(path), 0o700)).To(Succeed())
+		NewWithT(t).Expect(os.WriteFile(path, []byte(content), 0o700)).To(Succeed())
+	}
+}
+
+func TestADescriptorIsReadFromItsOwnDirectory(t *testing.T) {
+	g := NewWithT(t)
+	inDescriptorDir(t, descriptorStart+`args: [--port, 9443, "$(port:a) $$(shell)"]
+env: {FLAG: true}
+crds: [crds, all.yaml]
+webhooks: [all.yaml]
+objects: [{apiVersion: v1, kind: Secret, metadata: {name: a}}]
+speed: 60
+patience: 1m
+`)
+	reals, err := LoadReal("capv=build/d.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	command, _ := filepath.Abs("build/manager")
+	g.Expect(reals).To(ConsistOf(And(
+		HaveField("Command", command), HaveField("Args", []string{"--port", "9443", "$(port:a) $$(shell)"}), HaveField("Env", map[string]string{"FLAG": "true"}),
+		HaveField("CRDs", HaveLen(2)), HaveField("Webhooks", HaveLen(1)), HaveField("Objects", HaveLen(1)), HaveField("Speed", 60), HaveField("Patience", time.Minute),
+	)))
+	h := &realHost{real: reals[0], ports: map[string]int{"a": 7}}
+	g.Expect(h.expand("$(port:a) $$(shell) $(scaled:5m)")).To(Equal("7 $(shell) 5s"))
+
+	reals, err = LoadReal("capv=build/manager")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(reals).To(ConsistOf(And(HaveField("Command", command), HaveField("Args", ContainElement("--leader-elect=false")))))
+}
+
+func TestMistakesInADescriptorNameTheirLine(t *testing.T) {
+	for descriptor, want := range map[string]string{
+		"":                                  "d.yaml:1: the descriptor is empty",
+		"- a":                               "d.yaml:1: expected a mapping",
+		"a: b\n\tc":                         "d.yaml:2: found a tab",
+		"formatVersion: 2":                  "d.yaml:1: this vrepro reads formatVersion 1",
+		"formatVersion: 1\ncomponent: capi": `d.yaml:2: it describes "capi", but was given for "capv"`,
+		"formatVersion: 1":                  `d.yaml:1: the field "command" is missing`,
+		"command: ./none":                   "d.yaml:1: ./none cannot be run",
+		"command: manager":                  "did you mean ./manager?",
+		"command: [a, b]":                   "d.yaml:1: command is the path of one program",
+
+		descriptorStart + "arg: []":                         `d.yaml:4: unknown field "arg"; did you mean "args"?`,
+		descriptorStart + "args: a":                         "d.yaml:4: expected a list",
+		descriptorStart + "args: []\nargs: []":              `d.yaml:5: "args" is given twice`,
+		descriptorStart + "args:\n- a\n- $(kubeconfg)":      `d.yaml:6: unknown variable "kubeconfg"; did you mean "kubeconfig"?`,
+		descriptorStart + "args: [$(port)]":                 "d.yaml:4: a port needs a name",
+		descriptorStart + "args: ['$(scaled:5)']":           "d.yaml:4: scaled needs a duration",
+		descriptorStart + "env: {A=B: c}":                   "d.yaml:4: \"A=B\" is no name",
+		descriptorStart + "files: {../a: b}":                `d.yaml:4: "../a" is not a path inside`,
+		descriptorStart + "ready: http://vcenter.localhost": "d.yaml:4: it must be a URL on 127.0.0.1",
+		descriptorStart + "speed: 0":                        "d.yaml:4: speed must be",
+		descriptorStart + "patience: 30":                    "d.yaml:4: patience must be",
+		descriptorStart + "in: workloads":                   `did you mean "workload"?`,
+		descriptorStart + "objects: [{kind: Secret}]":       "d.yaml:4: an object needs",
+		descriptorStart + "crds: [none]":                    "d.yaml:4: stat build/none",
+		descriptorStart + "crds: [old.yaml]":                "old.yaml:3: a CustomResourceDefinition must have the version v1",
+		descriptorStart + "crds: [broken.yaml]":             "broken.yaml:2: found a tab",
+		descriptorStart + "webhooks: [crds]":                "d.yaml:4: build/crds holds no WebhookConfiguration",
+		descriptorStart + "---\na: b":                       "d.yaml:4: a descriptor is one YAML document",
+	} {
+		t.Run(want, func(t *testing.T) {
+			inDescriptorDir(t, descriptor)
+			_, err := LoadReal("capv=build/d.yaml")
+			NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)))
+		})
+	}
+}
+
+func TestMistakesInNamingARealProgram(t *testing.T) {
+	inDescriptorDir(t, descriptorStart)
+	for arguments, want := range map[string]string{
+		"cavp=build/manager":                   `unknown component "cavp"; did you mean`,
+		"capv":                                 "give capv=BINARY or capv=DESCRIPTOR.yaml",
+		"capv=":                                "give capv=BINARY or capv=DESCRIPTOR.yaml",
+		"capv=build/crds":                      "build/crds cannot be run",
+		"capv=none.yaml":                       "open none.yaml",
+		"capv=build/manager capv=build/d.yaml": "capv is given twice",
+	} {
+		_, err := LoadReal(strings.Fields(arguments)...)
+		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)), arguments)
+	}
+}
+
+func TestTheShippedDescriptorsAreValid(t *testing.T) {
+	g := NewWithT(t)
+	for file, component := range map[string]string{"descriptors/capv.yaml": "capv", "descriptors/vm-operator.yaml": "vm-operator", "controller/descriptor.yaml": "capv"} {
+		data, err := os.ReadFile(filepath.Join("..", "examples", file))
+		g.Expect(err).NotTo(HaveOccurred())
+		// Only the build and the manifests that a user brings are missing.
+		_, err = parseDescriptor(filepath.Join(t.TempDir(), "d.yaml"), data, component, "")
+		g.Expect(strings.Split(err.Error(), "\n")).To(HaveEach(HaveSuffix("no such file or directory")), file)
+	}
+}

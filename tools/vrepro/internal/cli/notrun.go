@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/vrepro/vrepro/scenarios"
+)
+
+func wasNotRun(result scenarios.Result) bool { return result.NotRun != "" }
+
+func (f *runFlags) applies(j job) bool { return j.scenario.WhyNotRun(j.arm.Name, f.reals) == "" }
+
+// checkCoverage keeps a run from passing when the real programs were spared what was asked for.
+func (f *runFlags) checkCoverage(jobs []job) error {
+	var left []string
+	for _, j := range jobs {
+		if !f.applies(j) {
+			left = append(left, j.scenario.Name+"/"+j.arm.Name)
+		}
+	}
+	switch {
+	case len(left) > 0 && len(f.arms) > 0:
+		return fmt.Errorf("--arm asks for what cannot be run with --real: %s", strings.Join(left, ", "))
+	case len(left) > 0 && len(left) == len(jobs):
+		return errors.New("no arm can be run with --real, so nothing was tested")
+	}
+	return nil
+}
+
+// printNotRun returns the other results.
+func printNotRun(w io.Writer, runs []scenarios.Result) []scenarios.Result {
+	if slices.ContainsFunc(runs, wasNotRun) {
+		fmt.Fprintln(w, "\nNot run")
+	}
+	for _, r := range runs {
+		if wasNotRun(r) {
+			fmt.Fprintf(w, "  %s/%s: %s\n", r.Scenario, r.Arm, r.NotRun)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(runs), wasNotRun)
+}
