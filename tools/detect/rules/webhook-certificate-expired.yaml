@@ -1,0 +1,61 @@
+formatVersion: 1
+name: webhook-certificate-expired
+cause: >-
+  The API server does not accept the certificate of a webhook that fails closed, because it has expired or the CA bundle is
+  stale. Every write that the webhook covers is refused.
+workaround: >-
+  Have the certificate issued again (with cert-manager, check that its Certificate still exists), and see that the webhook
+  configurations get its CA as their caBundle. A restart alone serves the same certificate.
+source: https://github.com/kubernetes-sigs/cluster-api-provider-vsphere/issues/1333
+versions: {affected: Every version, fixed: Not a defect, of: [capi, capv]}
+needs: ["log('capi')", "log('capv')"]
+clear: No controller's writes keep failing on a webhook's certificate.
+let:
+  # A reconcile that goes on failing logs within the longest back-off, 1000 s.
+  window: duration('20m')
+  # A rotation leaves a gap of up to 90 s.
+  gap: duration('5m')
+  failures: logs.filter(l, l.text.contains('x509:') && (l.text.contains('failed calling webhook') || l.text.contains('conversion webhook')))
+  recent: failures.filter(l, since(l.at) < window)
+  expired: recent.filter(l, l.text.contains('certificate has expired'))
+  told: >-
+    (collected(events) ? events : []).filter(e, e.?message.orValue('').contains('failed calling webhook') && e.message.contains('x509:') &&
+      type(e.?lastTimestamp.orValue(null)) == string && since(e.lastTimestamp) < window)
+  stuck: >-
+    (clusters + machinesets + kubeadmcontrolplanes + machines + vspherevms).filter(o,
+      o.conditions().exists(c, c.message.contains('failed calling webhook') && c.message.contains('x509:') && since(c.lastTransitionTime) > gap))
+rules:
+  - each: site
+    when: expired.exists(l, true)
+    summary: A webhook's certificate has expired, so the API server refuses the controllers' writes.
+    objects: []
+    evidence: [of: expired]
+  - each: site
+    when: >-
+      cel.bind(all, failures.filter(l, since(l.at) < window + window),
+        recent.exists(last, all.exists(l, since(l.at) - since(last.at) > gap)))
+    summary: The API server does not trust a webhook's certificate, and has refused the controllers' writes for longer than a rotation takes.
+    objects: []
+    evidence: [of: recent]
+  - each: site
+    when: told.exists(e, e.message.contains('certificate has expired'))
+    summary: A webhook's certificate has expired, so the API server refuses writes.
+    objects: []
+    evidence: [of: told]
+  - each: site
+    when: "!(collected(log('capi')) && collected(log('capv'))) && stuck.exists(o, true)"
+    confirm: recent.exists(l, true)
+    summary: Objects have been reporting for more than five minutes that the API server does not accept a webhook's certificate.
+    objects: [stuck]
+    evidence: [of: "stuck.map(o, o.saying('x509:'))"]
+  - each: site
+    when: recent.exists(l, since(l.at) < gap) || told.exists(e, true)
+    verdict: unknown
+    summary: The API server has just begun to distrust a webhook's certificate. A rotation does that for up to 90 seconds.
+    objects: []
+    evidence: [of: recent, of: told]
+pasted:
+  - phrases: [failed calling webhook, "x509: certificate has expired or is not yet valid"]
+    summary: The text shows a webhook whose certificate has expired.
+  - phrases: [failed calling webhook, "x509: certificate signed by unknown authority"]
+    summary: The text shows a webhook whose certificate is not in its CA bundle. During a rotation that is harmless for up to 90 seconds.
