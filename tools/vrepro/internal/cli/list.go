@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/tools/detect"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 )
 
@@ -51,21 +52,36 @@ func listCommand() *cobra.Command {
 func validateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "validate FILE...",
-		Short: "Check scenario files without starting anything",
+		Short: "Check scenario and rules files without starting anything",
 		Args: func(_ *cobra.Command, files []string) error {
 			if len(files) == 0 {
-				return errors.New("name at least one scenario file")
+				return errors.New("name at least one scenario or rules file")
 			}
 			return nil
 		},
-		RunE: func(command *cobra.Command, files []string) error {
-			loaded, err := loadAll(files, nil)
-			for i, scenario := range loaded {
-				if scenario != nil {
-					fmt.Fprintf(command.OutOrStdout(), "%s: ok (%s, %d arms)\n", files[i], scenario.Name, len(scenario.Arms))
+		RunE: func(command *cobra.Command, files []string) (err error) {
+			for _, file := range files {
+				summary, problem := validate(file)
+				if err = errors.Join(err, problem); problem == nil {
+					fmt.Fprintf(command.OutOrStdout(), "%s: ok (%s)\n", file, summary)
 				}
 			}
 			return err
 		},
 	}
+}
+
+func validate(file string) (summary string, err error) {
+	if detect.IsRulesFile(file) {
+		rules, err := detect.LoadRules(file)
+		if err != nil {
+			return "", err
+		}
+		return "the detector " + rules[0].Name(), nil
+	}
+	scenario, err := scenarios.Load(file, nil)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s, %d arms", scenario.Name, len(scenario.Arms)), nil
 }

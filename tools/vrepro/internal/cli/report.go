@@ -50,6 +50,9 @@ func printReport(w io.Writer, jobs []job, report runReport) {
 	}
 	_ = table.Flush()
 	fmt.Fprintf(w, "\n%d of %d arms passed in %.0fs, with seed %d.\n", passed, len(jobs), report.WallSeconds, report.Runs[0].Seed)
+	if report.Matrix != nil {
+		report.Matrix.print(w)
+	}
 }
 
 func printBasis(w io.Writer, runs []scenarios.Result) {

@@ -50,7 +50,7 @@ func runCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringSliceVar(&f.arms, "arm", nil, "run only the arms of this `KIND` or name (repeatable)")
 	flags.StringArrayVar(&f.settings, "set", nil, "replace a parameter, as `NAME=VALUE` (repeatable)")
-	flags.BoolVar(&f.all, "all", false, "run the whole catalogue")
+	flags.BoolVar(&f.all, "all", false, "run the whole catalogue, and end with a matrix of every detector against every arm")
 	flags.BoolVar(&f.scripts, "allow-scripts", false, "let a scenario file run its script steps")
 	flags.Uint64Var(&f.seed, "seed", 1, "decides the order of steps and every generated name")
 	flags.IntVar(&f.parallel, "parallel", 0, "how many arms run at once, each on its own API servers (default 2 for a long run, else 1)")
@@ -71,6 +71,8 @@ type runReport struct {
 	BootSeconds float64            `json:"bootSeconds"`
 	WallSeconds float64            `json:"wallSeconds"`
 	Runs        []scenarios.Result `json:"runs"`
+	// Matrix is set with --all.
+	Matrix *matrix `json:"matrix,omitempty"`
 	// Error is why the harness stopped early, if it did.
 	Error string `json:"error,omitempty"`
 }
@@ -86,6 +88,9 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	report, broken := f.execute(command.Context(), jobs, command.ErrOrStderr())
 	if broken != nil {
 		report.Error = broken.Error()
+	}
+	if f.all {
+		report.Matrix = newMatrix(jobs, report.Runs)
 	}
 	if f.output.IsJSON() {
 		err = console.PrintJSON(command.OutOrStdout(), report)

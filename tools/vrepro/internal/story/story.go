@@ -2,6 +2,7 @@
 package story
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -29,7 +30,7 @@ func Tell(w io.Writer, scenario *scenarios.Scenario, runs []scenarios.Result) {
 		printFinding(w, reproduced.Detection)
 	}
 	if wasRepaired {
-		Paragraph(w, "Repair", strings.Join(repaired.Repair, "; "))
+		Paragraph(w, "Repair", cmp.Or(strings.Join(repaired.Repair, "; "), scenario.Repair))
 	}
 }
 
