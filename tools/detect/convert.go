@@ -22,6 +22,7 @@ func newResult(name string, finding diagnose.Finding, versionsIn func(cluster st
 		Objects:  printable.Lines(finding.Objects),
 		Evidence: []Quote{},
 		Missing:  []string{},
+		Error:    printable.Excerpt(finding.Error, longestQuote),
 		Next:     printable.Line(next(name, finding)),
 	}
 	for _, quote := range finding.Quotes {

@@ -74,7 +74,7 @@ func Run(e *evidence.Evidence, own ...*Rules) Report {
 				report.Results = append(report.Results, newResult(d.name, text.Reconsider(d.name, finding), versions))
 			}
 		} else if file, err := d.file(); err != nil {
-			report.Results = append(report.Results, newResult(d.name, diagnose.Finding{Verdict: diagnose.Unknown, Summary: err.Error()}, nil))
+			report.Results = append(report.Results, newResult(d.name, diagnose.Finding{Verdict: diagnose.Unknown, Summary: err.Error(), Error: err.Error()}, nil))
 		} else {
 			byIncident[d.name], risks = file.Judge(rulesSite)
 			for _, finding := range byIncident[d.name] {

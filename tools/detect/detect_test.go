@@ -14,7 +14,7 @@ func run(s *snapshot.Snapshot) detect.Report {
 }
 
 func TestOnlyTheIncidentsOwnDetectorFindsIt(t *testing.T) {
-	for _, incident := range detect.Names() {
+	for _, incident := range testsite.Incidents() {
 		for _, result := range run(testsite.Broken(t, incident, "")).Results {
 			switch {
 			case result.Detector != incident:
@@ -34,7 +34,7 @@ func TestAMissingKindNeverClearsABrokenSite(t *testing.T) {
 	for _, shelf := range new(snapshot.Kube).Shelves() {
 		parts = append(parts, shelf.Kind.Name)
 	}
-	for _, incident := range detect.Names() {
+	for _, incident := range testsite.Incidents() {
 		for _, part := range parts {
 			for _, result := range run(testsite.Broken(t, incident, part)).Results {
 				own := result.Detector == incident

@@ -20,6 +20,7 @@ const (
 // Report is the outcome of all detectors. None of its lists is nil, and none of its strings holds a control character.
 type Report struct {
 	// Results has at least one entry for each detector, and one for each cluster in which it finds or suspects.
+	// A rules file that can judge only some clusters has an Unknown entry and a Clear one.
 	Results []Result `json:"results"`
 	// Risks are clusters that are healthy now, but exposed.
 	Risks []Risk `json:"risks"`
@@ -49,6 +50,8 @@ type Result struct {
 	Cause      string `json:"cause,omitempty"`
 	Workaround string `json:"workaround,omitempty"`
 	Source     string `json:"source,omitempty"`
+	// Error says which rule could not be evaluated, and why. The verdict is then Unknown.
+	Error string `json:"error,omitempty"`
 	// Versions is nil unless the incident is found or suspected.
 	Versions *Versions `json:"versions,omitempty"`
 }

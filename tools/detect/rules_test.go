@@ -11,6 +11,7 @@ import (
 
 	"github.com/vrepro/vrepro/tools/detect"
 	"github.com/vrepro/vrepro/tools/evidence"
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
 	"github.com/vrepro/vrepro/tools/internal/testsite"
 )
 
@@ -203,8 +204,36 @@ func TestAnErrorInARuleIsNeverClear(t *testing.T) {
 		`cel.bind(a, lists.range(900000), (a + a + a).size() == 0)`:                                          "more than 1048576 items",
 	} {
 		results := resultsOf(detect.Run(e, parseRules(t, fmt.Sprintf("rules: [{each: machines, when: %q, summary: s}]", "self.deleting() ? "+expression+" : dyn(false)"))), "own")
-		if verdictsOf(results) != "unknown" || !strings.Contains(results[0].Summary, want) {
+		if verdictsOf(results) != "unknown" || !strings.Contains(results[0].Error, want) {
 			t.Errorf("%s: got %+v, want an error with %q", expression, results, want)
+		}
+	}
+}
+
+func TestADumpThatEndsWithTheFirstSignsIsNotClear(t *testing.T) {
+	own := parseRules(t, `rules: [{each: machines, when: "self.deletingFor() > duration('150m')", summary: s}]`)
+	for lowerBound, want := range map[bool]string{false: "clear", true: "unknown a/old, clear"} {
+		e := readFiles(t, twoClusters())
+		(*snapshot.Sealed)(e).Open().NowIsLowerBound = lowerBound
+		if got := verdictsOf(resultsOf(detect.Run(e, own), "own")); got != want {
+			t.Errorf("now is a lower bound: %t: got %s, want %s", lowerBound, got, want)
+		}
+	}
+}
+
+func TestTheReferencesExamplesAreValid(t *testing.T) {
+	page, err := os.ReadFile("../../docs/rules.md")
+	testsite.Must(t, err)
+	blocks := strings.Split(string(page), "```yaml\n")[1:]
+	if len(blocks) < 3 {
+		t.Fatalf("got %d examples", len(blocks))
+	}
+	for _, block := range blocks {
+		if block, _, _ = strings.Cut(block, "```"); !strings.HasPrefix(block, "formatVersion") {
+			block = rulesHead + block
+		}
+		if _, err := detect.ParseRules("docs/rules.md", []byte(block)); err != nil {
+			t.Errorf("%v, in\n%s", err, block)
 		}
 	}
 }

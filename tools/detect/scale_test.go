@@ -2,10 +2,12 @@ package detect_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/vrepro/vrepro/tools/detect"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
+	"github.com/vrepro/vrepro/tools/internal/testsite"
 )
 
 // fleet has every incident in every cluster, and every Machine stuck, which is the most work for the rules.
@@ -58,8 +60,8 @@ func addMachine(s *snapshot.Snapshot, w *snapshot.Kube, cluster, name string) {
 }
 
 func TestEachBrokenClusterGetsItsOwnFinding(t *testing.T) {
-	results := run(fleet(3, 6)).Results
-	if len(results) != 3*len(detect.Names()) {
+	results := slices.DeleteFunc(run(fleet(3, 6)).Results, func(r detect.Result) bool { return !slices.Contains(testsite.Incidents(), r.Detector) })
+	if len(results) != 3*len(testsite.Incidents()) {
 		t.Fatalf("got %d results", len(results))
 	}
 	for i, result := range results {
@@ -76,6 +78,59 @@ func BenchmarkRun(b *testing.B) {
 	for _, size := range [][2]int{{100, 1000}, {1000, 10000}, {1, 1000}, {1, 10000}} {
 		b.Run(fmt.Sprintf("clusters=%d/machines=%d", size[0], size[1]), func(b *testing.B) {
 			s := fleet(size[0], size[1])
+			for b.Loop() {
+				run(s)
+			}
+		})
+	}
+}
+
+// manifestFleet is healthy, and is read as a collector would read it, so that rules files have objects to decode.
+func manifestFleet(tb testing.TB, clusters, machines int) *snapshot.Snapshot {
+	s := &snapshot.Snapshot{Now: ago(0), Management: snapshot.Kube{Name: "management"}}
+	fill := func(kube *snapshot.Kube, from, to int) {
+		for _, shelf := range kube.Shelves() {
+			shelf.Close(nil)
+			managing := kube == &s.Management
+			if !slices.Contains([]snapshot.Kind{snapshot.KindMachine, snapshot.KindVSphereVM, snapshot.KindNode, snapshot.KindPod,
+				snapshot.KindPersistentVolume, snapshot.KindVolumeAttachment}, shelf.Kind) || shelf.Kind.Managing() != managing {
+				continue
+			}
+			for i := from; i < to; i++ {
+				if err := shelf.Add("v1", fmt.Appendf(nil, `{"metadata": {"namespace": "ns", "name": "m%05[1]d", "creationTimestamp": "2024-01-01T00:00:00Z",
+					"labels": {"cluster.x-k8s.io/cluster-name": "c%[2]d"}}, "spec": {"nodeName": "m%05[1]d", "providerID": "vsphere://%[1]d", "biosUUID": "%[1]d"},
+					"status": {"ready": true, "nodeRef": {"name": "m%05[1]d"}, "conditions": [{"type": "Ready", "status": "True"}]}}`, i, i/(machines/clusters))); err != nil {
+					tb.Fatal(err)
+				}
+			}
+		}
+	}
+	fill(&s.Management, 0, machines)
+	for c := range clusters {
+		s.Workloads = append(s.Workloads, &snapshot.Kube{Name: fmt.Sprint("ns/c", c)})
+		fill(s.Workloads[c], c*machines/clusters, (c+1)*machines/clusters)
+	}
+	s.VCenter.VMs.Close(nil)
+	s.VCenter.Tasks.Close(nil)
+	for i := range machines {
+		s.VCenter.VMs.Items = append(s.VCenter.VMs.Items, snapshot.VM{Name: fmt.Sprintf("m%05d", i), UUID: fmt.Sprint(i)})
+	}
+	return s
+}
+
+// A rule that compares each object with each other runs out of steps here.
+func TestBuiltInRulesCopeWithABigSite(t *testing.T) {
+	for _, result := range run(manifestFleet(t, 2, 6000)).Results {
+		if result.Error != "" || result.Verdict == detect.Found || result.Verdict == detect.Suspected {
+			t.Errorf("%s is %s: %s", result.Detector, result.Verdict, result.Summary)
+		}
+	}
+}
+
+func BenchmarkRules(b *testing.B) {
+	for _, size := range [][2]int{{100, 1000}, {1000, 10000}, {1, 10000}} {
+		b.Run(fmt.Sprintf("clusters=%d/machines=%d", size[0], size[1]), func(b *testing.B) {
+			s := manifestFleet(b, size[0], size[1])
 			for b.Loop() {
 				run(s)
 			}

@@ -52,7 +52,7 @@ func withoutProse(report string) string {
 func TestEachReportRaisesOnlyItsOwnIncident(t *testing.T) {
 	rename := strings.NewReplacer("test-cluster", "billing-eu", "test-namespace", "x", "node-pool", "np", "vim-", "ocp", "datastore1", "vsan",
 		"kubevols", "pv", "<photon-ova-image-2>", "ubuntu-2204", "<CLUSTER-NAME>", "a", "<MGMT-CLUSTER-NAME>", "b", "tkg-system", "c", "<", "", ">", "")
-	for _, incident := range detect.Names() {
+	for _, incident := range testsite.Incidents() {
 		report := sharedText(t, "reports", incident+".txt")
 		bare := rename.Replace(withoutProse(report))
 		for form, text := range map[string]string{

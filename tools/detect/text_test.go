@@ -113,10 +113,10 @@ func TestPastedText(t *testing.T) {
 
 func TestTextNeverOverridesObjects(t *testing.T) {
 	everything := pastedLines(hang + denial + rotated("b-p-aaaaa") + rotated("b-p-bbbbb") + rotated("b-p-ccccc") + noUnit + noVM)
-	if got := strings.Fields(suspects(t, run(&snapshot.Snapshot{Text: everything}))); !slices.Equal(got, detect.Names()) {
+	if got := strings.Fields(suspects(t, run(&snapshot.Snapshot{Text: everything}))); !slices.Equal(got, testsite.Incidents()) {
 		t.Fatalf("the text alone raises only %v", got)
 	}
-	for _, incident := range detect.Names() {
+	for _, incident := range testsite.Incidents() {
 		s := testsite.Broken(t, incident, "")
 		s.Text = everything
 		for _, result := range run(s).Results {

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vrepro/vrepro/tools/detect"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 	"github.com/vrepro/vrepro/tools/internal/testsite"
 )
@@ -113,7 +112,7 @@ func TestUnexplained(t *testing.T) {
 }
 
 func TestAFindingExplainsWhatItNames(t *testing.T) {
-	for _, incident := range detect.Names() {
+	for _, incident := range testsite.Incidents() {
 		if stuck := run(testsite.Broken(t, incident, "")).Unexplained; len(stuck) > 0 {
 			t.Errorf("%s: got %+v", incident, stuck)
 		}

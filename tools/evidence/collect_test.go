@@ -3,16 +3,23 @@ package evidence_test
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/vmware/govmomi/find"
+	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/types"
+	"github.com/vmware/govmomi/vslm"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/vrepro/vrepro/tools/evidence"
+	"github.com/vrepro/vrepro/tools/internal/live"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 	"github.com/vrepro/vrepro/tools/internal/testsite"
 )
@@ -70,6 +77,17 @@ func TestCollectFromAnAPIServer(t *testing.T) {
 		}
 	})
 
+	t.Run("extra kinds and logs", func(t *testing.T) {
+		extras := evidence.Extras{Kinds: []string{"Endpoints", "Namespace", "Secret"}, Logs: []string{"capv"}}
+		m := collect(t, evidence.Access{Management: watched(t, server.Config), Extras: extras}).Management
+		if _, ok := m.Raw[snapshot.ParseKind("Namespace")].Get("", "tkg"); !ok || !m.Raw[snapshot.ParseKind("Endpoints")].Collected {
+			t.Error("an extra kind was not listed")
+		}
+		if lines := m.Logs["capv"].Items; len(lines) != 2 || lines[0].Container != "kube-rbac-proxy" {
+			t.Errorf("got %+v, want the lines of both containers", lines)
+		}
+	})
+
 	t.Run("a forbidden kind is not collected", func(t *testing.T) {
 		config := rest.CopyConfig(server.Config)
 		config.Impersonate.UserName = "visitor"
@@ -82,7 +100,7 @@ func TestCollectFromAnAPIServer(t *testing.T) {
 		_, vCenter := testsite.StartVCenter(t)
 		vCenter.URL.User = nil
 		s := collect(t, evidence.Access{Workloads: []evidence.WorkloadAccess{{Config: server.Config}}, VCenter: vCenter})
-		if s.VCenter.VMs.Collected || !strings.Contains(s.VCenter.VMs.Problem, "log in") || !s.Workload("workload-1").Nodes.Collected {
+		if s.VCenter.VMs.Collected || !strings.Contains(s.VCenter.VMs.Problem, "log in") || !s.VCenter.Certificate.Collected || !s.Workload("workload-1").Nodes.Collected {
 			t.Errorf("got %+v", s)
 		}
 	})
@@ -106,6 +124,58 @@ func TestCollectFromVCenter(t *testing.T) {
 	access.RootCAs = nil
 	if _, err := evidence.Collect(t.Context(), evidence.Access{VCenter: access}); err == nil || !strings.Contains(err.Error(), "certificate") {
 		t.Errorf("with an untrusted certificate: got %v", err)
+	}
+}
+
+func TestCollectWhatRulesAskOfVCenter(t *testing.T) {
+	admin, access := testsite.StartVCenter(t)
+	ctx, finder := t.Context(), find.NewFinder(admin.Client)
+	vms, err := finder.VirtualMachineList(ctx, "/DC0/vm/*")
+	testsite.Must(t, err)
+	datastore, err := finder.Datastore(ctx, "/DC0/datastore/LocalDS_0")
+	testsite.Must(t, err)
+	done := func(task *object.Task, err error) types.AnyType {
+		testsite.Must(t, err)
+		info, err := task.WaitForResult(ctx)
+		testsite.Must(t, err)
+		return info.Result
+	}
+	done(vms[0].CreateSnapshot(ctx, "backup", "", false, false))
+	done(vms[1].PowerOff(ctx))
+	testsite.Must(t, vms[1].MarkAsTemplate(ctx))
+	firstClass := done(vslm.NewObjectManager(admin.Client).CreateDisk(ctx, types.VslmCreateSpec{Name: "d", CapacityInMB: 1,
+		BackingSpec: &types.VslmCreateSpecDiskFileBackingSpec{VslmCreateSpecBackingSpec: types.VslmCreateSpecBackingSpec{Datastore: datastore.Reference()}},
+	})).(types.VStorageObject).Config.Id.Id
+
+	s := collect(t, evidence.Access{VCenter: access})
+	got := s.VCenter
+	if len(got.VMs.Items) != 1 || fmt.Sprint(got.VMs.Items[0].Snapshots) != "[backup]" || got.VMs.Items[0].ConnectionState != "connected" ||
+		len(got.Templates.Items) != 1 || got.Templates.Items[0].Path != "/DC0/vm/DC0_H0_VM1" {
+		t.Fatalf("got VMs %+v and templates %+v", got.VMs, got.Templates)
+	}
+	if !got.Sessions.Collected || got.Sessions.Value != 1 || len(got.Certificate.Value.SHA1) != 59 || got.Certificate.Value.Host != access.URL.Host {
+		t.Errorf("got sessions %+v and certificate %+v", got.Sessions, got.Certificate)
+	}
+
+	want := map[string]bool{got.Templates.Items[0].Disks[0].Path: true, "[LocalDS_0] DC0_H0_VM1/gone.vmdk": false, "[LocalDS_0] gone/gone.vmdk": false,
+		firstClass: true, "00000000-0000-0000-0000-000000000000": false}
+	s.Workloads = []*snapshot.Kube{{}}
+	for _, handle := range append(slices.Collect(maps.Keys(want)), "[unseen] a.vmdk", "file:share") {
+		volume := snapshot.PersistentVolume{Handle: handle}
+		if strings.HasPrefix(handle, "[") {
+			volume.Disk = handle
+		}
+		s.Workloads[0].PersistentVolumes.Items = append(s.Workloads[0].PersistentVolumes.Items, volume)
+	}
+	client, err := live.DialVCenter(ctx, (*live.VCenterAccess)(access))
+	testsite.Must(t, err)
+	defer client.Close(ctx)
+	exists := map[string]bool{}
+	for _, volume := range client.ReadVolumes(ctx, s).Items {
+		exists[volume.Handle] = volume.Exists
+	}
+	if !maps.Equal(exists, want) {
+		t.Errorf("got the disks %v, want %v", exists, want)
 	}
 }
 

@@ -134,12 +134,27 @@ func TestGovcOutput(t *testing.T) {
 		if len(vms.Items) != 2 || !vms.Collected {
 			t.Fatalf("got %+v", vms)
 		}
-		if b := vms.Items[1]; b.ID != "vm-b" || !b.PoweredOff || b.Origin.Line != 4 || fmt.Sprint(b.Disks) != "[{disk-1000-1 [ds] data.vmdk}]" {
+		if b := vms.Items[1]; b.ID != "vm-b" || !b.PoweredOff || b.Origin.Line != 4 || fmt.Sprint(b.Disks) != "[{disk-1000-1 [ds] data.vmdk }]" {
 			t.Errorf("got %+v", b)
 		}
 	}
 	if vms := open(files{"vms": modern, "nodes": list(node("a"), node("c"))}.read(t)).VCenter.VMs; vms.Collected {
 		t.Error("VMs that leave out a Node's count as complete")
+	}
+}
+
+func TestGovcOutputHasSnapshotsTemplatesAndLostVMs(t *testing.T) {
+	v := open(files{"vms": `{"virtualMachines": [
+		{"name": "a", "runtime": {"connectionState": "connected"}, "snapshot": {"rootSnapshotList": [{"name": "one", "childSnapshotList": [{"name": "two"}]}]},
+		 "config": {"hardware": {"device": [{"capacityInKB": 1, "vDiskId": {"id": "fcd"}, "backing": {"fileName": "[ds] a.vmdk"}}]}}},
+		{"name": "cloning", "runtime": {"connectionState": "connected"}},
+		{"name": "lost", "runtime": {"connectionState": "inaccessible"}},
+		{"name": "ubuntu", "config": {"template": true}}]}`}.read(t)).VCenter
+	if vms := v.VMs.Items; len(vms) != 2 || fmt.Sprint(vms[0].Snapshots) != "[one two]" || vms[0].Disks[0].ID != "fcd" || vms[1].ConnectionState != "inaccessible" {
+		t.Errorf("got %+v", vms)
+	}
+	if len(v.Templates.Items) != 1 || v.Templates.Collected {
+		t.Errorf("got %+v, want one template of perhaps more", v.Templates)
 	}
 }
 

@@ -23,8 +23,8 @@ func wantError(t *testing.T, err error, text string) {
 	}
 }
 
-func TestEachDetectorHasAFix(t *testing.T) {
-	if !slices.Equal(fix.Names(), detect.Names()) {
+func TestEachDetectorHasAFixOrAWorkaround(t *testing.T) {
+	if !slices.Equal(fix.Names(), slices.DeleteFunc(detect.Names(), func(name string) bool { return detect.Workaround(name) != "" })) {
 		t.Errorf("fixes %v, detectors %v", fix.Names(), detect.Names())
 	}
 }

@@ -48,6 +48,8 @@ type Finding struct {
 	FixNote string
 	// Workaround is the next step of an incident that has no fix.
 	Workaround string
+	// Error is why a rules file could not be applied.
+	Error string
 	// Explains are objects that it accounts for, in clusters other than its own too.
 	Explains []Located
 }

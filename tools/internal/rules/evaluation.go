@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -24,6 +25,7 @@ const (
 type run struct {
 	*File
 	site  *Site
+	now   time.Time
 	steps int
 	// shared holds the named expressions that do not depend on the item.
 	shared map[*scope]map[string]ref.Val
@@ -70,7 +72,7 @@ func (e *evaluation) ResolveName(name string) (any, bool) {
 	case itName:
 		return e.it, true
 	case "now":
-		return types.Timestamp{Time: e.site.Now}, true
+		return types.Timestamp{Time: e.now}, true
 	case "cluster":
 		return types.String(e.scope.cluster), true
 	}

@@ -153,7 +153,7 @@ func (e *evaluation) since(at time.Time) time.Duration {
 	if at.IsZero() {
 		return 0
 	}
-	return max(0, e.site.Now.Sub(at))
+	return max(0, e.now.Sub(at))
 }
 
 func since(e *evaluation, values []ref.Val) any {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -17,6 +18,9 @@ import (
 // mostQuoted bounds the quotes from one list, and the lines of one log that are judged to match.
 const mostQuoted = 3
 
+// muchLater is longer than a rule is likely to wait before it calls something stuck.
+const muchLater = 3 * time.Hour
+
 // judging collects what the rules say of each item.
 type judging struct {
 	*run
@@ -25,7 +29,9 @@ type judging struct {
 	// early are the matches of rules whose verdict is unknown.
 	early []diagnose.Finding
 	// gaps are by cluster. Those under the empty name leave every cluster undecided.
-	gaps     map[string][]diagnose.Gap
+	gaps map[string][]diagnose.Gap
+	// needed are the gaps in what the file says it needs.
+	needed   map[string][]diagnose.Gap
 	failures []string
 	judged   map[string]bool
 }
@@ -33,26 +39,17 @@ type judging struct {
 // Judge applies the file. It returns one finding for each cluster in which the incident is found or suspected. If
 // there is none, it returns clear for the clusters that could be judged, and unknown for the rest.
 func (f *File) Judge(site *Site) ([]diagnose.Finding, []diagnose.Risk) {
-	j := &judging{
-		run:  &run{File: f, site: site, shared: map[*scope]map[string]ref.Val{}, unseen: map[*int64]*types.Unknown{}, counts: map[*int64]int64{}},
-		gaps: map[string][]diagnose.Gap{}, judged: map[string]bool{},
-	}
-	for _, need := range f.needs {
-		j.visit(need, func(*scope, ref.Val) {})
-	}
-	needed := maps.Clone(j.gaps)
-	for _, g := range f.groups {
-		j.visit(g.each, func(in *scope, value ref.Val) { j.judgeAll(g, in, value) })
-	}
-	cases := diagnose.Merge(j.cases)
-	for i, c := range cases {
-		if c.Verdict == diagnose.Found {
-			cases[i].Missing = nil
-		} else {
-			cases[i].Missing = diagnose.NotCollected(slices.Concat(c.Missing, needed[c.Cluster], needed[""])).Missing
+	j := f.judgeAt(site, site.Now)
+	cases := j.merged()
+	// A stuck cluster writes nothing, so a dump of it can seem to have been taken at the moment that it stuck.
+	if site.NowIsLowerBound && len(cases)+len(j.early) == 0 {
+		for _, later := range f.judgeAt(site, site.Now.Add(muchLater)).merged() {
+			if later.Verdict == diagnose.Found || len(j.gaps[later.Cluster])+len(j.gaps[""]) == 0 {
+				j.early = append(j.early, diagnose.Finding{Verdict: diagnose.Unknown, Cluster: later.Cluster, Objects: later.Objects,
+					Summary: "The first signs are there, but are too recent to judge."})
+			}
 		}
 	}
-	slices.SortStableFunc(cases, func(a, b diagnose.Finding) int { return cmp.Compare(a.Cluster, b.Cluster) })
 	var risks []diagnose.Risk
 	for _, risk := range diagnose.Merge(j.risks) {
 		if !slices.ContainsFunc(cases, func(c diagnose.Finding) bool { return c.Cluster == risk.Cluster }) {
@@ -60,6 +57,35 @@ func (f *File) Judge(site *Site) ([]diagnose.Finding, []diagnose.Risk) {
 		}
 	}
 	return j.conclude(cases), risks
+}
+
+func (f *File) judgeAt(site *Site, now time.Time) *judging {
+	j := &judging{
+		run:  &run{File: f, site: site, now: now, shared: map[*scope]map[string]ref.Val{}, unseen: map[*int64]*types.Unknown{}, counts: map[*int64]int64{}},
+		gaps: map[string][]diagnose.Gap{}, judged: map[string]bool{},
+	}
+	for _, need := range f.needs {
+		j.visit(need, func(*scope, ref.Val) {})
+	}
+	j.needed = maps.Clone(j.gaps)
+	for _, g := range f.groups {
+		j.visit(g.each, func(in *scope, value ref.Val) { j.judgeAll(g, in, value) })
+	}
+	return j
+}
+
+// merged returns one case for each cluster, in their order.
+func (j *judging) merged() []diagnose.Finding {
+	cases := diagnose.Merge(j.cases)
+	for i, c := range cases {
+		if c.Verdict == diagnose.Found {
+			cases[i].Missing = nil
+		} else {
+			cases[i].Missing = diagnose.NotCollected(slices.Concat(c.Missing, j.needed[c.Cluster], j.needed[""])).Missing
+		}
+	}
+	slices.SortStableFunc(cases, func(a, b diagnose.Finding) int { return cmp.Compare(a.Cluster, b.Cluster) })
+	return cases
 }
 
 // visit passes a source's value in each scope that has one, and records what it lacks.
@@ -272,7 +298,7 @@ func quoteOf(value ref.Val, worded bool) (diagnose.Quote, bool) {
 func (j *judging) conclude(cases []diagnose.Finding) []diagnose.Finding {
 	if len(j.failures) > 0 {
 		failed := diagnose.Finding{Verdict: diagnose.Unknown, Summary: "A rule could not be evaluated: " + j.failures[0] + "."}
-		failed.Workaround = "Correct the rules file."
+		failed.Workaround, failed.Error = "Correct the rules file.", j.failures[0]
 		return append(cases, failed)
 	}
 	if len(cases) > 0 {

@@ -20,6 +20,11 @@ var sites embed.FS
 // Disk is the path of the volume in the shutdown-node-detach site.
 const Disk = "[LocalDS_0] data.vmdk"
 
+// Incidents lists those that have a site.
+func Incidents() []string {
+	return []string{"vcenter-disconnect", "image-deletion", "label-reorder", "dual-mounts", "shutdown-node-detach"}
+}
+
 // Cluster is the name of the broken cluster in the incident's site.
 func Cluster(incident string) string {
 	return map[string]string{
@@ -66,6 +71,9 @@ func Broken(t *testing.T, incident, without string) *snapshot.Snapshot {
 	if without != "vCenter" {
 		s.VCenter.VMs.Close(nil)
 		s.VCenter.Libraries.Close(nil)
+		s.VCenter.Templates.Close(nil)
+		s.VCenter.Tasks.Close(nil)
+		s.VCenter.Volumes.Close(nil)
 		s.VCenter.Libraries.Items = []snapshot.Library{{ID: "library-id", Name: "images", Items: []string{"photon-2", "renamed"}}}
 		if incident == "shutdown-node-detach" {
 			disks := []snapshot.Disk{{Device: "disk-1000-1", Path: Disk}}

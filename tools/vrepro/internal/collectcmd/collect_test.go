@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,7 +54,8 @@ func checkSame(t *testing.T, want, got *snapshot.Snapshot, ignored ...string) {
 	t.Helper()
 	ignore := cmp.FilterPath(func(path cmp.Path) bool {
 		field, ok := path.Last().(cmp.StructField)
-		return ok && strings.Contains(" Origin Now NowSource Reading Source Annotations "+strings.Join(ignored, " ")+" ", " "+field.Name()+" ")
+		names := append([]string{"Origin", "Now", "NowSource", "Reading", "Source", "Annotations", "JSON"}, ignored...)
+		return ok && (slices.Contains(names, field.Name()) || slices.Contains(names, path.Index(-2).Type().Name()+"."+field.Name()))
 	}, cmp.Ignore())
 	// The script leaves no trace of a controller that does not run.
 	absentLogs := cmpopts.IgnoreMapEntries(func(_ snapshot.Controller, log snapshot.Log) bool { return !log.Collected })
@@ -113,7 +115,7 @@ func TestCollect(t *testing.T) {
 		if output, err := shell.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}
-		checkSame(t, live, read(t, folder), "Problem", "Server", "Tasks")
+		checkSame(t, live, read(t, folder), "Problem", "Server", "Tasks", "VM.Path", "Volumes", "Sessions", "Certificate")
 		var saved []byte
 		testsite.Must(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
@@ -136,6 +138,19 @@ func TestCollect(t *testing.T) {
 			if got := fmt.Sprint(m.Clusters.State(), len(m.PodsOf(snapshot.CAPV)), len(m.Images.Items)); got != want {
 				t.Errorf("in %s: got %s, want %s", namespace, got, want)
 			}
+		}
+	})
+
+	t.Run("what rules declare", func(t *testing.T) {
+		rules, path := filepath.Join(t.TempDir(), "own.yaml"), filepath.Join(t.TempDir(), "site.tar.gz")
+		testsite.Must(t, os.WriteFile(rules, []byte(`{formatVersion: 1, name: own, cause: c, workaround: w, kinds: {services: Service}, logs: {all: capv},
+ rules: [{each: services, when: "true", summary: s}]}`), 0o600))
+		out, err := run(t, "--kubeconfig", site.kubeconfig, "--no-vcenter", "--rules", rules, "--out", path)
+		if err != nil || !strings.Contains(out, "missing services: forbidden") {
+			t.Errorf("got %v and %s", err, out)
+		}
+		if script, err := run(t, "--rules", rules, "--print-script"); err != nil || !strings.Contains(script, " services'") || !strings.Contains(script, "^(capv)") {
+			t.Errorf("got %v and %s", err, script)
 		}
 	})
 

@@ -42,7 +42,7 @@ func Command() *cobra.Command {
 	source.AddRules(command, "also run the detector in this rules `file`")
 	failOn := threshold("suspected")
 	command.Flags().Var(&failOn, "fail-on", "exit 1 on found, suspected, risk, unexplained or never")
-	verbose := command.Flags().BoolP("verbose", "v", false, "list every kind read, file skipped and warning")
+	verbose := command.Flags().BoolP("verbose", "v", false, "give each verdict's grounds, and list every kind read, file skipped and warning")
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		own, err := source.Rules()
 		if err != nil {
@@ -54,7 +54,16 @@ func Command() *cobra.Command {
 		}
 		report := detect.Run(site, own...)
 		pointFixesAt(report, sourceArguments(command, paths))
-		if err := write(command.OutOrStdout(), output.String(), newInput(site, *verbose), report); err != nil {
+		l := layout{verbose: *verbose}
+		for _, rules := range own {
+			l.own = append(l.own, rules.Name())
+		}
+		for _, result := range report.Results {
+			if result.Error != "" {
+				command.PrintErrf("warning: the detector %s failed: %s\n", result.Detector, result.Error)
+			}
+		}
+		if err := write(command.OutOrStdout(), output.String(), newInput(site, *verbose), report, l); err != nil {
 			return err
 		}
 		return failOn.exit(report)
@@ -103,20 +112,20 @@ func pointFixesAt(report detect.Report, arguments []string) {
 	}
 }
 
-func write(w io.Writer, format string, in input, report detect.Report) error {
+func write(w io.Writer, format string, in input, report detect.Report, l layout) error {
 	var text string
 	switch format {
 	case "json":
 		return writeJSON(w, in.Summary, report)
 	case "markdown":
 		var n note
-		n.report(report)
+		n.report(report, l)
 		n.input(in)
 		text = n.String()
 	default:
 		var p page
 		p.input(in)
-		p.report(report)
+		p.report(report, l)
 		text = p.String()
 	}
 	_, err := io.WriteString(w, text)

@@ -85,6 +85,42 @@ func TestTextOfAFinding(t *testing.T) {
 	}
 }
 
+func TestOwnRules(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const head = "formatVersion: 1\nname: own\ncause: It broke.\nworkaround: Mend it.\nrules:\n- {each: machines, summary: It shows., when: "
+	for _, test := range []struct {
+		when           string
+		status         int
+		stdout, stderr string
+	}{
+		{"self.age() > duration('1h')", 1, "Next      Mend it.\n", ""},
+		{"self.age() < duration('1h')", 0, "clear       own: No rule matches. Checked: a/b.", ""},
+		{"self.absent", 0, "unknown     own: A rule could not be evaluated", "warning: the detector own failed: own.yaml:6: no such key"},
+		{"self.aeg() > 1", 2, "", `own.yaml:6: unknown CEL function "aeg"; did you mean "age"?`},
+	} {
+		if err := os.WriteFile("own.yaml", []byte(head+test.when+"}\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		status, out, errs := execute(t, healthyPlane+joined, "-", "--rules", "own.yaml")
+		if status != test.status || !strings.Contains(out, test.stdout) || !strings.Contains(errs, test.stderr) || strings.Contains(out, "vrepro fix") {
+			t.Errorf("%s: got %d\n%s%s", test.when, status, out, errs)
+		}
+	}
+}
+
+func TestQuietVerdictsShareRows(t *testing.T) {
+	_, short, _ := execute(t, joined, "-")
+	_, long, _ := execute(t, joined, "-", "--verbose")
+	if strings.Count(short, "\nunknown ") != 1 || strings.Count(long, "\nunknown ") != len(detect.Names()) {
+		t.Errorf("got\n%s\nand with --verbose\n%s", short, long)
+	}
+	for _, name := range detect.Names() {
+		if !strings.Contains(short, name) {
+			t.Errorf("no %s in\n%s", name, short)
+		}
+	}
+}
+
 func TestClearDoesNotReadAsHealthy(t *testing.T) {
 	for _, format := range []string{"text", "markdown"} {
 		_, out, _ := execute(t, healthyPlane+joined, "-", "-o", format)
@@ -101,7 +137,7 @@ func TestJSONHasNoNull(t *testing.T) {
 			console.Header
 			detect.Report
 		}
-		if err := json.Unmarshal([]byte(out), &document); err != nil || document.SchemaVersion != 1 || len(document.Results) != 5 ||
+		if err := json.Unmarshal([]byte(out), &document); err != nil || document.SchemaVersion != 1 || len(document.Results) < len(detect.Names()) ||
 			document.Unexplained == nil || strings.Contains(out, "null") {
 			t.Errorf("%v in\n%s", err, out)
 		}

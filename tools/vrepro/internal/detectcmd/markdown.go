@@ -14,7 +14,7 @@ type note struct{ strings.Builder }
 
 func (n *note) line(format string, args ...any) { fmt.Fprintf(n, format+"\n", args...) }
 
-func (n *note) report(report detect.Report) {
+func (n *note) report(report detect.Report, l layout) {
 	n.line("# Diagnosis\n\n%s", conclusion(report))
 	for _, result := range findings(report) {
 		n.finding(result)
@@ -37,16 +37,17 @@ func (n *note) report(report detect.Report) {
 		}
 		n.rest("", more)
 	}
-	if others := withVerdict(report, detect.Clear, detect.Unknown); len(others) > 0 {
+	if others := l.rows(report); len(others) > 0 {
 		n.line("\n## Other verdicts\n\n| Incident | Verdict | Why |\n|---|---|---|")
-		for _, result := range others {
-			n.line("| %s | %s | %s |", prose(result.Detector), result.Verdict, prose(why(result)))
+		for _, row := range others {
+			n.line("| %s | %s | %s |", prose(strings.Join(row.detectors, ", ")), row.verdict, prose(row.why))
 		}
 	}
 }
 
 func (n *note) finding(result detect.Result) {
 	n.line("\n## %s%s: %s\n\n%s\n", prose(result.Detector), codeInCluster(result.Cluster), result.Verdict, prose(result.Summary))
+	n.item("About", prose(result.Cause))
 	if len(result.Objects) > 0 {
 		n.line("- Objects: %s", code(some(result.Objects, mostObjects)))
 	}
@@ -59,10 +60,23 @@ func (n *note) finding(result detect.Result) {
 	if versions := result.Versions; versions != nil {
 		n.line("- Affected: %s\n- Fixed in: %s\n- Seen: %s", prose(versions.Affected), prose(versions.Fixed), prose(seen(versions)))
 	}
+	n.item("Source", code(result.Source))
 	if len(result.Missing) > 0 {
 		n.line("- Missing: %s", prose(some(result.Missing, mostObjects)))
 	}
-	n.line("- Next: %s", strings.TrimSpace(code(result.Next)+" "+prose(result.NextNote)))
+	if nextIsProse(result) {
+		n.item("Next", prose(result.Next))
+		return
+	}
+	n.item("Next", strings.TrimSpace(code(result.Next)+" "+prose(result.NextNote)))
+	n.item("If found", prose(result.Workaround))
+}
+
+// item writes nothing if there is no text.
+func (n *note) item(name, markdown string) {
+	if markdown != "" {
+		n.line("- %s: %s", name, markdown)
+	}
 }
 
 func (n *note) rest(indent string, more int) {

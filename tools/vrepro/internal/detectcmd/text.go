@@ -14,7 +14,7 @@ const width = 100
 // page is text of a fixed width. Everything written to it is made printable.
 type page struct{ strings.Builder }
 
-func (p *page) report(report detect.Report) {
+func (p *page) report(report detect.Report, l layout) {
 	for _, result := range findings(report) {
 		p.finding(result)
 	}
@@ -37,8 +37,8 @@ func (p *page) report(report detect.Report) {
 	}
 	p.rest("RISK", more)
 	p.gap()
-	for _, result := range withVerdict(report, detect.Clear, detect.Unknown) {
-		p.wrap(fmt.Sprintf("%-8s%-22s", result.Verdict, printable.Line(result.Detector)), why(result))
+	for _, row := range l.rows(report) {
+		p.wrap(fmt.Sprintf("%-12s", row.verdict), strings.Join(row.detectors, ", ")+": "+row.why)
 	}
 	p.gap()
 	p.wrap("", conclusion(report))
@@ -47,6 +47,7 @@ func (p *page) report(report detect.Report) {
 func (p *page) finding(result detect.Result) {
 	p.section(strings.ToUpper(string(result.Verdict)), headline(result))
 	p.field("Cause", result.Summary)
+	p.field("About", result.Cause)
 	p.field("Objects", some(result.Objects, mostObjects))
 	quotes, more := first(result.Evidence, mostQuotes)
 	for _, quote := range quotes {
@@ -60,10 +61,16 @@ func (p *page) finding(result detect.Result) {
 		p.field("Fixed in", versions.Fixed)
 		p.field("Seen", seen(versions))
 	}
+	p.field("Source", result.Source)
 	p.field("Missing", some(result.Missing, mostObjects))
+	if nextIsProse(result) {
+		p.field("Next", result.Next)
+		return
+	}
 	// A command stays on one line, so that it can be copied.
 	fmt.Fprintf(p, "%s%s\n", label("Next"), printable.Line(result.Next))
 	p.field("", result.NextNote)
+	p.field("If found", result.Workaround)
 }
 
 func (p *page) quote(name string, quote detect.Quote) {

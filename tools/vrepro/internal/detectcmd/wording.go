@@ -52,14 +52,22 @@ func why(result detect.Result) string {
 	if result.Verdict != detect.Unknown || len(result.Missing) == 0 {
 		return result.Summary
 	}
-	var missing []string
-	for _, what := range result.Missing {
+	return "Not collected: " + some(shortened(result.Missing), 2) + "."
+}
+
+func shortened(gaps []string) (missing []string) {
+	for _, what := range gaps {
 		missing = append(missing, strings.Replace(apiGroup.ReplaceAllString(what, "$1 "), " in cluster management", "", 1))
 	}
-	return "Not collected: " + some(missing, 2) + "."
+	return missing
 }
 
 var apiGroup = regexp.MustCompile(`^([a-z]+)\.\S+ `)
+
+// nextIsProse tells a workaround from a command.
+func nextIsProse(result detect.Result) bool {
+	return result.Workaround != "" && result.Next == result.Workaround
+}
 
 func headline(result detect.Result) string { return result.Detector + inCluster(result.Cluster) }
 
