@@ -17,24 +17,25 @@ world:
   flavour: tkg
   releases: {capv: $(start)}
   clusters: [{name: a, namespace: a, version: v1.33.1, controlPlane: {replicas: 1}}]
+sequences: {check: [expect: {that: {it is healthy: healthy}}]}
 arms: [{name: arm, kind: %s}]
 `
 	capv, err := sim.FindComponent("tkg", "capv")
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	newest := capv.Releases[len(capv.Releases)-1]
 	for _, c := range []struct{ component, start, arm, reason string }{
-		{"capv", newest, "control, steps: [advance: 1m]", ""},
-		{"capv", "v1.5.3", "repair, steps: [hold: capv, release: {capv: " + newest + "}, advance: 1m]", ""},
-		{"capv", "v1.5.3", "fixed-release, steps: [release: {capv: v1.5.6}, advance: 1m]", ""},
-		{"capv", "v1.5.3", "fixed-release, params: {start: v1.5.6}, steps: [advance: 1m]", ""},
-		{"capv", newest, "control, steps: [hold: capi, crash: {component: capv}]", ""},
-		{"capv", "v1.5.3", "reproduce, steps: [advance: 1m]", "it ends on capv v1.5.3"},
-		{"capv", "v1.5.3", "fixed-release, steps: [advance: 1m]", "it ends on capv v1.5.3"},
-		{"capv", newest, "repair, steps: [release: {capv: v1.5.6}, advance: 1m]", "it ends on capv v1.5.6"},
-		{"capv", "v1.5.3", "fixed-release, steps: [advance: 1m, release: {capv: v1.5.6}]", "no step follows"},
-		{"capv", newest, "control, steps: [hold: capv]", "arms.yaml:8: a real capv cannot be held"},
-		{"capv", newest, "control, steps: [crash: {component: capv, afterWrite: {resource: vspherevms}}]", "arms.yaml:8: a real capv cannot be stopped"},
-		{"vm-operator", newest, "control, steps: [advance: 1m]", "a tkg world does not run vm-operator"},
+		{"capv", newest, "control, steps: [check]", ""},
+		{"capv", "v1.5.3", "repair, steps: [hold: capv, release: {capv: " + newest + "}, check]", ""},
+		{"capv", "v1.5.3", "fixed-release, steps: [release: {capv: v1.5.6}, check]", ""},
+		{"capv", "v1.5.3", "fixed-release, params: {start: v1.5.6}, steps: [check]", ""},
+		{"capv", newest, "control, steps: [hold: capi, crash: {component: capv}, check]", ""},
+		{"capv", "v1.5.3", "reproduce, steps: [check]", "it ends on capv v1.5.3"},
+		{"capv", "v1.5.3", "fixed-release, steps: [check]", "it ends on capv v1.5.3"},
+		{"capv", newest, "repair, steps: [release: {capv: v1.5.6}, check]", "it ends on capv v1.5.6"},
+		{"capv", "v1.5.3", "fixed-release, steps: [check, release: {capv: v1.5.6}]", "no step follows"},
+		{"capv", newest, "control, steps: [hold: capv, check]", "arms.yaml:9: a real capv cannot be held"},
+		{"capv", newest, "control, steps: [crash: {component: capv, afterWrite: {resource: vspherevms}}, check]", "arms.yaml:9: a real capv cannot be stopped"},
+		{"vm-operator", newest, "control, steps: [check]", "a tkg world does not run vm-operator"},
 	} {
 		g := NewWithT(t)
 		s, err := Parse("arms.yaml", fmt.Appendf(nil, scenario, c.start, c.arm), nil)

@@ -44,6 +44,7 @@ func (s *Scenario) Run(ctx context.Context, pool *sim.Pool, arm string, options 
 		return Result{}, err
 	}
 	defer session.World.Close()
+	session.endsWithArm = true
 	return session.Play(ctx)
 }
 
@@ -56,6 +57,8 @@ type Session struct {
 	options  RunOptions
 	player   *play.Player
 	began    time.Time
+	// endsWithArm says that nobody uses the world after Play.
+	endsWithArm bool
 }
 
 // Open builds an arm's healthy world, and plays none of its steps. The caller closes the World.
@@ -103,6 +106,9 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 		result.NotRun = untested.Error()
 	}
 
+	if s.endsWithArm && !result.Passed {
+		world.QuitReal()
+	}
 	dir := s.options.Artifacts
 	if dir == "" && !result.Passed {
 		if dir, err = os.MkdirTemp("", "vrepro-artifacts-"); err != nil {

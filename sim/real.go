@@ -44,6 +44,8 @@ type Real struct {
 	Patience time.Duration
 	// Version is shown in results.
 	Version string
+	// Incidental says that it came with another program, so that an arm may pass without giving it any work.
+	Incidental bool
 	// Argument is what LoadReal read it from, for the command that replays a run.
 	Argument string
 
@@ -94,8 +96,9 @@ type RealReport struct {
 	// Partial says that the component's fake still runs in another cluster.
 	Partial bool `json:"partial,omitempty"`
 	Starts  int  `json:"starts"`
-	// Requests reached an API server, and Calls reached its link to vCenter.
+	// Requests reached an API server, and Writes are among them. Calls reached its link to vCenter.
 	Requests int `json:"requests"`
+	Writes   int `json:"writes"`
 	Calls    int `json:"calls"`
 	// FailedRequests met a fault on a link to an API server, by cluster.
 	FailedRequests map[string]int `json:"failedRequests,omitempty"`
@@ -111,6 +114,18 @@ func (w *World) RealReports() (reports []RealReport) {
 		}
 	}
 	return reports
+}
+
+// QuitReal ends each real process with SIGQUIT, at which a Go program adds its goroutines to its log. The world
+// can then only be read and closed.
+func (w *World) QuitReal() {
+	if w.pacer != nil {
+		for _, h := range w.pacer.hosts {
+			if h.life != nil {
+				h.life.process.Quit()
+			}
+		}
+	}
 }
 
 // TakeOver stops a component's fake for good, and runs a real program in its pods. A release, if one is given, is

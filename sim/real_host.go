@@ -50,7 +50,6 @@ type realHost struct {
 	// life is nil while no process runs.
 	life    *realLife
 	starts  int
-	wasUp   bool
 	crashes []string
 	// failure is why the process could not be started.
 	failure error
@@ -208,6 +207,7 @@ func (h *realHost) report() RealReport {
 	}
 	for cluster, link := range h.links {
 		traffic := link.Traffic()
+		report.Writes += traffic.Writes
 		if report.Requests += traffic.Requests; traffic.Failed > 0 {
 			report.FailedRequests[cluster.Name()] = traffic.Failed
 		}

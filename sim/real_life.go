@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -25,10 +26,14 @@ const (
 	mostLines = 200_000
 )
 
+// fatalLine starts a Go program's last words, which stacks or a list of flags follow.
+var fatalLine = regexp.MustCompile(`^(panic|fatal error|SIG[A-Z]+|flag provided but not defined|unknown flag): `)
+
 // realLife is one start of a real program.
 type realLife struct {
 	process *child.Process
-	began   time.Time
+	// awaited is when the wait for it to get ready began.
+	awaited time.Time
 	// earlierWatches were opened by the lives before.
 	earlierWatches int
 	ready          time.Time
@@ -36,7 +41,7 @@ type realLife struct {
 	mu    sync.Mutex
 	lines int
 	tail  []string
-	// panicked are the lines left to keep of a panic, whose stacks would crowd out its cause.
+	// panicked counts down from a fatal line, and at 1 the tail is complete.
 	panicked int
 }
 
@@ -51,7 +56,7 @@ func (h *realHost) start(env *component.Env) error {
 		h.failure = err
 		return nil
 	}
-	life, output := &realLife{began: time.Now(), earlierWatches: h.links[h.cluster].Traffic().Watches}, env.Output()
+	life, output := &realLife{earlierWatches: h.links[h.cluster].Traffic().Watches}, env.Output()
 	options.OnLine = func(line string) { life.record(line, output) }
 	engine := h.world.site.Engine
 	options.OnExit = func(status string) { engine.Post(func() { h.exited(env, life, status) }) }
@@ -103,7 +108,7 @@ func (l *realLife) record(line string, output func(string)) {
 	} else if l.lines == mostLines+1 {
 		output(fmt.Sprintf("vrepro keeps no more than %d lines of one start", mostLines))
 	}
-	if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") || strings.Contains(line, "flag provided but not defined") || strings.Contains(line, "unknown flag") {
+	if fatalLine.MatchString(line) {
 		l.tail, l.panicked = nil, kept+1
 	}
 	if l.panicked != 1 {
@@ -121,10 +126,11 @@ func (l *realLife) lastOutput() string {
 }
 
 // exited hands a process that has ended by itself to the container runtime, which restarts it after a back-off.
+// One that never got as far as a watch has most likely been given the wrong flags, and has not been tested.
 func (h *realHost) exited(env *component.Env, life *realLife, status string) {
 	account := fmt.Sprintf("%s; %s", status, life.lastOutput())
-	if h.crashes = append(h.crashes, account); !h.wasUp {
-		h.failure = fmt.Errorf("it crashed before it was ready, with %s", account)
+	if h.crashes = append(h.crashes, account); h.links[h.cluster].Traffic().Watches == 0 {
+		h.failure = fmt.Errorf("it crashed before it had opened a watch, with %s", account)
 	}
 	env.Stop()
 }
@@ -132,14 +138,20 @@ func (h *realHost) exited(env *component.Env, life *realLife, status string) {
 // starting reports whether the process has yet to get ready, and could.
 func (h *realHost) starting(ctx context.Context) bool {
 	life := h.life
-	if life == nil || !life.ready.IsZero() || h.cluster.Link(h.program.Name, "").Down() {
+	switch {
+	case life == nil || !life.ready.IsZero():
 		return false
+	case h.cluster.Link(h.program.Name, "").Down():
+		life.awaited = time.Time{}
+		return false
+	case life.awaited.IsZero():
+		life.awaited = time.Now()
 	}
 	err := h.checkReady(ctx)
 	switch {
 	case err == nil:
-		life.ready, h.wasUp = time.Now(), true
-	case time.Since(life.began) > readyLimit:
+		life.ready = time.Now()
+	case time.Since(life.awaited) > readyLimit:
 		h.failure = fmt.Errorf("it is not ready after %s: %w; %s", readyLimit, err, life.lastOutput())
 	}
 	return err != nil
@@ -159,7 +171,8 @@ func (h *realHost) checkReady(ctx context.Context) error {
 		}
 		_ = connection.Close()
 	}
-	if h.real.Ready == "" {
+	// Its readiness may depend on vCenter.
+	if h.real.Ready == "" || h.vcenter.Condition() != LinkHealthy {
 		return nil
 	}
 	address, err := h.expand(h.real.Ready)

@@ -31,6 +31,9 @@ func LoadReal(arguments ...string) (reals []Real, err error) {
 		if slices.Contains(asked, loaded[0].Component) {
 			return nil, fmt.Errorf("%s is given twice", loaded[0].Component)
 		}
+		for i := range loaded {
+			loaded[i].Incidental = i > 0
+		}
 		loaded[0].Argument = argument
 		asked, reals, brought = append(asked, loaded[0].Component), append(reals, loaded[0]), append(brought, loaded[1:]...)
 	}

@@ -135,9 +135,8 @@ func (p *Player) takeCrash() *Failure {
 func (p *Player) checkTested() error {
 	for _, takeover := range p.gate.takeovers {
 		name := takeover.real.Component
-		reports := p.realReports(name)
-		if len(reports) == 0 || slices.ContainsFunc(reports, func(r sim.RealReport) bool { return r.Requests == 0 }) {
-			return fmt.Errorf("%w: the real %s never reached its API server", ErrNotTested, name)
+		if !takeover.real.Incidental && !slices.ContainsFunc(p.realReports(name), func(r sim.RealReport) bool { return r.Writes+r.Calls > 0 }) {
+			return fmt.Errorf("%w: the real %s wrote nothing and never called vCenter", ErrNotTested, name)
 		}
 	}
 	return p.unmet(func(fault) bool { return true })

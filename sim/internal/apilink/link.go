@@ -34,7 +34,7 @@ type Options struct {
 
 // Traffic is what has crossed a link.
 type Traffic struct {
-	Requests, Watches int
+	Requests, Watches, Writes int
 	// Failed are the requests that met a fault.
 	Failed int
 	// InFlight leaves out watches and held requests.
@@ -170,6 +170,9 @@ func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	case kube.Refuse, kube.Reset:
 		panic(http.ErrAbortHandler)
+	}
+	if isWrite(r) {
+		l.note(func(t *Traffic) { t.Writes++ })
 	}
 	if watch := r.URL.Query().Get("watch"); watch == "true" || watch == "1" {
 		l.note(func(t *Traffic) { t.Requests++; t.Watches++ })

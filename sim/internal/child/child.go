@@ -29,8 +29,9 @@ type Options struct {
 
 // Process is a running program, with all that it has started.
 type Process struct {
-	pid, group int
-	ended      chan struct{}
+	program *os.Process
+	group   int
+	ended   chan struct{}
 
 	mu     sync.Mutex
 	killed bool
@@ -75,7 +76,7 @@ func Start(options Options) (*Process, error) {
 		endGroup()
 		return nil, errors.Join(err, output.Close())
 	}
-	p.pid = program.Process.Pid
+	p.program = program.Process
 	var reading sync.WaitGroup
 	reading.Go(func() { readLines(output, options.OnLine) })
 	go func() {
@@ -110,16 +111,30 @@ func (p *Process) Kill() {
 	// Until the watcher is reaped, no other group can have its number.
 	if p.killed = true; !p.reaped {
 		_ = syscall.Kill(-p.group, syscall.SIGKILL)
-		_ = syscall.Kill(p.pid, syscall.SIGKILL)
+		_ = p.program.Kill()
 	}
 	p.mu.Unlock()
 	<-p.ended
 }
 
+// Quit is Kill, after the program has had some time to answer a SIGQUIT.
+func (p *Process) Quit() {
+	p.mu.Lock()
+	if p.killed = true; !p.reaped {
+		_ = p.program.Signal(syscall.SIGQUIT)
+	}
+	p.mu.Unlock()
+	select {
+	case <-p.ended:
+	case <-time.After(10 * time.Second):
+	}
+	p.Kill()
+}
+
 // Runnable reports whether one of the program's threads has work to do, which tells a starved program from an idle
 // one. It is false where there is no /proc.
 func (p *Process) Runnable() bool {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", p.pid))
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", p.program.Pid))
 	for _, thread := range threads {
 		stat, _ := os.ReadFile(thread) // A thread that has ended has no work.
 		state := stat[bytes.LastIndexByte(stat, ')')+1:]

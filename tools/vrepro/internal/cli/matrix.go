@@ -24,7 +24,7 @@ type matrix struct {
 type matrixRow struct {
 	Scenario string `json:"scenario"`
 	Arm      string `json:"arm"`
-	// Verdicts is empty for an arm that failed before its end.
+	// Verdicts is empty for an arm that failed before its end, or was not run.
 	Verdicts    map[string]detect.Verdict `json:"verdicts"`
 	Misses      []string                  `json:"misses"`
 	FalseAlarms []string                  `json:"falseAlarms"`
@@ -52,7 +52,7 @@ func newMatrix(jobs []job, runs []scenarios.Result) *matrix {
 
 func (m *matrix) add(run scenarios.Result, expects map[string]detect.Verdict) {
 	row := matrixRow{Scenario: run.Scenario, Arm: run.Arm, Verdicts: map[string]detect.Verdict{}, Misses: []string{}, FalseAlarms: []string{}}
-	if run.Failure == nil || run.Failure.AtEnd {
+	if run.Passed || run.Failure != nil && run.Failure.AtEnd {
 		for _, result := range run.Detection.Results {
 			row.Verdicts[result.Detector] = run.Detection.Verdict(result.Detector)
 		}

@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
+)
+
+func TestARunThatCannotTestTheBuildDoesNotPass(t *testing.T) {
+	junit := filepath.Join(t.TempDir(), "junit.xml")
+	for line, wanted := range map[string][]string{
+		"run vcenter-disconnect --arm reproduce --real capv=/bin/sh --junit " + junit: {"vcenter-disconnect/reproduce: it ends on capv v1.5.3", "--arm asks for what cannot be run"},
+		"run vcenter-disconnect --real vm-operator=/bin/sh -o json":                   {`"notRun": "a tkg world does not run vm-operator"`, `"error": "no arm can be run`},
+		"run vcenter-disconnect --real capv":                                          {"--real: give capv=BINARY"},
+		"up vcenter-disconnect --real capv=/bin/sh":                                   {"the arm reproduce cannot be run with --real"},
+		"up vcenter-disconnect --healthy --real vm-operator=/bin/sh":                  {"a tkg world does not run vm-operator"},
+	} {
+		g := NewWithT(t)
+		var output strings.Builder
+		g.Expect(Run(t.Context(), strings.Fields(line), console.Streams{Out: &output, Err: &output})).To(Equal(console.ExitUsage), line)
+		for _, text := range wanted {
+			g.Expect(output.String()).To(ContainSubstring(text))
+		}
+		g.Expect(output.String()).NotTo(ContainSubstring("Starting the API servers"))
+	}
+	report, err := os.ReadFile(junit)
+	NewWithT(t).Expect(string(report), err).To(And(ContainSubstring(`<skipped message="it ends on capv`), ContainSubstring("<error ")))
+}
