@@ -1,0 +1,53 @@
+formatVersion: 1
+name: power-on-refused
+cause: vCenter refuses to power a VM on, because of admission control, a resource limit or a missing privilege.
+workaround: >-
+  Add or free capacity, or grant the privilege. CAPV then powers on the VM that it has. A replacement Machine would be refused too.
+source: https://github.com/rancher/rancher/issues/25425
+versions: {affected: Every version, fixed: Not a defect, of: [capv]}
+needs: [vspherevms]
+clear: No VSphereVM is waiting for a power-on that vCenter refuses.
+let:
+  # A locked or missing disk and a disconnected host also fail a power-on, and are other faults.
+  refusal: >-
+    '(?i)insufficient|(not|no) [a-z ]*(sufficient|enough)|admission|permission to perform|NoPermission|licen[sc]e|NoCompatibleHost|no host is compatible'
+  # The reason flickers between retries, and only some releases quote the task.
+  troubles: >-
+    self.conditions().filter(c, c.reason in ['TaskFailure', 'TaskFailed', 'PoweringOn', 'PoweringOnFailed'] &&
+      (c.message == '' || c.message.matches(refusal)))
+  waiting: "!self.deleting() && troubles.size() > 0"
+  attempts: vcenter.tasks.filter(t, t.target == self.name() && t.method.lowerAscii().contains('poweron'))
+  refused: >-
+    attempts.filter(t, (t.fault + ' ' + t.message).matches(refusal) && !attempts.exists(later, later.at > t.at && later.fault == ''))
+  clones: vcenter.vms.named(self.name()).filter(vm, !vm.poweredOn)
+  lasting: >-
+    !self.?status.ready.orValue(false) && self.age() > duration('5m') ||
+    troubles.exists(c, since(c.lastTransitionTime) > duration('5m')) ||
+    collected(vcenter.tasks) && refused.exists(t, since(t.at) > duration('5m'))
+  # A clone can fail in the same words, so a failed task counts only if its VM exists.
+  confirmed: >-
+    !collected(vcenter.vms) && troubles.exists(c, c.reason == 'PoweringOnFailed' && c.message != '') ||
+    clones.size() > 0 && (troubles.exists(c, c.message != '') || refused.size() > 0)
+rules:
+  - each: vspherevms
+    when: waiting && lasting
+    confirm: confirmed
+    summary: The VM of $(self.name()) stays off, because vCenter refuses to power it on.
+    objects: [self, machines.named(self.name())]
+    evidence:
+      - of: self.condition('VMProvisioned')
+      - of: refused
+      - of: clones
+        text: exists and is powered off
+  - each: vspherevms
+    when: waiting && !lasting && troubles.exists(c, c.message != '')
+    verdict: unknown
+    summary: vCenter has just refused a task for $(self.name()). It is too early to tell whether that will last.
+    evidence: [of: troubles]
+pasted:
+  - phrases: [Insufficient resources to satisfy, failover level]
+    summary: The text shows vSphere HA's admission control refusing a VM.
+  - phrases: [PoweringOnFailed, Permission to perform this operation was denied]
+    summary: The text shows a power-on that vCenter denies.
+  - phrases: [failed to trigger power on op, Permission to perform this operation was denied]
+    summary: The text shows a power-on that vCenter denies.
