@@ -61,7 +61,7 @@ func TestVCenterDisconnectReport(t *testing.T) {
 	t.Run("a pause", func(t *testing.T) {
 		term := term.on(t)
 		term.run(`kubectl patch cluster shop -n prod --type merge -p '{"spec": {"paused": true}}' && kubectl scale md shop-md-0 -n prod --replicas 4`)
-		term.exits(1, "vrepro advance 1h && vrepro status", "has 4 Machines, and should have 5", "none finds or suspects anything")
+		term.exits(1, "vrepro advance 1h && vrepro status", "has 4 Machines, and should have 5", "cluster-paused is found")
 		term.run(`kubectl patch cluster shop -n prod --type merge -p '{"spec": {"paused": false}}'`)
 		term.curedAfter("10m")
 	})
