@@ -21,9 +21,9 @@ let:
   told: >-
     (collected(events) ? events : []).filter(e, e.?message.orValue('').contains('failed calling webhook') && e.message.contains('x509:') &&
       type(e.?lastTimestamp.orValue(null)) == string && since(e.lastTimestamp) < window)
-  stuck: >-
-    (clusters + machinesets + kubeadmcontrolplanes + machines + vspherevms).filter(o,
-      o.conditions().exists(c, c.message.contains('failed calling webhook') && c.message.contains('x509:') && since(c.lastTransitionTime) > gap))
+  complaints: >-
+    self.conditions().filter(c, c.message.contains('failed calling webhook') && c.message.contains('x509:') && since(c.lastTransitionTime) > gap)
+  logged: collected(log('capi')) && collected(log('capv'))
 rules:
   - each: site
     when: expired.exists(l, true)
@@ -42,12 +42,11 @@ rules:
     summary: A webhook's certificate has expired, so the API server refuses writes.
     objects: []
     evidence: [of: told]
-  - each: site
-    when: "!(collected(log('capi')) && collected(log('capv'))) && stuck.exists(o, true)"
-    confirm: recent.exists(l, true)
-    summary: Objects have been reporting for more than five minutes that the API server does not accept a webhook's certificate.
-    objects: [stuck]
-    evidence: [of: "stuck.map(o, o.saying('x509:'))"]
+  - each: machinesets
+    when: "!logged && complaints.size() > 0"
+    confirm: log('capi', 'x509:').exists(l, l.text.contains('failed calling webhook') && since(l.at) < window)
+    summary: $(self.name()) has long been reporting that the API server does not accept a webhook's certificate.
+    evidence: [of: complaints]
   - each: site
     when: recent.exists(l, since(l.at) < gap) || told.exists(e, true)
     verdict: unknown
