@@ -71,6 +71,17 @@ arms:
   - upgrade
   - upgraded
 - {kind: control, name: one-volume, params: {nodeVolumes: []}, steps: [trigger, upgraded]}
+- kind: control # The image is gone, but the fixed release lets the detach through. A snapshot holds it up.
+  name: snapshot-instead
+  also: [snapshot-blocks-detach]
+  steps:
+  - release: {vm-operator: $(fixed)}
+  - libraryItem: {delete: $(old)}
+  - synced
+  - remember: {node: "workload.volumeattachments[0].spec.nodeName"}
+  - snapshot: {vm: $(node), create: backup}
+  - delete: {resource: machines, name: $(node)}
+  - expect: {within: 15m, holdsFor: 30m, that: {the Machine waits for its volume: "machines.exists(m, m.condition('Deleting').reason == 'WaitingForVolumeDetach')"}}
 - {kind: reproduce, name: deleted, steps: [trigger, symptoms]}
 - {kind: reproduce, name: renamed, steps: [libraryItem: {rename: $(old), to: do-not-use}, synced, upgrade, symptoms]}
 - {kind: repair, name: import, steps: [trigger, symptoms, fix: {import: true}, upgraded]}

@@ -109,6 +109,7 @@ arms:
 - kind: wrong-fix
   name: destroy-the-node
   breaks: [no-shared-disk, no-lost-disk]
+  also: [node-deletion-destroys-disk]
   verdict: clear
   steps:
   - shutdown

@@ -1,0 +1,59 @@
+formatVersion: 1
+name: orphaned-volume-attachment
+cause: >-
+  A node was deleted before its volume was detached. The CSI driver needs that node to detach, and treats its absence as an error,
+  so the VolumeAttachment stays and no other node can have the volume.
+workaround: >-
+  Check in vCenter that no VM lists the volume's disk. If one does, detach the disk from it and keep the file. Then remove the
+  VolumeAttachment's finalizer. In future, wait for a node's VolumeAttachments to go before deleting it.
+source: https://github.com/kubernetes-sigs/vsphere-csi-driver/issues/359
+versions: {affected: vSphere CSI before its pull request 1879 (781 for guest clusters), fixed: v2.7.0 (inferred), of: [csi]}
+needs: [workload.volumeattachments]
+clear: No VolumeAttachment is held by a node that is gone.
+let:
+  ours: self.?spec.attacher.orValue('') == 'csi.vsphere.vmware.com'
+  name: self.?spec.nodeName.orValue('')
+  failure: self.?status.detachError.message.orValue('')
+  lostNode: >-
+    ours && self.deleting() && (failure.matches("(node|virtual machine) wasn't found|has already been deleted") ||
+      failure.matches('(?i)(node|csinode\\S*|virtualmachines\\S*) \\S+ not found'))
+  itsNode: workload.nodes.named(name)
+  nodeGone: "!itsNode.exists(n, true)"
+  vmGone: >-
+    !vcenter.vms.exists(vm, vm.name == name || itsNode.exists(n, n.?spec.providerID.orValue('').lowerAscii() == 'vsphere://' + vm.uuid.lowerAscii()))
+  volumes: workload.persistentvolumes.named(self.?spec.source.persistentVolumeName.orValue(''))
+  holders: vcenter.vms.filter(vm, volumes.exists(v, v.?spec.csi.volumeHandle.orValue('') in vm.diskIDs))
+  waiting: >-
+    workload.pods.filter(p, p.?status.phase.orValue('') == 'Pending' && p.age() > duration('10m') && p.?spec.volumes.orValue([]).exists(m,
+      volumes.exists(v, v.?spec.claimRef.namespace.orValue('') == p.namespace() &&
+        v.?spec.claimRef.name.orValue('') == m.?persistentVolumeClaim.claimName.orValue('-'))))
+rules:
+  - each: workload.volumeattachments
+    when: lostNode && self.deletingFor() > duration('5m')
+    confirm: nodeGone || vmGone
+    summary: VolumeAttachment $(self.name()) has failed to detach for $(self.deletingFor()), because node $(name) is gone.
+    objects: [self, waiting]
+    evidence:
+      - text: $(failure)
+      - of: holders
+        text: still lists the volume's disk, so detach that first
+      - of: waiting
+        text: has waited $(it.age()) for the volume
+  - each: workload.volumeattachments
+    when: lostNode && self.deletingFor() <= duration('5m')
+    verdict: unknown
+    summary: A detach from node $(name) fails because the node is not found, but not for long enough to judge.
+    evidence: [text: $(failure)]
+  # Kubernetes asks for the detach within six minutes of the pod's going, unless it has forgotten the attachment.
+  - each: workload.volumeattachments
+    when: ours && !self.deleting() && collected(workload.nodes) && collected(workload.pods) && nodeGone && waiting.size() > 0
+    verdict: suspected
+    summary: VolumeAttachment $(self.name()) names node $(name), which is gone. A pod waits for the volume, and no detach has been asked for.
+    workaround: Check in vCenter that no VM lists the volume's disk. Then delete the VolumeAttachment.
+    objects: [self, waiting]
+    evidence: [text: 'names node $(name), which does not exist']
+pasted:
+  - phrases: [failed to find VirtualMachine for node, wasn't found]
+    summary: The text shows the CSI driver failing on a node that it cannot find.
+  - phrases: [failed to get VirtualMachines for node, not found]
+    summary: The text shows a guest cluster's CSI driver failing on a VM that is gone.
