@@ -128,11 +128,15 @@ func (l *realLife) lastOutput() string {
 // exited hands a process that has ended by itself to the container runtime, which restarts it after a back-off.
 // One that never got as far as a watch has most likely been given the wrong flags, and has not been tested.
 func (h *realHost) exited(env *component.Env, life *realLife, status string) {
+	defer env.Stop()
+	// To give up without an API server is what controllers do, and the back-off is the answer to it.
+	if h.cluster.Link(h.program.Name, "").Down() && status == "exit status 1" {
+		return
+	}
 	account := fmt.Sprintf("%s; %s", status, life.lastOutput())
 	if h.crashes = append(h.crashes, account); h.links[h.cluster].Traffic().Watches == 0 {
 		h.failure = fmt.Errorf("it crashed before it had opened a watch, with %s", account)
 	}
-	env.Stop()
 }
 
 // starting reports whether the process has yet to get ready, and could.

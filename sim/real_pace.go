@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -38,9 +39,12 @@ type pacer struct {
 func newPacer(w *World) *pacer {
 	p := &pacer{world: w}
 	for _, cluster := range w.site.Clusters() {
+		cluster.Mirror.Share()
 		cluster.Mirror.Observe(func(change kube.Change) {
 			switch kind := change.Latest().Kind().Kind; {
 			case kind == "Event" || kind == "Lease":
+			case change.Old != nil && change.New != nil && reflect.DeepEqual(change.Old.Fields, change.New.Fields):
+				// The API server has only put a published object's keys back in its own order.
 			case change.Actor == "":
 				p.changedAt = w.Now()
 			default:

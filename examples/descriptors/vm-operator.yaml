@@ -33,7 +33,7 @@ objects:
     VcPort: "$(vcenterPort)"
     VcCredsSecretName: vcenter-credentials
     CAFilePath: $(vcenterCA)
-    Datacenter: datacenter-2
+    Datacenter: datacenter-1
     Datastore: datastore1
     StorageClassRequired: "false"
 patience: 2m

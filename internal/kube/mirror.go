@@ -63,6 +63,9 @@ type follower struct {
 	// actor is the client whose write is being taken in, and written is what it has changed.
 	actor   string
 	written []Change
+	// addressed is the path of the last request. It counts only if the plane is shared.
+	addressed string
+	shared    bool
 	// meeting is the condition that the request under way meets.
 	meeting Condition
 	// applied is the last etcd revision taken in, and rewrite the last that the mirror wrote itself.
@@ -233,7 +236,10 @@ func (m *Mirror) apply(event *clientv3.Event) error {
 	default:
 		m.remove(change.Old)
 	}
-	if m.actor != "" {
+	if m.isOutsiders(change) {
+		change.Actor = ""
+	}
+	if change.Actor != "" {
 		m.written = append(m.written, change)
 	}
 	for _, observer := range m.observers {

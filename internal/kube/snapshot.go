@@ -82,6 +82,10 @@ func (m *Mirror) Publish(ctx context.Context, offset time.Duration) error {
 		if err != nil {
 			return err
 		}
+		// The API server ends its JSON so, and would take a write that changes nothing else for a change.
+		for i := 0; m.shared && i < len(ops); i++ {
+			ops[i].WithValueBytes(append(ops[i].ValueBytes(), '\n'))
+		}
 		unchanged := make([]clientv3.Cmp, len(snapshot))
 		for i, r := range snapshot {
 			unchanged[i] = clientv3.Compare(clientv3.ModRevision(r.key), "=", r.revision)

@@ -37,6 +37,9 @@ type shiftingTransport struct{ *follower }
 
 func (t shiftingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	offset := time.Duration(t.offset.Load())
+	if t.shared {
+		t.addressed = request.URL.Path
+	}
 	if request.Body != nil {
 		body, err := shiftBody(request.Body, offset)
 		if err != nil {

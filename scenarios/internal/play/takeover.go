@@ -71,6 +71,7 @@ func (p *Player) Arrange(ctx context.Context, takeovers []Takeover) error {
 			}
 		}
 	}
+	p.gate.callsFrom = len(p.world.VCenter().Calls())
 	return nil
 }
 

@@ -23,9 +23,9 @@ arms:
   - link: {client: capv, to: management, condition: refuse}
   - grow
   - stuck
-  - link: {client: capv, to: management, condition: healthy}
-  - restart: capv
   - callFault: {client: capv, method: CloneVM_Task, effect: delay, delay: 2m}
+  - restart: capv
+  - link: {client: capv, to: management, condition: healthy}
   - grown
 - kind: repair
   name: manifests-and-restarts
