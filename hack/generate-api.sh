@@ -26,3 +26,10 @@ cp "$staging"/own/*.yaml \
   "$staging"/capi/controlplane.cluster.x-k8s.io_kubeadmcontrolplane{s,templates}.yaml \
   "$staging"/capi/ipam.cluster.x-k8s.io_ipaddress{es,claims}.yaml \
   fixtures/crds/
+
+# The real core manager watches these too. They are installed only while it runs.
+"$@" crd:maxDescLen=0 output:crd:dir="$staging/manager" \
+  paths="$capi/core/v1beta2" paths="$capi/addons/v1beta2" paths="$capi/runtime/v1beta2"
+rm -f sim/internal/capimanager/*.yaml
+cp "$staging"/manager/cluster.x-k8s.io_machine{drainrules,pools}.yaml "$staging"/manager/{addons,runtime}.*.yaml \
+  sim/internal/capimanager/

@@ -14,7 +14,10 @@ story:
 
 params:
   {namespace: finance, cluster: ledger, pool: np-1, controlPlane: 3, workers: 1, bornUnder: v1.1.5, fixed: v3.5.0,
-   volumes: [{name: etcd, mountPath: /var/lib/etcd}], old: v1.32.3+vmware.1, new: v1.33.1+vmware.1, loop: 130m}
+   volumes: [{name: etcd, mountPath: /var/lib/etcd}], old: v1.32.3+vmware.1, new: v1.33.1+vmware.1, loop: 130m,
+   capi: v1.9.0, warns: "events.exists(e, e.message == 'Machine $(namespace)/' + stuck + ' has unhealthy Node')"}
+paramsIfReal: # The Supervisor skips further, to a release that no longer records that event.
+  capi: {capi: v1.14.2, warns: "machinehealthchecks.exists(h, stuck in h.status.targets && h.status.currentHealthy < h.status.expectedMachines)"}
 
 world:
   flavour: supervisor
@@ -29,7 +32,7 @@ world:
     pools: [{name: $(pool), replicas: $(workers)}]
 
 sequences:
-  supervisor-upgrade: [release: {capi: v1.9.0}, advance: 10m]
+  supervisor-upgrade: [release: {capi: $(capi)}, advance: 10m]
   cluster-upgrade: [upgrade: {version: $(new), class: builtin-generic-v3.3.0}]
   trigger: [supervisor-upgrade, cluster-upgrade]
   one-loop:
@@ -40,7 +43,7 @@ sequences:
       holdsFor: 100m
       that:
         the new Machine has no Node: machines.exists(m, m.name() == stuck && m.status.phase == 'Provisioned' && !has(m.status.nodeRef))
-        its health check warns: events.exists(e, e.message == 'Machine $(namespace)/' + stuck + ' has unhealthy Node')
+        its health check warns: $(warns)
         cloud-init failed: >-
           ['could not be enabled', '/run/systemd/generator/var-lib-etcd.mount is transient or generated', 'Failed to run module scripts_user']
           .all(text, file(stuck, '/var/log/cloud-init-output.log').contains(text))

@@ -15,11 +15,14 @@ story:
 params:
   {namespace: retail, cluster: orders, pool: workers, controlPlane: 1, workers: 2, fixed: v1.8.1, stuckFor: 2h,
    old: photon-kube-v1.32.3---vmware.1, new: photon-kube-v1.33.1---vmware.1, unused: photon-kube-v1.31.7---vmware.1,
-   nodeVolumes: [{name: containerd, mountPath: /var/lib/containerd}]}
+   nodeVolumes: [{name: containerd, mountPath: /var/lib/containerd}],
+   capi: v1.3.0, awaitsMachine: Waiting for machine 1 of 1 to be deleted, awaitsVolumes: Waiting for node volumes to be detached}
+paramsIfReal: # The old Cluster API only words its log differently.
+  capi: {capi: v1.14.2, awaitsMachine: 'Waiting for Machine to be deleted (scale down, deleting 1 of 1)', awaitsVolumes: Waiting for Node volumes to be detached}
 
 world:
   flavour: supervisor
-  releases: {vm-operator: 7.0u3, capi: v1.3.0, tkg: 8.0u1c}
+  releases: {vm-operator: 7.0u3, capi: $(capi), tkg: 8.0u1c}
   images: [v1.33.1+vmware.1]
   clusters:
   - name: $(cluster)
@@ -51,8 +54,8 @@ sequences:
       - {from: vm-operator@7.0u3, text: 'error validating image hardware version for PVC: VirtualMachineImage.vmoperator.vmware.com "$(old)" not found'}
       - {from: csi@v2.5.0, text: Time out to update VirtualMachines}
       - {from: csi@v2.5.0, text: 'admission webhook "default.validating.virtualmachine.vmoperator.vmware.com" denied the request: spec.imageName: Invalid value'}
-      - {from: capi@v1.3.0, text: Waiting for machine 1 of 1 to be deleted}
-      - {from: capi@v1.3.0, text: Waiting for node volumes to be detached}
+      - {from: capi@$(capi), text: $(awaitsMachine)}
+      - {from: capi@$(capi), text: $(awaitsVolumes)}
   upgraded:
   - expect:
       within: 2h

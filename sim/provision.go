@@ -29,6 +29,9 @@ func (w *World) provision(ctx context.Context) error {
 		return err
 	}
 	for i, cluster := range w.shape.Clusters {
+		if cluster.Absent {
+			continue
+		}
 		if err := ensure(ctx, w.site.Workloads[i], blueprint.Workloads(w.shape.Flavour, cluster)...); err != nil {
 			return err
 		}
@@ -61,6 +64,9 @@ func (w *World) install(ctx context.Context) error {
 		return err
 	}
 	for _, cluster := range w.shape.Clusters {
+		if cluster.Absent {
+			continue
+		}
 		if err := ensure(ctx, w.site.Management, blueprint.Cluster(w.shape.Flavour, cluster, w.site.VCenter.Thumbprint())...); err != nil {
 			return err
 		}

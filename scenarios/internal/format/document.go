@@ -26,7 +26,9 @@ type Document struct {
 	Story    Story  `json:"story,omitempty"`
 	// Params are substituted wherever $(name) appears.
 	Params map[string]Value `json:"params,omitempty"`
-	World  fixtures.World   `json:"world"`
+	// ParamsIfReal replace parameters while a real program stands in for the component that names them.
+	ParamsIfReal map[string]map[string]Value `json:"paramsIfReal,omitempty"`
+	World        fixtures.World              `json:"world"`
 	// Sequences are named lists of steps. A step that is only a name runs one.
 	Sequences map[string][]Step `json:"sequences,omitempty"`
 	Arms      []Arm             `json:"arms"`

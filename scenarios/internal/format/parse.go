@@ -34,14 +34,17 @@ type Run struct {
 }
 
 // Parse reads a scenario. overrides replace its parameters, except where an arm sets its own. The error has one
-// line for each mistake, starting with "file:line:".
-func Parse(file string, data []byte, overrides map[string]string) (*Scenario, error) {
+// line for each mistake, starting with "file:line:". reals are the components whose paramsIfReal apply.
+func Parse(file string, data []byte, overrides map[string]string, reals ...string) (*Scenario, error) {
 	mistakes := &report{file: file}
 	root := mistakes.readYAML(data)
 	if root == nil || !mistakes.checkVersion(root) {
 		return nil, mistakes.err()
 	}
 	params := entries(child(root, "params"))
+	for _, component := range reals {
+		maps.Copy(params, paramsIfReal(root, component))
+	}
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
 		if params[name] == nil {
 			return nil, fmt.Errorf("%s: %w", file, suggest.Unknown("parameter", name, slices.Collect(maps.Keys(params))))
@@ -69,6 +72,9 @@ func Parse(file string, data []byte, overrides map[string]string) (*Scenario, er
 		run := Run{Arm: document.Arms[i], World: document.World, Remembered: remembered, document: document, params: merged}
 		run.Name, run.Steps = cmp.Or(run.Name, run.Kind), document.spellOut(run.Steps)
 		scenario.Runs = append(scenario.Runs, run)
+	}
+	if mistakes.checkParamsIfReal(root, scenario.Document, params, overrides); mistakes.err() != nil {
+		return nil, mistakes.err()
 	}
 	return scenario, nil
 }

@@ -10,6 +10,8 @@ import (
 
 // ClusterSteps change a cluster as its owner would.
 type ClusterSteps struct {
+	// Provision creates the cluster of this namespace/name, which the world declares as absent.
+	Provision *string `json:"provision,omitempty"`
 	// Scale adds nodes to a pool, or removes them.
 	Scale *Scale `json:"scale,omitempty"`
 	// Upgrade changes a cluster's Kubernetes version.
@@ -39,6 +41,11 @@ type Upgrade struct {
 
 func (v *validator) clusterStep(path string, s ClusterSteps) {
 	switch {
+	case s.Provision != nil:
+		v.require(path, *s.Provision != "", "provision needs a cluster's namespace/name")
+		if cluster, ok := v.managed(path, *s.Provision); ok {
+			v.require(path, cluster.Absent, cluster.Key()+` exists from the start; give it "absent: true"`)
+		}
 	case s.Scale != nil:
 		v.scale(path, *s.Scale)
 	case s.Upgrade != nil:

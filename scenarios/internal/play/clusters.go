@@ -10,6 +10,8 @@ import (
 
 func (p *Player) clusterStep(ctx context.Context, s format.ClusterSteps) error {
 	switch {
+	case s.Provision != nil:
+		return p.world.Provision(ctx, *s.Provision)
 	case s.Scale != nil && s.Scale.To != nil:
 		return p.world.ScaleTo(ctx, cmp.Or(s.Scale.Cluster, sim.Workload), s.Scale.Pool, *s.Scale.To)
 	case s.Scale != nil:

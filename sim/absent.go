@@ -1,0 +1,34 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/vrepro/vrepro/internal/kube"
+	"github.com/vrepro/vrepro/sim/internal/blueprint"
+)
+
+// Provision creates a cluster that the world's shape declares as absent, together with its workloads. It does not
+// wait.
+func (w *World) Provision(ctx context.Context, cluster string) error {
+	found, err := w.cluster(cluster)
+	if err != nil {
+		return err
+	}
+	i := slices.Index(w.site.Workloads, found)
+	if _, missing := w.definition(found); i < 0 || missing == nil {
+		return fmt.Errorf("%s exists already", found.Name())
+	}
+	// A deleted cluster's API server runs on, with all that was in it.
+	if len(kube.List[corev1.Node](clientOf(found))) > 0 || !w.shape.Clusters[i].Absent {
+		return fmt.Errorf("%s has existed before, and cannot be created again", found.Name())
+	}
+	flavour, shape := w.shape.Flavour, w.shape.Clusters[i]
+	if err := ensure(ctx, w.site.Management, blueprint.Cluster(flavour, shape, w.site.VCenter.Thumbprint())...); err != nil {
+		return err
+	}
+	return ensure(ctx, found, blueprint.Workloads(flavour, shape)...)
+}
