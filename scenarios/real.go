@@ -17,6 +17,10 @@ var ErrNotTested = play.ErrNotTested
 
 // WhyNotRun says why an arm cannot apply to the real programs. It is empty if the arm can, or does not exist.
 func (s *Scenario) WhyNotRun(arm string, reals []sim.Real) string {
+	s, err := s.forReal(reals)
+	if err != nil {
+		return ""
+	}
 	run, err := s.run(arm)
 	if err != nil {
 		return ""
@@ -34,6 +38,22 @@ func (s *Scenario) CheckComponents(arm string, reals []sim.Real) error {
 		}
 	}
 	return err
+}
+
+// forReal returns the scenario as it reads with the paramsIfReal of those programs.
+func (s *Scenario) forReal(reals []sim.Real) (_ *Scenario, err error) {
+	var components []string
+	for _, program := range reals {
+		if len(s.parsed.ParamsIfReal[program.Component]) > 0 {
+			components = append(components, program.Component)
+		}
+	}
+	if len(components) == 0 {
+		return s, nil
+	}
+	reread := *s
+	reread.parsed, err = format.Parse(s.parsed.File, s.source, s.params, components...)
+	return &reread, err
 }
 
 func (s *Scenario) takeovers(run format.Run, reals []sim.Real) (takeovers []play.Takeover, reason string) {
