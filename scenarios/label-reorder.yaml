@@ -16,7 +16,7 @@ params:
    controlPlane: 1, workers: 1, fixed: 8.0u1c, churnWithin: 24h, quietFor: 4h,
    capi: v1.1.5, rotating: Rotating KubeadmConfigTemplate/, creating: Creating KubeadmConfigTemplate/}
 paramsIfReal: # The old Cluster API only words its log differently.
-  capi: {capi: v1.14.2, rotating: 'Rotating KubeadmConfigTemplate, new name ', creating: 'KubeadmConfigTemplate="$(namespace)/'}
+  capi: {capi: v1.14.2, quietFor: 90m, rotating: 'Rotating KubeadmConfigTemplate, new name ', creating: 'KubeadmConfigTemplate="$(namespace)/'}
 
 world:
   flavour: supervisor

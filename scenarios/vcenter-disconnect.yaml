@@ -13,6 +13,7 @@ story:
   - govc tasks
 
 params: {namespace: prod, cluster: shop, pool: md-0, controlPlane: 1, workers: 2, fixed: v1.5.6, stuckFor: 2h}
+paramsIfReal: {capi: {stuckFor: 25m}}
 
 world:
   flavour: tkg
