@@ -14,10 +14,11 @@ story:
 
 params:
   {namespace: finance, cluster: ledger, pool: np-1, controlPlane: 3, workers: 1, bornUnder: v1.1.5, fixed: v3.5.0,
-   volumes: [{name: etcd, mountPath: /var/lib/etcd}], old: v1.32.3+vmware.1, new: v1.33.1+vmware.1, loop: 130m,
+   volumes: [{name: etcd, mountPath: /var/lib/etcd}], old: v1.32.3+vmware.1, new: v1.33.1+vmware.1, loop: 130m, stuckFor: 100m,
    capi: v1.9.0, warns: "events.exists(e, e.message == 'Machine $(namespace)/' + stuck + ' has unhealthy Node')"}
 paramsIfReal: # The Supervisor skips further, to a release that no longer records that event.
-  capi: {capi: v1.14.2, warns: "machinehealthchecks.exists(h, stuck in h.status.targets && h.status.currentHealthy < h.status.expectedMachines)"}
+  capi: {capi: v1.14.2, stuckFor: 25m,
+         warns: "machinehealthchecks.exists(h, stuck in h.status.targets && h.status.currentHealthy < h.status.expectedMachines)"}
 
 world:
   flavour: supervisor
@@ -40,7 +41,7 @@ sequences:
   - remember: {stuck: "machines.filter(m, !m.deleting() && m.spec.version == '$(new)')[0].name()"}
   - expect:
       within: 10m
-      holdsFor: 100m
+      holdsFor: $(stuckFor)
       that:
         the new Machine has no Node: machines.exists(m, m.name() == stuck && m.status.phase == 'Provisioned' && !has(m.status.nodeRef))
         its health check warns: $(warns)
