@@ -70,6 +70,9 @@ func basisOf(world *sim.World) Basis {
 		Modelled: []string{"vCenter (vcsim)", "guest", "kubelet"},
 		Inferred: []string{},
 	}
+	for _, c := range world.Controllers() {
+		basis.Real = append(basis.Real, "the controller "+c.Name)
+	}
 	for _, c := range sim.Components(world.Shape().Flavour) {
 		basis.Modelled = append(basis.Modelled, c.Name+"@"+world.Release(c.Name))
 		if c.Inferred != "" {

@@ -28,6 +28,8 @@ type RunOptions struct {
 	Govc []string
 	// Real are the programs that replace fakes. An arm that cannot apply to them gives a Result that is NotRun.
 	Real []sim.Real
+	// Controllers are added to the healthy world, before the first step.
+	Controllers []sim.Controller
 }
 
 // Run plays one arm in a world of its own. A failed expectation is a Result that has not passed. An error means
@@ -76,6 +78,12 @@ func (s *Scenario) Open(ctx context.Context, pool *sim.Pool, arm string, options
 		return nil, err
 	}
 	session.player.Rules = s.rules
+	for _, controller := range options.Controllers {
+		if err := session.World.AddController(ctx, controller); err != nil {
+			session.World.Close()
+			return nil, fmt.Errorf("%s/%s: %w", s.Name, arm, err)
+		}
+	}
 	if err := session.player.Arrange(ctx, takeovers); err != nil {
 		session.World.Close()
 		return nil, fmt.Errorf("%s/%s: %w", s.Name, arm, err)

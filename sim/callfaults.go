@@ -63,6 +63,6 @@ func (v *VCenter) checkClient(name string) error {
 	if name == "" || name == Operator {
 		return nil
 	}
-	_, err := FindComponent(v.world.shape.Flavour, name)
+	err := v.world.checkComponent(name)
 	return err
 }

@@ -14,7 +14,7 @@ import (
 
 // Restart is `kubectl rollout restart`, and waits for the new pod, in which the component starts with no memory.
 func (w *World) Restart(ctx context.Context, component string) error {
-	if _, err := FindComponent(w.shape.Flavour, component); err != nil {
+	if err := w.checkComponent(component); err != nil {
 		return err
 	}
 	return w.roll(ctx, component, func(_ *program, deployment *appsv1.Deployment) {
@@ -44,7 +44,7 @@ func (w *World) Hold(component string) error {
 
 // Resume ends a component's Hold, and calls off the crashes that are still to come.
 func (w *World) Resume(component string) error {
-	if _, err := FindComponent(w.shape.Flavour, component); err != nil {
+	if err := w.checkComponent(component); err != nil {
 		return err
 	}
 	w.callOffCrashes(component)
@@ -55,7 +55,7 @@ func (w *World) Resume(component string) error {
 }
 
 func (w *World) eachRunning(name string, act func(*program)) error {
-	if _, err := FindComponent(w.shape.Flavour, name); err != nil {
+	if err := w.checkComponent(name); err != nil {
 		return err
 	}
 	err := fmt.Errorf("%s is not running", name)

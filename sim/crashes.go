@@ -44,7 +44,7 @@ type Crash struct {
 // Crash ends a component's process, now or after a write, and does not wait. Its container restarts in the same
 // pod after the kubelet's back-off. It replaces an earlier Crash of that component.
 func (w *World) Crash(name string, crash Crash) error {
-	if _, err := FindComponent(w.shape.Flavour, name); err != nil {
+	if err := w.checkComponent(name); err != nil {
 		return err
 	}
 	w.callOffCrashes(name)

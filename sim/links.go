@@ -19,7 +19,7 @@ const Kubelet = "kubelet"
 // fail, and it learns of no change there. When it heals, the component catches up.
 func (w *World) SetAPILink(name, cluster string, condition LinkCondition) error {
 	to, err := w.cluster(cluster)
-	_, unknown := FindComponent(w.shape.Flavour, name)
+	unknown := w.checkComponent(name)
 	if err := errors.Join(err, unknown, suggest.Check("link condition", condition, LinkConditions())); err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (v *VCenter) Calls() []Call { return slices.Clip(v.world.timeline.calls) }
 
 // SetLink changes one component's link.
 func (v *VCenter) SetLink(component string, condition LinkCondition) error {
-	if _, err := FindComponent(v.world.shape.Flavour, component); err != nil {
+	if err := v.world.checkComponent(component); err != nil {
 		return err
 	}
 	if err := suggest.Check("link condition", condition, LinkConditions()); err != nil {

@@ -35,13 +35,14 @@ const operator = "operator"
 
 // World is a running simulation. It is not safe for concurrent use, but its API servers and vCenter are.
 type World struct {
-	shape      fixtures.World
-	site       *site.Site
-	guests     *guest.Guests
-	programs   *programs
-	vcenter    *VCenter
-	timeline   *timeline
-	invariants invariants
+	shape       fixtures.World
+	site        *site.Site
+	guests      *guest.Guests
+	programs    *programs
+	controllers []Controller
+	vcenter     *VCenter
+	timeline    *timeline
+	invariants  invariants
 	// pacer is nil until a real process has taken over.
 	pacer *pacer
 	// problems were found when the timeline had problemsAt-1 events.

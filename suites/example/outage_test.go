@@ -20,17 +20,29 @@ func TestOutage(t *testing.T) {
 	RunSpecs(t, "outage")
 }
 
-var _ = It("finishes a scale-up once vCenter is back", func(ctx context.Context) {
-	pool, err := sim.NewPool(ctx, sim.PoolOptions{})
+var (
+	pool  *sim.Pool
+	world *sim.World
+)
+
+var _ = BeforeSuite(func(ctx context.Context) {
+	var err error
+	pool, err = sim.NewPool(ctx, sim.PoolOptions{})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(pool.Close)
-	world, err := pool.NewWorld(ctx, fixtures.World{Flavour: fixtures.TKG, Clusters: []fixtures.Cluster{{
+})
+
+var _ = BeforeEach(func(ctx context.Context) {
+	var err error
+	world, err = pool.NewWorld(ctx, fixtures.World{Flavour: fixtures.TKG, Clusters: []fixtures.Cluster{{
 		Namespace: "dev", Name: "demo", Version: "v1.33.1",
 		ControlPlane: fixtures.ControlPlane{Replicas: 1}, Pools: []fixtures.Pool{{Name: "md-0", Replicas: 1}},
 	}}}, 1)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(world.Close)
+})
 
+var _ = It("finishes a scale-up once vCenter is back", func(ctx context.Context) {
 	Expect(world.VCenter().SetLink("capv", sim.LinkRefuse)).To(Succeed())
 	Expect(world.Scale(ctx, sim.Workload, "md-0", 1)).To(Succeed())
 	Expect(world).To(match.Keep("workload.nodes.size() == 2", time.Hour))

@@ -2,6 +2,8 @@ package component
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/vrepro/vrepro/internal/engine"
 	"github.com/vrepro/vrepro/internal/kube"
+	"github.com/vrepro/vrepro/internal/suggest"
 )
 
 // Controller is a work queue and what feeds it. Each watch starts with the objects that exist.
@@ -28,7 +31,19 @@ func (e *Env) ControllerWith(name string, reconciler reconcile.Reconciler, optio
 	if options.Log.GetSink() == nil {
 		options.Log = e.Log
 	}
-	return &Controller{Queue: e.NewQueue(name, reconciler, options), env: e}
+	e.reconcilers[name] = append(e.reconcilers[name], &reconciler)
+	current := reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		return reconciler.Reconcile(ctx, request)
+	})
+	return &Controller{Queue: e.NewQueue(name, current, options), env: e}
+}
+
+// Retire makes the controllers of a name do nothing from now on.
+func (e *Env) Retire(name string) error {
+	for _, reconciler := range e.reconcilers[name] {
+		*reconciler = reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) { return reconcile.Result{}, nil })
+	}
+	return suggest.Check(e.component.Name+" controller", name, slices.Sorted(maps.Keys(e.reconcilers)))
 }
 
 // Reconciling adapts a function of one object. It is not called for an object that is gone. What it changes in

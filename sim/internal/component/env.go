@@ -7,6 +7,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/google/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/engine"
@@ -38,6 +39,8 @@ type Env struct {
 	component Component
 	pod       string
 	world     *Surroundings
+	// reconcilers are by controller name.
+	reconcilers map[string][]*reconcile.Reconciler
 }
 
 // Start runs a release of the component in a cluster, as the given pod.
@@ -47,6 +50,7 @@ func (s *Surroundings) Start(c Component, in *Cluster, release, pod string) (*En
 		name += " of " + in.Name()
 	}
 	e := &Env{Process: s.Engine.Start(name), Cluster: in, Release: release, Flavour: s.Flavour, component: c, pod: pod, world: s}
+	e.reconcilers = map[string][]*reconcile.Reconciler{}
 	e.Client = e.ClientFor(in)
 	e.Log = e.ContainerLog(c.Containers[0])
 	if err := c.Start(e); err != nil {
