@@ -15,11 +15,15 @@ story:
 params:
   {namespace: retail, cluster: orders, pool: workers, controlPlane: 1, workers: 2, fixed: v1.8.1, stuckFor: 2h,
    old: photon-kube-v1.32.3---vmware.1, new: photon-kube-v1.33.1---vmware.1, unused: photon-kube-v1.31.7---vmware.1,
-   nodeVolumes: [{name: containerd, mountPath: /var/lib/containerd}]}
+   nodeVolumes: [{name: containerd, mountPath: /var/lib/containerd}],
+   capi: v1.3.0, awaitsMachine: Waiting for machine 1 of 1 to be deleted, awaitsVolumes: Waiting for node volumes to be detached}
+paramsIfReal: # The old Cluster API only words its log differently.
+  capi: {capi: v1.14.2, stuckFor: 20m,
+         awaitsMachine: 'Waiting for Machine to be deleted (scale down, deleting 1 of 1)', awaitsVolumes: Waiting for Node volumes to be detached}
 
 world:
   flavour: supervisor
-  releases: {vm-operator: 7.0u3, capi: v1.3.0, tkg: 8.0u1c}
+  releases: {vm-operator: 7.0u3, capi: $(capi), tkg: 8.0u1c}
   images: [v1.33.1+vmware.1]
   clusters:
   - name: $(cluster)
@@ -51,8 +55,8 @@ sequences:
       - {from: vm-operator@7.0u3, text: 'error validating image hardware version for PVC: VirtualMachineImage.vmoperator.vmware.com "$(old)" not found'}
       - {from: csi@v2.5.0, text: Time out to update VirtualMachines}
       - {from: csi@v2.5.0, text: 'admission webhook "default.validating.virtualmachine.vmoperator.vmware.com" denied the request: spec.imageName: Invalid value'}
-      - {from: capi@v1.3.0, text: Waiting for machine 1 of 1 to be deleted}
-      - {from: capi@v1.3.0, text: Waiting for node volumes to be detached}
+      - {from: capi@$(capi), text: $(awaitsMachine)}
+      - {from: capi@$(capi), text: $(awaitsVolumes)}
   upgraded:
   - expect:
       within: 2h
@@ -71,6 +75,17 @@ arms:
   - upgrade
   - upgraded
 - {kind: control, name: one-volume, params: {nodeVolumes: []}, steps: [trigger, upgraded]}
+- kind: control # The image is gone, but the fixed release lets the detach through. A snapshot holds it up.
+  name: snapshot-instead
+  also: [snapshot-blocks-detach]
+  steps:
+  - release: {vm-operator: $(fixed)}
+  - libraryItem: {delete: $(old)}
+  - synced
+  - remember: {node: "workload.volumeattachments[0].spec.nodeName"}
+  - snapshot: {vm: $(node), create: backup}
+  - delete: {resource: machines, name: $(node)}
+  - expect: {within: 15m, holdsFor: 30m, that: {the Machine waits for its volume: "machines.exists(m, m.condition('Deleting').reason == 'WaitingForVolumeDetach')"}}
 - {kind: reproduce, name: deleted, steps: [trigger, symptoms]}
 - {kind: reproduce, name: renamed, steps: [libraryItem: {rename: $(old), to: do-not-use}, synced, upgrade, symptoms]}
 - {kind: repair, name: import, steps: [trigger, symptoms, fix: {import: true}, upgraded]}

@@ -46,6 +46,7 @@ func (s *Scenario) Run(ctx context.Context, pool *sim.Pool, arm string, options 
 		return Result{}, err
 	}
 	defer session.World.Close()
+	session.endsWithArm = true
 	return session.Play(ctx)
 }
 
@@ -58,10 +59,15 @@ type Session struct {
 	options  RunOptions
 	player   *play.Player
 	began    time.Time
+	// endsWithArm says that nobody uses the world after Play.
+	endsWithArm bool
 }
 
 // Open builds an arm's healthy world, and plays none of its steps. The caller closes the World.
 func (s *Scenario) Open(ctx context.Context, pool *sim.Pool, arm string, options RunOptions) (_ *Session, err error) {
+	if s, err = s.forReal(options.Real); err != nil {
+		return nil, err
+	}
 	session := &Session{scenario: s, options: options, began: time.Now()}
 	if session.run, err = s.run(arm); err != nil {
 		return nil, err
@@ -111,6 +117,9 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 		result.NotRun = untested.Error()
 	}
 
+	if s.endsWithArm && !result.Passed {
+		world.QuitReal()
+	}
 	dir := s.options.Artifacts
 	if dir == "" && !result.Passed {
 		if dir, err = os.MkdirTemp("", "vrepro-artifacts-"); err != nil {
