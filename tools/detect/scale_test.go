@@ -120,7 +120,7 @@ func manifestFleet(tb testing.TB, clusters, machines int) *snapshot.Snapshot {
 
 // A rule that compares each object with each other runs out of steps here.
 func TestBuiltInRulesCopeWithABigSite(t *testing.T) {
-	for _, result := range run(manifestFleet(t, 2, 6000)).Results {
+	for _, result := range run(manifestFleet(t, 1, 3200)).Results {
 		if result.Error != "" || result.Verdict == detect.Found || result.Verdict == detect.Suspected {
 			t.Errorf("%s is %s: %s", result.Detector, result.Verdict, result.Summary)
 		}

@@ -66,25 +66,28 @@ func TestEachReportRaisesOnlyItsOwnIncident(t *testing.T) {
 	}
 }
 
-func TestLookAlikesRaiseNothing(t *testing.T) {
+func TestLookAlikesRaiseNoOtherIncident(t *testing.T) {
 	const weakSigns = awaited + deleting + detach + noNode
 	for _, section := range strings.Split(sharedText(t, "field-incidents.md"), "\n## ") {
-		if got := suspects(t, detectIn(t, "-", section+"\n\n"+weakSigns)); got != "" {
+		if got := suspects(t, detectIn(t, "-", section+"\n\n"+weakSigns)); got != "" && !strings.HasPrefix(section, got+"\n") {
 			t.Errorf("%.30q: suspected %q", section, got)
 		}
 	}
 }
 
-func TestPublicEvidenceRaisesNoAlarm(t *testing.T) {
-	for file, stuck := range map[string]int{"must-gather-vsphere.tar.xz": 0, "troubleshoot-k3s.tar.gz": 0, "capv-cluster-stale-thumbprint.yaml": 1} {
+func TestPublicEvidenceRaisesNoFalseAlarm(t *testing.T) {
+	for file, incident := range map[string]string{"must-gather-vsphere.tar.xz": "", "troubleshoot-k3s.tar.gz": "", "capv-cluster-stale-thumbprint.yaml": "stale-thumbprint"} {
 		report := detectIn(t, sharedPath(t, "evidence", file), "")
 		for _, result := range report.Results {
-			if result.Verdict == detect.Found || result.Verdict == detect.Suspected {
+			if result.Error != "" || result.Detector != incident && (result.Verdict == detect.Found || result.Verdict == detect.Suspected) {
 				t.Errorf("%s: got %+v", file, result)
 			}
 		}
-		if len(report.Unexplained) != stuck || len(report.Risks) > 0 {
-			t.Errorf("%s: got %+v and %+v, want %d stuck and no risk", file, report.Unexplained, report.Risks, stuck)
+		if incident != "" && report.Verdict(incident) != detect.Found {
+			t.Errorf("%s: %s is %s", file, incident, report.Verdict(incident))
+		}
+		if len(report.Unexplained)+len(report.Risks) > 0 {
+			t.Errorf("%s: got %+v and %+v, want nothing stuck and no risk", file, report.Unexplained, report.Risks)
 		}
 	}
 }

@@ -72,9 +72,9 @@ func suspects(t *testing.T, report detect.Report) string {
 func TestPastedText(t *testing.T) {
 	for name, test := range map[string]struct{ text, want string }{
 		"polling":                     {awaited + updated + awaited, "vcenter-disconnect"},
-		"two logouts":                 {"thumbprint does not match\n" + hang, "vcenter-disconnect"},
+		"two logouts":                 {"thumbprint does not match\n" + hang, "vcenter-disconnect stale-thumbprint"},
 		"one reconcile":               {updated + awaited, ""},
-		"polling, stale thumbprint":   {awaited + updated + awaited + "host vc thumbprint does not match", ""},
+		"polling, stale thumbprint":   {awaited + updated + awaited + "host vc thumbprint does not match", "stale-thumbprint"},
 		"polling, paused":             {"Spec:\n  Paused:  true\n" + awaited + updated + awaited, ""},
 		"polling, cloning":            {"vspherevm-controller/a/b-1: starting clone process\n" + awaited + updated + awaited, ""},
 		"logouts, then a login error": {hang + "Cannot complete login due to an incorrect user name or password", ""},
@@ -100,7 +100,7 @@ func TestPastedText(t *testing.T) {
 		"stale etcd member":  {noNode, ""},
 
 		"detach without a VM": {noVM, "shutdown-node-detach"},
-		"the VM was deleted":  {noVM + "Unable to find VM by BIOS UUID", ""},
+		"the VM was deleted":  {noVM + "Unable to find VM by BIOS UUID", "vm-deleted-in-vcenter"},
 		"orphaned attachment": {"node wasn't found\nmaxWaitForUnmountDuration 6m0s expired, force detaching", ""},
 	} {
 		for _, width := range []int{1000, 80, 61} {

@@ -145,7 +145,7 @@ func (r *run) exhausted() bool { return r.steps > maxSteps }
 
 func (r *run) spend(steps int) {
 	if r.steps += steps; r.exhausted() {
-		cancel("the rules took more than %d steps; test the cheap conditions first, and look objects up with named()", maxSteps)
+		cancel("the rules took more than %d steps; test the cheap conditions first, and look objects up with named() or where()", maxSteps)
 	}
 }
 

@@ -138,6 +138,7 @@ func functions() map[string]function {
 		"log":          logOf(false),
 		"workload.log": logOf(true),
 		"named":        {member: true, tolerant: true, signatures: [][]*cel.Type{{items, str}, {items, str, str}}, result: items, call: named},
+		"where":        {member: true, tolerant: true, signatures: [][]*cel.Type{{items, str, str}}, result: items, call: where},
 		"since":        {signatures: [][]*cel.Type{{dyn}}, result: cel.DurationType, call: since},
 		"objects":      {signatures: [][]*cel.Type{{str, str}}, result: objectsType(), call: objectsOf},
 		"diskPath": {signatures: [][]*cel.Type{{str}}, result: str,
@@ -170,13 +171,33 @@ func since(e *evaluation, values []ref.Val) any {
 	return types.NewErr("since() takes a time, not %.40q", words(values[0]))
 }
 
-func named(e *evaluation, values []ref.Val) any {
-	all, indexed := values[0].(*list)
-	if other, ok := values[0].(traits.Lister); !ok {
-		return types.NewErr("named() is for lists, not %s", values[0].Type().TypeName())
-	} else if !indexed {
+// indexable returns nil if the value is not a list.
+func (e *evaluation) indexable(value ref.Val) *list {
+	all, indexed := value.(*list)
+	if other, ok := value.(traits.Lister); ok && !indexed {
 		all = newList(itemsOf(other), nil)
 		e.spend(len(all.items))
+	}
+	return all
+}
+
+func where(e *evaluation, values []ref.Val) any {
+	all, path := e.indexable(values[0]), text(values[1])
+	if all == nil {
+		return types.NewErr("where() is for lists, not %s", values[0].Type().TypeName())
+	}
+	missing := all.missing
+	if unknown := all.where(path, unknownKey); len(unknown) > 0 {
+		field, _ := unknown[0].(*item).at(path).(*types.Unknown)
+		missing = types.MergeUnknowns(missing, field)
+	}
+	return newList(all.where(path, text(values[2])), missing)
+}
+
+func named(e *evaluation, values []ref.Val) any {
+	all := e.indexable(values[0])
+	if all == nil {
+		return types.NewErr("named() is for lists, not %s", values[0].Type().TypeName())
 	}
 	matches := all.named(text(values[len(values)-1]))
 	if len(values) > 2 {

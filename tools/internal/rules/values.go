@@ -2,9 +2,11 @@ package rules
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -23,6 +25,8 @@ type list struct {
 	// missing is nil if it is complete.
 	missing *types.Unknown
 	byName  map[string][]ref.Val
+	// byField has an index for each path that has been asked for.
+	byField map[string]map[string][]ref.Val
 }
 
 func newList(items []ref.Val, missing *types.Unknown) *list {
@@ -57,6 +61,48 @@ func (l *list) named(name string) []ref.Val {
 	}
 	return l.byName[name]
 }
+
+// where returns the items that have the text at a dotted path, or in a list there.
+func (l *list) where(path, text string) []ref.Val {
+	if l.byField[path] == nil {
+		index, steps := map[string][]ref.Val{}, strings.Split(path, ".")
+		for _, value := range l.items {
+			if i, ok := value.(*item); ok {
+				for _, key := range keysOf(i.at(steps...)) {
+					index[key] = append(index[key], i)
+				}
+			}
+		}
+		if l.byField == nil {
+			l.byField = map[string]map[string][]ref.Val{}
+		}
+		l.byField[path] = index
+	}
+	return l.byField[path][text]
+}
+
+// keysOf takes an absent value as empty text. An unknown one goes under unknownKey.
+func keysOf(value any) (keys []string) {
+	switch value := value.(type) {
+	case nil:
+		return []string{""}
+	case *types.Unknown:
+		return []string{unknownKey}
+	case []string:
+		keys = slices.Clone(value)
+	case []any:
+		for _, element := range value {
+			keys = append(keys, fmt.Sprint(element))
+		}
+	default:
+		return []string{fmt.Sprint(value)}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// unknownKey is not text that evidence can hold.
+const unknownKey = "\x00"
 
 // item is a CEL map that knows where it was read: an object, a condition, a log line, a VM or a task.
 type item struct {
