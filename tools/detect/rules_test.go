@@ -114,6 +114,7 @@ func TestExpressionsAreTrueFalseOrUnknown(t *testing.T) {
 		`!collected(vcenter.sessions) || vcenter.sessions > 9`:                                                          yes,
 		`workload.pods.where('spec.nodeName', self.name()).size() > 0 && machines.where('spec.absent', '').size() == 1`: yes,
 		`workload.pods.where('spec.nodeName', 'other').size() > 0`:                                                      unknown,
+		`(machines + pods2 + workload.nodes).exists(o, o.name() == 'db')`:                                               yes,
 		`pods2.size() == 0`:                                    no,
 		`vcenter.vms.size() > 0 && !self.deleting()`:           no,
 		`workload.pods.exists(p, p.name() == 'other')`:         unknown,

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/vmware/govmomi/find"
-	"github.com/vmware/govmomi/object"
+	vim "github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 	"github.com/vmware/govmomi/vslm"
@@ -134,7 +134,7 @@ func TestCollectWhatRulesAskOfVCenter(t *testing.T) {
 	testsite.Must(t, err)
 	datastore, err := finder.Datastore(ctx, "/DC0/datastore/LocalDS_0")
 	testsite.Must(t, err)
-	done := func(task *object.Task, err error) types.AnyType {
+	done := func(task *vim.Task, err error) types.AnyType {
 		testsite.Must(t, err)
 		info, err := task.WaitForResult(ctx)
 		testsite.Must(t, err)

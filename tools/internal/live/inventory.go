@@ -184,6 +184,10 @@ func (v *VCenter) readTasks(ctx context.Context) ([]snapshot.Task, error) {
 	page, err := collector.LatestPage(ctx)
 	var tasks []snapshot.Task
 	for _, info := range page {
+		// An earlier collection may have left these, and they change nothing.
+		if strings.HasPrefix(info.DescriptionId, "HostDatastoreBrowser.") || strings.HasPrefix(info.DescriptionId, "host.DatastoreBrowser.") {
+			continue
+		}
 		tasks = append(tasks, snapshot.Task{At: info.QueueTime, Operation: info.DescriptionId,
 			Entity: plaintext.Line(info.EntityName), Error: plaintext.Line(faultText(info.Error)), Fault: faultType(info.Error)})
 	}

@@ -15,12 +15,15 @@ import (
 // A plan adds three things to CEL's evaluation of one expression: functions that see the evidence, a bound on the
 // work, and lists that are known only in part.
 //
-// Such a list may be walked, looked up by name, or have its size compared, and what it holds may settle the answer.
+// Such a list may be walked, searched, joined to another, or have its size compared, and what it holds may settle the answer.
 // Anywhere else it is unknown.
 type plan struct {
 	// changes are by the ID of a node. The first is applied first.
 	changes map[int64][]change
 }
+
+// accumulator is the variable in which CEL's macros build their result.
+const accumulator = "@result"
 
 type (
 	node   = interpreter.InterpretableV2
@@ -59,14 +62,17 @@ func newPlan(tree *ast.AST) *plan {
 			call := e.AsCall()
 			f, ours := all[call.FunctionName()]
 			p.call(e.ID(), call, tolerant)
-			if !ours {
+			switch {
+			case ours:
+				p.add(e.ID(), f.bind)
+				tolerant[operands(call)[0].ID()] = f.tolerant
+			case call.FunctionName() == operators.Add && tree.GetType(e.ID()).Kind() == types.ListKind && call.Args()[0].AsIdent() != accumulator:
+				p.join(e.ID(), call, tolerant)
+			default:
 				return
 			}
-			p.add(e.ID(), f.bind)
-			tolerant[operands(call)[0].ID()] = f.tolerant
 		case ast.IdentKind:
-			// A loop's accumulator is CEL's own.
-			if e.AsIdent() == "@result" {
+			if e.AsIdent() == accumulator {
 				return
 			}
 		default:
@@ -129,6 +135,25 @@ func (p *plan) loop(id int64, loop ast.ComprehensionExpr) {
 		}
 		merged, _ := types.MaybeMergeUnknowns(result, missing)
 		return merged
+	}))
+}
+
+// join makes the sum of two lists partial if either is.
+func (p *plan) join(id int64, call ast.CallExpr, tolerant map[int64]bool) {
+	keys := []*int64{new(int64), new(int64)}
+	for i, operand := range call.Args() {
+		tolerant[operand.ID()] = true
+		p.add(operand.ID(), after(func(e *evaluation, value ref.Val) ref.Val {
+			e.unseen[keys[i]] = missingFrom(value)
+			return value
+		}))
+	}
+	p.add(id, after(func(e *evaluation, sum ref.Val) ref.Val {
+		known, ok := sum.(traits.Lister)
+		if missing := types.MergeUnknowns(e.unseen[keys[0]], e.unseen[keys[1]]); ok && missing != nil {
+			return newList(itemsOf(known), missing)
+		}
+		return sum
 	}))
 }
 
