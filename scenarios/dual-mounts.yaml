@@ -15,9 +15,9 @@ story:
 params:
   {namespace: finance, cluster: ledger, pool: np-1, controlPlane: 3, workers: 1, bornUnder: v1.1.5, fixed: v3.5.0,
    volumes: [{name: etcd, mountPath: /var/lib/etcd}], old: v1.32.3+vmware.1, new: v1.33.1+vmware.1, loop: 130m, stuckFor: 100m,
-   capi: v1.9.0, warns: "events.exists(e, e.message == 'Machine $(namespace)/' + stuck + ' has unhealthy Node')"}
+   capi: v1.9.0, templates: leave-templates, warns: "events.exists(e, e.message == 'Machine $(namespace)/' + stuck + ' has unhealthy Node')"}
 paramsIfReal: # The Supervisor skips further, to a release that no longer records that event.
-  capi: {capi: v1.14.2, stuckFor: 25m,
+  capi: {capi: v1.14.2, stuckFor: 25m, templates: migrate-templates,
          warns: "machinehealthchecks.exists(h, stuck in h.status.targets && h.status.currentHealthy < h.status.expectedMachines)"}
 
 world:
@@ -33,7 +33,13 @@ world:
     pools: [{name: $(pool), replicas: $(workers)}]
 
 sequences:
-  supervisor-upgrade: [release: {capi: $(capi)}, advance: 10m]
+  leave-templates: []
+  migrate-templates: # v1.14.2 cannot change a kubelet argument that the legacy manager owns, which would stop the workers' upgrade.
+  - patch:
+      resource: kubeadmconfigtemplates
+      where: self.label('topology.cluster.x-k8s.io/deployment-name') != ''
+      json: [{op: replace, path: /metadata/managedFields/0/manager, value: capi-topology}, {op: replace, path: /metadata/managedFields/0/operation, value: Apply}]
+  supervisor-upgrade: [$(templates), release: {capi: $(capi)}, advance: 10m]
   cluster-upgrade: [upgrade: {version: $(new), class: builtin-generic-v3.3.0}]
   trigger: [supervisor-upgrade, cluster-upgrade]
   one-loop:
