@@ -55,6 +55,10 @@ type Real struct {
 	beside func(env *component.Env, h *realHost) error
 	// busy is asked when all else says that the process is quiet.
 	busy func(ctx context.Context, h *realHost) bool
+	// timers names the process's own timers that are running, with their lengths. The clock does not jump meanwhile.
+	timers func(h *realHost) map[string]time.Duration
+	// unfit is WhyUnfit.
+	unfit func(fixtures.World) string
 }
 
 func (r Real) speed() time.Duration    { return time.Duration(cmp.Or(r.Speed, 120)) }
@@ -129,6 +133,9 @@ func (w *World) TakeOver(ctx context.Context, program Real, release string) erro
 func (w *World) takeOver(ctx context.Context, r Real, release string) error {
 	if !r.RunsIn(w.shape.Flavour) {
 		return fmt.Errorf("a %s world does not run it", w.shape.Flavour)
+	}
+	if reason := r.WhyUnfit(w.shape); reason != "" {
+		return errors.New(reason)
 	}
 	provisioned := []Real{r}
 	if err := errors.Join(CheckRelease(w.shape.Flavour, r.Component, release), ProvisionReal(ctx, provisioned, io.Discard)); err != nil {

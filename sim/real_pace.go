@@ -33,10 +33,12 @@ type pacer struct {
 	events int
 	// noisy counts the waits in a row that ended without quiet.
 	noisy int
+	// timersSeen is when each running timer of each process was first seen.
+	timersSeen map[*realHost]map[string]time.Time
 }
 
 func newPacer(w *World) *pacer {
-	p := &pacer{world: w}
+	p := &pacer{world: w, timersSeen: map[*realHost]map[string]time.Time{}}
 	for _, cluster := range w.site.Clusters() {
 		cluster.Mirror.Observe(func(change kube.Change) {
 			switch kind := change.Latest().Kind().Kind; {
@@ -85,6 +87,10 @@ func (p *pacer) advance(ctx context.Context, limit time.Duration, done func() bo
 		if elapsed >= limit {
 			return false, nil
 		}
+		if p.awaitsTimer() {
+			time.Sleep(quietTime)
+			continue
+		}
 		// Both grow with the wait, so that hours pass in few jumps even if something keeps being rewritten.
 		most := min(max(shortestJump, idle/2, elapsed/25), longestJump, limit-elapsed)
 		if err := p.jump(ctx, max(idle/10, elapsed/50), most, done); err != nil {
@@ -103,7 +109,7 @@ func (p *pacer) jump(ctx context.Context, least, most time.Duration, done func()
 	_, err := w.site.Run(ctx, most, func() bool {
 		w.checkInvariants()
 		moved := w.Now().Sub(from)
-		return moved > 0 && (done() || p.writes > writes && moved >= least)
+		return moved > 0 && (done() || p.awaitsTimer() || p.writes > writes && moved >= least)
 	})
 	if err != nil || time.Until(w.Now().Add(w.site.Offset())) < time.Second {
 		return err

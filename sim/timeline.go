@@ -116,6 +116,10 @@ func normalised(value any) any {
 
 func (t *timeline) addWrite(now time.Time, cluster string, change kube.Change) {
 	latest := change.Latest()
+	// The renewals that keep a real process's Leases alive would crowd out the rest.
+	if change.Actor == "" && change.Old != nil && change.New != nil && latest.Kind().Kind == "Lease" {
+		return
+	}
 	e := Event{
 		At: now, Where: cluster, Actor: cmp.Or(change.Actor, "outsider"), Verb: "update", Kind: latest.Kind().Kind,
 		Name: strings.TrimPrefix(latest.Object.GetNamespace()+"/"+latest.Object.GetName(), "/"),

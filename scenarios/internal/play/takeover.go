@@ -26,6 +26,9 @@ func PlanTakeover(run format.Run, usual map[string]string, program sim.Real) (_ 
 	if err != nil || !program.RunsIn(run.World.Flavour) {
 		return Takeover{}, fmt.Sprintf("a %s world does not run %s", run.World.Flavour, name)
 	}
+	if reason := program.WhyUnfit(run.World); reason != "" {
+		return Takeover{}, reason
+	}
 	newest := component.Releases[len(component.Releases)-1]
 	takeover, release, after := Takeover{real: program}, cmp.Or(run.World.Releases[name], newest), run.Steps
 	for i, step := range run.Steps {

@@ -22,10 +22,13 @@ type evictor struct {
 	*component.Env
 	// noticed stands in, by node, for the timeAdded of taints that have none.
 	noticed map[string]map[string]time.Time
+	beyond  time.Duration
 }
 
-func startEviction(env *component.Env) {
-	e := evictor{Env: env, noticed: map[string]map[string]time.Time{}}
+// StartEviction runs the taint eviction controller alone, for the pods that tolerate their Node's taints for
+// longer than beyond.
+func StartEviction(env *component.Env, beyond time.Duration) {
+	e := evictor{Env: env, noticed: map[string]map[string]time.Time{}, beyond: beyond}
 	c := env.Controller(evictionController, e).For(&corev1.Node{})
 	component.Watch(c, env.Client, func(pod *corev1.Pod) []client.ObjectKey {
 		if len(e.noticed[pod.Spec.NodeName]) == 0 {
@@ -42,8 +45,8 @@ func (e evictor) Reconcile(ctx context.Context, request reconcile.Request) (resu
 	}
 	for _, pod := range pods.On(e.Client, request.Name) {
 		left, limited := e.timeLeft(pod, taints)
-		switch {
-		case !limited || objects.Deleting(pod):
+		switch tolerated, _ := Tolerated(pod, taints); {
+		case !limited || objects.Deleting(pod) || tolerated <= e.beyond:
 		case left <= 0:
 			if err := e.evict(ctx, pod); err != nil {
 				return result, err
@@ -76,6 +79,22 @@ func (e evictor) evictingTaints(name string) []corev1.Taint {
 	}
 	e.noticed[name] = since
 	return taints
+}
+
+// Tolerated returns for how long a pod tolerates the NoExecute taints among these, if there is a limit.
+func Tolerated(pod *corev1.Pod, taints []corev1.Taint) (shortest time.Duration, limited bool) {
+	for _, taint := range taints {
+		switch toleration := nodes.Toleration(pod, taint); {
+		case taint.Effect != corev1.TaintEffectNoExecute:
+		case toleration == nil:
+			return 0, true
+		case toleration.TolerationSeconds != nil:
+			if d := max(0, time.Duration(*toleration.TolerationSeconds)*time.Second); !limited || d < shortest {
+				shortest, limited = d, true
+			}
+		}
+	}
+	return shortest, limited
 }
 
 // timeLeft returns how long the pod may stay, if there is a limit.

@@ -35,7 +35,8 @@ func Start(env *component.Env) {
 	for node := range objects.Each[corev1.Node](env.Client) {
 		checkLater(node.Name)
 	}
-	startEviction(env)
+	const everyPod = -1
+	StartEviction(env, everyPod)
 }
 
 func (m monitor) sync(ctx context.Context, node *corev1.Node) (result reconcile.Result, err error) {
