@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [shared]
+  build-tags: [shared, conformance]
 
 linters:
   default: standard

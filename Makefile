@@ -6,7 +6,7 @@ GOLANGCI_LINT_VERSION := $(call pinned,GolangciLintVersion)
 
 .PHONY: help
 help: ## List the targets.
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 .PHONY: demo
 demo: build ## Reproduce, detect and repair the five incidents.
@@ -21,9 +21,15 @@ build: ## Build bin/vrepro.
 test: ## Run every test.
 	go test -p 2 -timeout 30m ./...
 
+# LABELS is a Ginkgo label filter, such as 'capi && healthy-life'.
+LABELS ?= conformance
+.PHONY: conformance
+conformance: ## Compare the fakes with real controllers, and test the gate. LABELS selects a part.
+	go test -tags conformance -count 1 -timeout 45m -v ./suites/conformance -ginkgo.v -ginkgo.silence-skips -ginkgo.fail-on-empty -ginkgo.label-filter '$(LABELS)'
+
 .PHONY: lint
 lint: ## Run go vet and golangci-lint, installing the pinned version into bin/ if needed.
-	go vet ./...
+	go vet -tags conformance ./...
 	hack/golangci-lint.sh $(GOLANGCI_LINT_VERSION) run ./...
 
 .PHONY: generate

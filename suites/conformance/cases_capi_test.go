@@ -1,0 +1,7 @@
+//go:build conformance
+
+package conformance_test
+
+func capiComparisons() []*comparison {
+	return []*comparison{}
+}

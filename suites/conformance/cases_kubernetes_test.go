@@ -1,0 +1,16 @@
+//go:build conformance
+
+package conformance_test
+
+func kubernetesComparisons() []*comparison {
+	const workloads = "scenarios/workloads.yaml"
+	return []*comparison{
+		{scenario: "pdb-blocks-drain", arm: "repair", short: true},
+		{scenario: "pdb-blocks-drain", arm: "reproduce"},
+		{scenario: "powered-off-node-holds-volume", arm: "reproduce"},
+		{scenario: "powered-off-node-holds-volume", arm: "out-of-service"},
+		{scenario: workloads, arm: "rollouts"},
+		{scenario: workloads, arm: "deletions"},
+		{scenario: workloads, arm: "lost-node"},
+	}
+}
