@@ -17,7 +17,7 @@ var ErrNotTested = play.ErrNotTested
 
 // WhyNotRun says why an arm cannot apply to the real programs. It is empty if the arm can, or does not exist.
 func (s *Scenario) WhyNotRun(arm string, reals []sim.Real) string {
-	s, err := s.forReal(reals)
+	s, err := s.ForReal(reals)
 	if err != nil {
 		return ""
 	}
@@ -40,8 +40,8 @@ func (s *Scenario) CheckComponents(arm string, reals []sim.Real) error {
 	return err
 }
 
-// forReal returns the scenario as it reads with the paramsIfReal of those programs.
-func (s *Scenario) forReal(reals []sim.Real) (_ *Scenario, err error) {
+// ForReal returns the scenario as it reads with the paramsIfReal of those programs.
+func (s *Scenario) ForReal(reals []sim.Real) (_ *Scenario, err error) {
 	var components []string
 	for _, program := range reals {
 		if len(s.parsed.ParamsIfReal[program.Component]) > 0 {

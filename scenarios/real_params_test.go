@@ -31,7 +31,7 @@ func TestParamsIfRealApplyOnlyToThatComponentAndYieldToOthers(t *testing.T) {
 		{"capi", "control", Params{"capi": "v1.4.0"}, "v1.4.0"},
 		{"capi", "own", nil, "v1.9.0"},
 	} {
-		s, err := mustParse(t, pinned, test.set).forReal([]sim.Real{{Component: test.real}})
+		s, err := mustParse(t, pinned, test.set).ForReal([]sim.Real{{Component: test.real}})
 		if err != nil {
 			t.Fatal(err)
 		}

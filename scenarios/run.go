@@ -63,7 +63,7 @@ type Session struct {
 
 // Open builds an arm's healthy world, and plays none of its steps. The caller closes the World.
 func (s *Scenario) Open(ctx context.Context, pool *sim.Pool, arm string, options RunOptions) (_ *Session, err error) {
-	if s, err = s.forReal(options.Real); err != nil {
+	if s, err = s.ForReal(options.Real); err != nil {
 		return nil, err
 	}
 	session := &Session{scenario: s, options: options, began: time.Now()}

@@ -3,5 +3,9 @@
 package conformance_test
 
 func capiComparisons() []*comparison {
-	return []*comparison{}
+	const life = "scenarios/healthy-life.yaml"
+	return []*comparison{
+		{scenario: "pdb-blocks-drain", arm: "repair", short: true},
+		{scenario: life, arm: "tkg"},
+	}
 }

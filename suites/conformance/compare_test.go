@@ -96,6 +96,10 @@ func (c *comparison) playBoth(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// The fakes play the same releases and durations.
+	if scenario, err = scenario.ForReal(reals); err != nil {
+		return err
+	}
 	if c.fakes, err = c.playOne(ctx, scenario, "fakes", nil); err != nil {
 		return fmt.Errorf("with the fakes: %w", err)
 	}

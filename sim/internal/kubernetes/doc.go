@@ -2,6 +2,6 @@
 //
 // It follows Kubernetes 1.34. Each subpackage says what it models and what it leaves out. Controllers that have no
 // subpackage are absent, among them those for Jobs, Services, service accounts and quotas. There is no leader
-// election. The controller manager's older releases differ only in the volume controllers and the in-tree
-// provider, which are not in this package.
+// election. The controller manager's older releases do not mark a pod before they delete it. Otherwise they differ
+// only in the volume controllers and the in-tree provider, which are not in this package.
 package kubernetes

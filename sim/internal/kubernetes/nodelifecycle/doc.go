@@ -2,9 +2,9 @@
 // is the 40 seconds of releases before 1.32.
 //
 // Modelled: conditions that turn Unknown; the not-ready, unreachable and unschedulable taints; marking pods as not
-// ready; eviction by NoExecute taints, after tolerationSeconds.
+// ready; eviction by NoExecute taints, after tolerationSeconds, with the DisruptionTarget condition.
 //
-// Left out: zones, eviction rate limits and the pause when every Node is down; the pressure taints; the
-// DisruptionTarget condition. Timers take the place of upstream's five-second poll, and a toleration counts from
+// Left out: zones, eviction rate limits and the pause when every Node is down; the pressure taints.
+// Timers take the place of upstream's five-second poll, and a toleration counts from
 // the taint's timeAdded, so that it survives a restart.
 package nodelifecycle

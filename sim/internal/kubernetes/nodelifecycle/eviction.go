@@ -119,5 +119,11 @@ func (e evictor) evict(ctx context.Context, pod *corev1.Pod) error {
 	key := client.ObjectKeyFromObject(pod)
 	e.Log.Info("Deleting pod", "controller", evictionController, "pod", key)
 	e.Event(ctx, evictionController, pod, corev1.EventTypeNormal, "TaintManagerEviction", "Marking for deletion Pod "+key.String())
+	if !e.Before("v1.34.3") {
+		pods.MarkDisrupted(pod, "DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint", e.Now())
+		if err := e.Client.Save(ctx, pod); err != nil {
+			return err
+		}
+	}
 	return client.IgnoreNotFound(e.Client.Delete(ctx, pod))
 }

@@ -1,9 +1,9 @@
 // Package podgc force-deletes pods that no kubelet will remove. It follows Kubernetes 1.34.
 //
 // Modelled: a sweep on a 20-second beat for pods whose Node is missing, and for terminating pods on a Node that is
-// not ready and has the out-of-service taint.
+// not ready and has the out-of-service taint. Such a pod is first marked as Failed.
 //
-// Left out: the limit on finished pods; marking a pod as Failed first; the 40 seconds for which releases since
+// Left out: the limit on finished pods; the 40 seconds for which releases since
 // 1.17 wait for a missing Node to come back.
 package podgc
 
@@ -43,11 +43,25 @@ func Start(env *component.Env) {
 func (c collector) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	for _, pod := range objects.Where(c.Client, c.abandoned) {
 		c.Log.Info("PodGC is force deleting Pod", "pod", client.ObjectKeyFromObject(pod))
+		if err := c.markFailed(ctx, pod); err != nil {
+			return reconcile.Result{}, err
+		}
 		if err := c.Client.Delete(ctx, pod, client.GracePeriodSeconds(0)); client.IgnoreNotFound(err) != nil {
 			return reconcile.Result{}, err
 		}
 	}
 	return reconcile.Result{}, nil
+}
+
+func (c collector) markFailed(ctx context.Context, pod *corev1.Pod) error {
+	if c.Before("v1.34.3") || pods.Finished(pod) {
+		return nil
+	}
+	pod.Status.Phase = corev1.PodFailed
+	if kube.Find[corev1.Node](c.Client, "", pod.Spec.NodeName) == nil {
+		pods.MarkDisrupted(pod, "DeletionByPodGC", "PodGC: node no longer exists", c.Now())
+	}
+	return c.Client.Save(ctx, pod)
 }
 
 func (c collector) abandoned(pod *corev1.Pod) bool {

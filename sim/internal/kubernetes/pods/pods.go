@@ -57,6 +57,11 @@ func SetCondition(pod *corev1.Pod, condition corev1.PodCondition, now time.Time)
 	*before = condition
 }
 
+// MarkDisrupted says in memory who is about to delete the pod.
+func MarkDisrupted(pod *corev1.Pod, reason, message string, now time.Time) {
+	SetCondition(pod, corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: reason, Message: message}, now)
+}
+
 // Ready reports whether the pod's Ready condition is true.
 func Ready(pod *corev1.Pod) bool {
 	ready := Condition(pod, corev1.PodReady)
