@@ -49,6 +49,7 @@ func TestBadUsage(t *testing.T) {
 	for line, want := range map[string]string{
 		"":                                     "name one fix: vcenter-disconnect, ",
 		"dual-mount":                           "dual-mounts",
+		"cluster-paused":                       "has no automatic fix. The workaround: ",
 		"dual-mounts":                          "give the site with --kubeconfig",
 		"dual-mounts --from x --apply":         "--from cannot be combined with --apply",
 		"dual-mounts --from absent.yaml":       "absent.yaml",
