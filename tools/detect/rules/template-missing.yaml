@@ -17,8 +17,8 @@ let:
   wanted: self.?spec.template.orValue('')
   # govc's output has no paths.
   matches: >-
-    vcenter.vms.filter(vm, vm.instanceUUID == wanted.lowerAscii() ||
-      ('/' + wanted).endsWith('/' + vm.name) && (vm.path == '' || !wanted.startsWith('/') || vm.path == wanted))
+    vcenter.vms.where('instanceUUID', wanted.lowerAscii()) +
+    vcenter.vms.named(wanted.substring(wanted.lastIndexOf('/') + 1)).filter(vm, vm.path == '' || !wanted.startsWith('/') || vm.path == wanted)
   # The condition can outlast its cause. Without the inventory, a fresh error in the log shows that it has not.
   stillFailing: >-
     log('capv', 'unable to find temp').exists(l, l.text.contains(self.name()) && since(l.at) < duration('20m'))

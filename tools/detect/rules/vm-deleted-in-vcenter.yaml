@@ -17,12 +17,13 @@ let:
   reported: terminal || self.because('NotFoundByBIOSUUID').type != ''
   # CAPV says the same of a VM that is only inaccessible. That one may show no UUID, and its file's path as its name.
   survivors: >-
-    vcenter.vms.filter(vm, vm.uuid != '' ? vm.uuid.lowerAscii() == uuid : vm.name == name || vm.name.endsWith('/' + name + '.vmx'))
+    (vcenter.vms.where('uuid', uuid) + vcenter.vms.where('uuid', uuid.upperAscii())).filter(vm, vm.uuid != '') +
+    vcenter.vms.where('uuid', '').filter(vm, vm.name == name || vm.name.endsWith('/' + name + '.vmx'))
   gone: survivors.size() == 0
   # A VM with no UUID that no Machine accounts for could be this one, renamed.
   nameless: >-
-    vcenter.vms.filter(vm, vm.uuid == '' && !vm.template &&
-      !(collected(machines) && objects('management', 'machines').exists(m, m.name() == vm.name)))
+    vcenter.vms.where('uuid', '').filter(vm, !vm.template &&
+      !(collected(machines) && objects('management', 'machines').named(vm.name).size() > 0))
   # The inventory may be that of another vCenter.
   sameVCenter: >-
     vcenter.vms.exists(vm, vm.name == self.?spec.template.orValue('') || vm.name.startsWith(self.label('cluster.x-k8s.io/cluster-name') + '-')) ||
