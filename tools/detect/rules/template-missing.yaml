@@ -48,7 +48,7 @@ rules:
   - each: vspherevms
     when: >-
       vcenter.vms.named(self.name()).size() > 0 && vcenter.templates.size() > 0 &&
-      !wanted.contains('*') && matches.size() == 0 && inUse.size() > 0
+      wanted != '' && !wanted.contains('*') && matches.size() == 0 && inUse.size() > 0
     verdict: risk
     summary: vCenter has no template $(wanted). The next Machine that needs it will get no VM.
     objects: [inUse]
