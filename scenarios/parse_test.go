@@ -14,7 +14,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
+	"github.com/vrepro/vrepro/sim"
 )
 
 // small has its first step on line 11.
@@ -191,28 +193,50 @@ func TestTheSimulatorNamesNoIncident(t *testing.T) {
 	}
 }
 
-// The reference has one whole scenario, and an example of each step that must fit into it.
+// An example is a whole scenario, or steps that must fit into one of the built-in ones.
 func TestTheReferencesExamplesAreValid(t *testing.T) {
-	page, err := os.ReadFile("../docs/scenarios.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(page, -1)
-	mustParse(t, string(blocks[0][1]), nil)
-	run := mustLoad(t, "image-deletion", nil).parsed.Runs[0]
 	shown := map[string]bool{}
-	for _, block := range blocks[1:] {
-		steps, err := run.ParseSteps("scenarios.md", block[1])
+	supervisor, tkg := mustLoad(t, "image-deletion", nil).parsed.Runs[0], mustLoad(t, "vcenter-disconnect", nil).parsed.Runs[0]
+	for _, name := range []string{"scenarios.md", "components.md"} {
+		page, err := os.ReadFile("../docs/" + name)
 		if err != nil {
-			t.Errorf("%s\n%v", block[1], err)
+			t.Fatal(err)
 		}
-		for _, step := range steps {
-			shown[step.Actions()[0]] = true
+		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(page, -1) {
+			if bytes.HasPrefix(block[1], []byte("formatVersion")) {
+				mustParse(t, string(block[1]), nil)
+				continue
+			}
+			steps, err := supervisor.ParseSteps(name, block[1])
+			if err != nil {
+				var other error
+				if steps, other = tkg.ParseSteps(name, block[1]); other != nil {
+					t.Errorf("%s\non a Supervisor: %v\nin tkg: %v", block[1], err, other)
+				}
+			}
+			for _, step := range steps {
+				shown[step.Actions()[0]] = true
+			}
 		}
 	}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[format.Step]()) {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" && name != "fails" && !shown[name] {
 			t.Errorf("the step %s has no example", name)
+		}
+	}
+}
+
+func TestEveryReleaseIsListed(t *testing.T) {
+	page, err := os.ReadFile("../docs/components.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, flavour := range []fixtures.Flavour{fixtures.TKG, fixtures.Supervisor, fixtures.Plain} {
+		for _, c := range sim.Components(flavour) {
+			row := fmt.Sprintf("`%s`.*\\|.*(%s|all).*\\| %s \\|", c.Name, flavour, regexp.QuoteMeta(strings.Join(c.Releases, ", ")))
+			if !regexp.MustCompile(row).Match(page) {
+				t.Errorf("no row gives %s in %s the releases %v", c.Name, flavour, c.Releases)
+			}
 		}
 	}
 }

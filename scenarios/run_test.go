@@ -254,3 +254,16 @@ func TestStepsOnObjectsAndScripts(t *testing.T) {
 		t.Error(result)
 	}
 }
+
+// Each arm finds both incidents, cures one, and ends with only the other found.
+func TestTwoIncidentsAtOnce(t *testing.T) {
+	t.Parallel()
+	s := mustLoad(t, "testdata/two-at-once.yaml", nil)
+	for arm, left := range map[string]string{"restart-capv": "pdb-blocks-drain", "remove-the-budget": "vcenter-disconnect"} {
+		result := mustRun(t, s, arm, RunOptions{Seed: 1})
+		found := slices.DeleteFunc(detect.Names(), func(name string) bool { return result.Detection.Verdict(name) != detect.Found })
+		if !result.Passed || !slices.Equal(found, []string{left}) {
+			t.Errorf("%s\nfound: %v", result, found)
+		}
+	}
+}
