@@ -166,6 +166,11 @@ func TestTemplateDiskAndSnapshotSteps(t *testing.T) {
 		w.check(err)
 		return slices.Contains(ids, id)
 	}
+	uuid := w.vm("spare").Config.Uuid
+	w.play(`{unregisterVM: spare, fails: InvalidPowerState}`, `{registerVM: spare, fails: was not found}`, `powerOff: spare`, `unregisterVM: spare`)
+	w.want("the VM is gone, and its disk is not", !w.exists("spare") && catalogued())
+	w.play(`registerVM: spare`, `powerOn: spare`)
+	w.want("the VM is back as it was", w.vm("spare").Config.Uuid == uuid && len(w.disks("spare")) == 1 && w.vm("spare").Snapshot != nil)
 	w.play(`{template: {mark: spare}, fails: InvalidPowerState}`, `powerOff: spare`, `template: {mark: spare}`)
 	w.want("the VM is a template", w.vm("spare").Config.Template)
 	w.play(`destroyVM: spare`)
@@ -176,6 +181,9 @@ func TestTemplateDiskAndSnapshotSteps(t *testing.T) {
 	w.play(`resetVM: $(node)`)
 	reset := w.vm(w.node)
 	w.want("the guest boots again", reset.Guest.IpAddress == "" && reset.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn)
+
+	w.play(`powerOff: $(node)`, `unregisterVM: $(node)`, `advance: 10s`, `registerVM: $(node)`, `powerOn: $(node)`, `advance: 2m`,
+		`expect: {that: {the node is back: "workload.nodes.exists(n, n.name() == node && n.condition('Ready').status == 'True')"}}`)
 }
 
 func TestHostAndDatastoreSteps(t *testing.T) {

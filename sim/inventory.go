@@ -31,6 +31,16 @@ func (v *VCenter) Destroy(ctx context.Context, vm string) error {
 	return v.onVM(ctx, vm, (*vsphere.Session).Destroy)
 }
 
+// Unregister removes a powered-off VM from the inventory, and keeps its files.
+func (v *VCenter) Unregister(ctx context.Context, vm string) error {
+	return v.onVM(ctx, vm, (*vsphere.Session).Unregister)
+}
+
+// Register brings back a VM that was unregistered, with its UUIDs and disks.
+func (v *VCenter) Register(ctx context.Context, vm string) error {
+	return v.inSession(ctx, func(s *vsphere.Session) error { return s.Register(ctx, vm) })
+}
+
 // Rename gives a VM or a template a new name. Its files keep theirs.
 func (v *VCenter) Rename(ctx context.Context, vm, to string) error {
 	return v.onVM(ctx, vm, func(s *vsphere.Session, ctx context.Context, vm vsphere.VM) error { return s.Rename(ctx, vm, to) })

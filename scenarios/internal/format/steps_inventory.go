@@ -19,6 +19,10 @@ type InventorySteps struct {
 	ResetVM *string `json:"resetVM,omitempty"`
 	// DestroyVM destroys the powered-off VM of this name, with its plain disks.
 	DestroyVM *string `json:"destroyVM,omitempty"`
+	// UnregisterVM removes the powered-off VM of this name from the inventory, and keeps its files.
+	UnregisterVM *string `json:"unregisterVM,omitempty"`
+	// RegisterVM brings back the VM that was unregistered under this name, powered off.
+	RegisterVM *string `json:"registerVM,omitempty"`
 	// RenameVM renames a VM or a template. Its files keep their names.
 	RenameVM *RenameVM `json:"renameVM,omitempty"`
 	// MigrateVM moves a VM or a template to another host.
@@ -110,7 +114,7 @@ type Datastore struct {
 }
 
 func (v *validator) inventoryStep(path string, s InventorySteps) {
-	for _, vm := range []*string{s.PowerOn, s.PowerOff, s.ResetVM, s.DestroyVM} {
+	for _, vm := range []*string{s.PowerOn, s.PowerOff, s.ResetVM, s.DestroyVM, s.UnregisterVM, s.RegisterVM} {
 		v.require(path, vm == nil || *vm != "", "the name of a VM is missing")
 	}
 	switch {

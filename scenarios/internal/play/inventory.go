@@ -18,6 +18,10 @@ func (p *Player) inventoryStep(ctx context.Context, s format.InventorySteps) err
 		return p.world.VCenter().Rename(ctx, s.RenameVM.VM, s.RenameVM.To)
 	case s.ResetVM != nil:
 		return p.world.VCenter().Reset(ctx, *s.ResetVM)
+	case s.UnregisterVM != nil:
+		return p.world.VCenter().Unregister(ctx, *s.UnregisterVM)
+	case s.RegisterVM != nil:
+		return p.world.VCenter().Register(ctx, *s.RegisterVM)
 	case s.MigrateVM != nil:
 		return p.world.VCenter().Migrate(ctx, s.MigrateVM.VM, s.MigrateVM.To)
 	case s.Snapshot != nil && s.Snapshot.Create != "":

@@ -22,6 +22,8 @@ const (
 // Every list has a fixed order.
 type Inventory struct {
 	VMs []VM `json:"vms"`
+	// Unregistered are the VMs that have left the inventory with their files intact, in the order in which they left.
+	Unregistered []VM `json:"unregistered,omitempty"`
 	// Disks are the datastore paths of all virtual disk files, attached or not.
 	Disks []string `json:"disks"`
 	// FirstClassDisks are those of the Disks that vCenter's catalogue knows by an ID.
@@ -37,15 +39,9 @@ type Inventory struct {
 
 // clone shares no memory with the original.
 func (inv Inventory) clone() Inventory {
-	inv.VMs, inv.Disks, inv.FirstClassDisks = slices.Clone(inv.VMs), slices.Clone(inv.Disks), slices.Clone(inv.FirstClassDisks)
+	inv.VMs, inv.Unregistered = cloneVMs(inv.VMs), cloneVMs(inv.Unregistered)
+	inv.Disks, inv.FirstClassDisks = slices.Clone(inv.Disks), slices.Clone(inv.FirstClassDisks)
 	inv.Hosts, inv.Libraries, inv.Tasks = slices.Clone(inv.Hosts), slices.Clone(inv.Libraries), slices.Clone(inv.Tasks)
-	for i := range inv.VMs {
-		vm := &inv.VMs[i]
-		vm.Disks, vm.GuestInfo, vm.Snapshots = slices.Clone(vm.Disks), maps.Clone(vm.GuestInfo), slices.Clone(vm.Snapshots)
-		for j, taken := range vm.Snapshots {
-			vm.Snapshots[j].Disks = slices.Clone(taken.Disks)
-		}
-	}
 	for i, library := range inv.Libraries {
 		inv.Libraries[i].Items = slices.Clone(library.Items)
 	}
@@ -53,6 +49,18 @@ func (inv Inventory) clone() Inventory {
 		inv.Tasks[i].Details = slices.Clone(task.Details)
 	}
 	return inv
+}
+
+func cloneVMs(vms []VM) []VM {
+	vms = slices.Clone(vms)
+	for i := range vms {
+		vm := &vms[i]
+		vm.Disks, vm.GuestInfo, vm.Snapshots = slices.Clone(vm.Disks), maps.Clone(vm.GuestInfo), slices.Clone(vm.Snapshots)
+		for j, taken := range vm.Snapshots {
+			vm.Snapshots[j].Disks = slices.Clone(taken.Disks)
+		}
+	}
+	return vms
 }
 
 // VM is a virtual machine or a template.

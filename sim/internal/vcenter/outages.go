@@ -87,7 +87,7 @@ func (b *backend) executes(vm *simulator.VirtualMachine) bool {
 	return isRunning(vm) && stateOf(b.hostOf(vm)) != HostFailed
 }
 
-// screen applies outages to the calls that start no task, and then passes them to intercept.
+// screen applies outages to the calls that start no task, passes them to intercept, and notes an unregistration.
 func (b *backend) screen(ctx *simulator.Context, method *simulator.Method) (mo.Reference, types.BaseMethodFault) {
 	switch req := method.Body.(type) {
 	case *types.FindByUuid:
@@ -102,5 +102,11 @@ func (b *backend) screen(ctx *simulator.Context, method *simulator.Method) (mo.R
 			}
 		}
 	}
-	return b.intercept(ctx, method)
+	handler, fault := b.intercept(ctx, method)
+	if _, unregisters := method.Body.(*types.UnregisterVM); unregisters && fault == nil && ctx.Session != nil {
+		if vm, ok := b.registry.Get(method.This).(*simulator.VirtualMachine); ok && !isRunning(vm) {
+			b.shelve(vm)
+		}
+	}
+	return handler, fault
 }

@@ -34,6 +34,8 @@ func (b *backend) planTask(ctx *simulator.Context, object mo.Reference, method *
 			}
 			return host.Self, nil
 		}
+	case *types.RegisterVM_Task:
+		return func() (types.AnyType, types.BaseMethodFault) { return b.registerVM(ctx, req) }
 	case *types.CreateDisk_Task:
 		return func() (types.AnyType, types.BaseMethodFault) { return b.createFirstClass(req.Spec) }
 	case *types.DeleteVStorageObject_Task:
@@ -105,6 +107,8 @@ func namedTarget(body types.AnyType) string {
 		return req.Config.Name
 	case *types.AddHost_Task:
 		return req.Spec.HostName
+	case *types.RegisterVM_Task:
+		return cmp.Or(req.Name, req.Path)
 	case *types.CreateDisk_Task:
 		return req.Spec.Name
 	case *types.DeleteVStorageObject_Task:

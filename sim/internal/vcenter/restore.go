@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/types"
 )
 
@@ -49,6 +50,7 @@ func (b *backend) restore(inv Inventory) error {
 		}
 	}
 	b.refreshDisks()
+	b.update(func(s *snapshot) { s.Unregistered = cloneVMs(inv.Unregistered) })
 	for _, task := range inv.Tasks {
 		b.restoreTask(task)
 	}
@@ -138,19 +140,7 @@ func (b *backend) restoreVM(record VM) (uuid string, err error) {
 	if host == nil {
 		return "", fmt.Errorf("its host %q is not among the inventory's hosts", record.Host)
 	}
-	vm, fault := b.create(b.admin, b.folder, &types.CreateVM_Task{Pool: b.pool, Host: &host.Self, Config: types.VirtualMachineConfigSpec{
-		Name: record.Name, Uuid: record.UUID, InstanceUuid: record.InstanceUUID,
-		GuestId:     string(types.VirtualMachineGuestOsIdentifierOtherLinux64Guest),
-		ExtraConfig: extraConfig(record.GuestInfo), DeviceChange: b.storageDevices(record),
-	}})
-	for _, taken := range record.Snapshots {
-		if fault == nil {
-			fault = b.restoreSnapshot(vm, taken)
-		}
-	}
-	if fault == nil {
-		fault = b.start(b.admin, vm, record.Template, record.PoweredOn)
-	}
+	vm, fault := b.build(b.admin, record, &host.Self)
 	if fault != nil {
 		return "", b.faultError(fault)
 	}
@@ -158,6 +148,24 @@ func (b *backend) restoreVM(record VM) (uuid string, err error) {
 		err = b.setGuestAddress(vm.Config.Uuid, record.Address)
 	}
 	return vm.Config.Uuid, err
+}
+
+// build makes the VM of a record, on a host or, if that is nil, on any.
+func (b *backend) build(ctx *simulator.Context, record VM, host *types.ManagedObjectReference) (*simulator.VirtualMachine, types.BaseMethodFault) {
+	vm, fault := b.create(ctx, b.folder, &types.CreateVM_Task{Pool: b.pool, Host: host, Config: types.VirtualMachineConfigSpec{
+		Name: record.Name, Uuid: record.UUID, InstanceUuid: record.InstanceUUID,
+		GuestId:     string(types.VirtualMachineGuestOsIdentifierOtherLinux64Guest),
+		ExtraConfig: extraConfig(record.GuestInfo), DeviceChange: b.storageDevices(record),
+	}})
+	for _, taken := range record.Snapshots {
+		if fault == nil {
+			fault = b.restoreSnapshot(ctx, vm, taken)
+		}
+	}
+	if fault == nil {
+		fault = b.start(ctx, vm, record.Template, record.PoweredOn)
+	}
+	return vm, fault
 }
 
 // storageDevices returns at least one SCSI controller, and the VM's disks in order.

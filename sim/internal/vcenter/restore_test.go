@@ -17,6 +17,7 @@ func TestRebuildKeepsHostsSnapshotsAndFirstClassDisks(t *testing.T) {
 			{Name: "b", UUID: "b", InstanceUUID: "b", PoweredOn: true, Boots: 1, Host: "esx1", Connection: "disconnected"},
 			{Name: "c", UUID: "c", InstanceUUID: "c", Boots: 1, Host: "esx2", Connection: "disconnected"},
 		},
+		Unregistered:    []vcenter.VM{{Name: "d", UUID: "d", InstanceUUID: "d"}},
 		Disks:           []string{early, late},
 		FirstClassDisks: []vcenter.FirstClassDisk{{ID: "1", Name: "early", Path: early, KeepAfterDeleteVM: true}, {ID: "2", Name: "late", Path: late}},
 		Hosts: []vcenter.Host{

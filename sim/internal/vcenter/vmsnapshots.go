@@ -56,9 +56,9 @@ func (b *backend) checkUnpinned(vm *simulator.VirtualMachine, i int, change *typ
 		"Cannot remove virtual disk from the virtual machine because it or one of its parent disks is part of a snapshot of the virtual machine.")
 }
 
-func (b *backend) restoreSnapshot(vm *simulator.VirtualMachine, record Snapshot) types.BaseMethodFault {
+func (b *backend) restoreSnapshot(ctx *simulator.Context, vm *simulator.VirtualMachine, record Snapshot) types.BaseMethodFault {
 	b.datastore.removeSnapshotFiles(vm.Config.Files.VmPathName)
-	ref, fault := b.await(vm.CreateSnapshotTask(b.admin, &types.CreateSnapshot_Task{Name: record.Name}))
+	ref, fault := b.await(vm.CreateSnapshotTask(ctx, &types.CreateSnapshot_Task{Name: record.Name}))
 	if fault != nil {
 		return fault
 	}

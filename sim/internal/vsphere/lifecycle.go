@@ -34,9 +34,7 @@ func (spec VMSpec) config() types.VirtualMachineConfigSpec {
 func (s *Session) Create(ctx context.Context, spec VMSpec) (VM, error) {
 	config := spec.config()
 	config.GuestId = string(types.VirtualMachineGuestOsIdentifierOtherLinux64Guest)
-	config.Files = &types.VirtualMachineFileInfo{
-		VmPathName: fmt.Sprintf("[%s] %s/%s.vmx", vcenter.Datastore, spec.Name, spec.Name),
-	}
+	config.Files = &types.VirtualMachineFileInfo{VmPathName: configFile(spec.Name)}
 	config.DeviceChange = append(config.DeviceChange, vcenter.AddController(0))
 	vm, err := s.create(ctx, config)
 	return vm, describe(err, "create VM", spec.Name)
@@ -91,6 +89,30 @@ func (s *Session) Destroy(ctx context.Context, vm VM) error {
 	}
 	return vmError(err, "destroy", vm.Name)
 }
+
+// Unregister removes a powered-off VM from the inventory, and keeps its files.
+func (s *Session) Unregister(ctx context.Context, vm VM) error {
+	_, err := call(ctx, s, func() (struct{}, error) { return struct{}{}, s.object(vm).Unregister(ctx) })
+	return vmError(err, "unregister", vm.Name)
+}
+
+// Register brings back the VM that was unregistered under a name.
+func (s *Session) Register(ctx context.Context, name string) error {
+	folder, err := s.place(ctx, vcenter.VMFolder)
+	if err != nil {
+		return err
+	}
+	pool, err := s.place(ctx, vcenter.ResourcePool)
+	if err != nil {
+		return err
+	}
+	_, err = s.runTask(ctx, func() (*object.Task, error) {
+		return object.NewFolder(s.client, folder).RegisterVM(ctx, configFile(name), name, false, object.NewResourcePool(s.client, pool), nil)
+	})
+	return describe(err, "register VM", name)
+}
+
+func configFile(vm string) string { return fmt.Sprintf("[%s] %s/%s.vmx", vcenter.Datastore, vm, vm) }
 
 // Rename fails with DuplicateName if the name is taken.
 func (s *Session) Rename(ctx context.Context, vm VM, to string) error {

@@ -285,9 +285,9 @@ func BenchmarkFindVM(b *testing.B) {
 	}
 }
 
-func BenchmarkCloneAndDestroy(b *testing.B) {
+func BenchmarkCreateAndDestroy(b *testing.B) {
 	s := start(b).session
 	for b.Loop() {
-		check(b, s.Destroy(b.Context(), must(s.Clone(b.Context(), "template", vsphere.VMSpec{Name: "a"}))))
+		check(b, s.Destroy(b.Context(), must(s.Create(b.Context(), vsphere.VMSpec{Name: "a"}))))
 	}
 }

@@ -12,9 +12,9 @@ let:
   path: self.?spec.vsphereVolume.volumePath.orValue('')
   inUse: path != '' && !self.deleting() && self.?status.phase.orValue('') == 'Bound'
   file: path.substring(path.indexOf(']') + 1).trim()
-  failures: >-
-    workload.events.filter(e, e.?reason.orValue('') in ['FailedAttachVolume', 'FailedMount'] &&
-      e.?message.orValue('').contains(file) && e.message.contains('was not found'))
+  notFound: >-
+    workload.events.filter(e, e.?reason.orValue('') in ['FailedAttachVolume', 'FailedMount'] && e.?message.orValue('').contains('was not found'))
+  failures: notFound.filter(e, e.message.contains(file))
   # A file that someone deleted or moved by itself has a task of its own.
   removed: >-
     collected(vcenter.tasks) && vcenter.tasks.exists(t, t.message == '' && t.target.contains(file) && t.method.matches('(?i)delete|move'))
