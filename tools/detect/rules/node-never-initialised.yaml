@@ -45,7 +45,10 @@ rules:
 pasted:
   - phrases: ["node.cloudprovider.kubernetes.io/uninitialized=true:NoSchedule"]
     summary: The text shows a Node that the cloud provider has not initialised.
+  # These two also show for a moment in every healthy scale-up.
   - phrases: ["had untolerated taint", "node.cloudprovider.kubernetes.io/uninitialized"]
+    atLeast: 5
     summary: The text shows a pod that waits for the cloud provider to initialise a Node.
   - phrases: ["providerID is empty"]
+    atLeast: 5
     summary: The text shows a Node with no providerID, which the cloud provider should have set.
