@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega"
 
 	"github.com/vrepro/vrepro/sim"
 )
@@ -21,7 +21,7 @@ sequences: {check: [expect: {that: {it is healthy: healthy}}]}
 arms: [{name: arm, kind: %s}]
 `
 	capv, err := sim.FindComponent("tkg", "capv")
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	gomega.NewWithT(t).Expect(err).NotTo(gomega.HaveOccurred())
 	newest := capv.Releases[len(capv.Releases)-1]
 	for _, c := range []struct{ component, start, arm, reason string }{
 		{"capv", newest, "control, steps: [check]", ""},
@@ -37,15 +37,15 @@ arms: [{name: arm, kind: %s}]
 		{"capv", newest, "control, steps: [crash: {component: capv, afterWrite: {resource: vspherevms}}, check]", "arms.yaml:9: a real capv cannot be stopped"},
 		{"vm-operator", newest, "control, steps: [check]", "a tkg world does not run vm-operator"},
 	} {
-		g := NewWithT(t)
+		g := gomega.NewWithT(t)
 		s, err := Parse("arms.yaml", fmt.Appendf(nil, scenario, c.start, c.arm), nil)
-		g.Expect(err).NotTo(HaveOccurred(), c.arm)
+		g.Expect(err).NotTo(gomega.HaveOccurred(), c.arm)
 		reals := []sim.Real{{Component: c.component}}
 		if c.reason == "" {
-			g.Expect(s.WhyNotRun("arm", reals)).To(BeEmpty(), c.arm)
+			g.Expect(s.WhyNotRun("arm", reals)).To(gomega.BeEmpty(), c.arm)
 			continue
 		}
 		result, err := s.Run(t.Context(), nil, "arm", RunOptions{Real: reals})
-		g.Expect(result, err).To(And(HaveField("Passed", false), HaveField("NotRun", HavePrefix(c.reason))), c.arm)
+		g.Expect(result, err).To(gomega.And(gomega.HaveField("Passed", false), gomega.HaveField("NotRun", gomega.HavePrefix(c.reason))), c.arm)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega"
 )
 
 const descriptorStart = "formatVersion: 1\ncomponent: capv\ncommand: ./manager\n"
@@ -24,13 +24,13 @@ func inDescriptorDir(t *testing.T, descriptor string) {
 		"all.yaml":    crd + "---\n---\napiVersion: admissionregistration.k8s.io/v1\nkind: MutatingWebhookConfiguration\nmetadata: {name: hooks}\n",
 	} {
 		path := filepath.Join("build", name)
-		NewWithT(t).Expect(os.MkdirAll(filepath.Dir(path), 0o700)).To(Succeed())
-		NewWithT(t).Expect(os.WriteFile(path, []byte(content), 0o700)).To(Succeed())
+		gomega.NewWithT(t).Expect(os.MkdirAll(filepath.Dir(path), 0o700)).To(gomega.Succeed())
+		gomega.NewWithT(t).Expect(os.WriteFile(path, []byte(content), 0o700)).To(gomega.Succeed())
 	}
 }
 
 func TestADescriptorIsReadFromItsOwnDirectory(t *testing.T) {
-	g := NewWithT(t)
+	g := gomega.NewWithT(t)
 	inDescriptorDir(t, descriptorStart+`args: [--port, 9443, "$(port:a) $$(shell)"]
 env: {FLAG: true}
 crds: [crds, all.yaml]
@@ -40,18 +40,18 @@ speed: 60
 patience: 1m
 `)
 	reals, err := LoadReal("capv=build/d.yaml")
-	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(err).NotTo(gomega.HaveOccurred())
 	command, _ := filepath.Abs("build/manager")
-	g.Expect(reals).To(ConsistOf(And(
-		HaveField("Command", command), HaveField("Args", []string{"--port", "9443", "$(port:a) $$(shell)"}), HaveField("Env", map[string]string{"FLAG": "true"}),
-		HaveField("CRDs", HaveLen(2)), HaveField("Webhooks", HaveLen(1)), HaveField("Objects", HaveLen(1)), HaveField("Speed", 60), HaveField("Patience", time.Minute),
+	g.Expect(reals).To(gomega.ConsistOf(gomega.And(
+		gomega.HaveField("Command", command), gomega.HaveField("Args", []string{"--port", "9443", "$(port:a) $$(shell)"}), gomega.HaveField("Env", map[string]string{"FLAG": "true"}),
+		gomega.HaveField("CRDs", gomega.HaveLen(2)), gomega.HaveField("Webhooks", gomega.HaveLen(1)), gomega.HaveField("Objects", gomega.HaveLen(1)), gomega.HaveField("Speed", 60), gomega.HaveField("Patience", time.Minute),
 	)))
 	h := &realHost{real: reals[0], ports: map[string]int{"a": 7}}
-	g.Expect(h.expand("$(port:a) $$(shell) $(scaled:5m)")).To(Equal("7 $(shell) 5s"))
+	g.Expect(h.expand("$(port:a) $$(shell) $(scaled:5m)")).To(gomega.Equal("7 $(shell) 5s"))
 
 	reals, err = LoadReal("capv=build/manager")
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(reals).To(ConsistOf(And(HaveField("Command", command), HaveField("Args", ContainElement("--leader-elect=false")))))
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	g.Expect(reals).To(gomega.ConsistOf(gomega.And(gomega.HaveField("Command", command), gomega.HaveField("Args", gomega.ContainElement("--leader-elect=false")))))
 }
 
 func TestMistakesInADescriptorNameTheirLine(t *testing.T) {
@@ -88,7 +88,7 @@ func TestMistakesInADescriptorNameTheirLine(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			inDescriptorDir(t, descriptor)
 			_, err := LoadReal("capv=build/d.yaml")
-			NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)))
+			gomega.NewWithT(t).Expect(err).To(gomega.MatchError(gomega.ContainSubstring(want)))
 		})
 	}
 }
@@ -104,17 +104,17 @@ func TestMistakesInNamingARealProgram(t *testing.T) {
 		"capv=build/manager capv=build/d.yaml": "capv is given twice",
 	} {
 		_, err := LoadReal(strings.Fields(arguments)...)
-		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)), arguments)
+		gomega.NewWithT(t).Expect(err).To(gomega.MatchError(gomega.ContainSubstring(want)), arguments)
 	}
 }
 
 func TestTheShippedDescriptorsAreValid(t *testing.T) {
-	g := NewWithT(t)
+	g := gomega.NewWithT(t)
 	for file, component := range map[string]string{"descriptors/capv.yaml": "capv", "descriptors/vm-operator.yaml": "vm-operator", "controller/descriptor.yaml": "capv"} {
 		data, err := os.ReadFile(filepath.Join("..", "examples", file))
-		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(err).NotTo(gomega.HaveOccurred())
 		// Only the build and the manifests that a user brings are missing.
 		_, err = parseDescriptor(filepath.Join(t.TempDir(), "d.yaml"), data, component, "")
-		g.Expect(strings.Split(err.Error(), "\n")).To(HaveEach(HaveSuffix("no such file or directory")), file)
+		g.Expect(strings.Split(err.Error(), "\n")).To(gomega.HaveEach(gomega.HaveSuffix("no such file or directory")), file)
 	}
 }

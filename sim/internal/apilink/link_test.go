@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -25,9 +25,9 @@ type rig struct {
 	received atomic.Value
 }
 
-func newRig(t *testing.T, disguise *Disguise) (*rig, *WithT) {
+func newRig(t *testing.T, disguise *Disguise) (*rig, *gomega.WithT) {
 	t.Helper()
-	g, r := NewWithT(t), &rig{}
+	g, r := gomega.NewWithT(t), &rig{}
 	r.received.Store("")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
@@ -41,10 +41,10 @@ func newRig(t *testing.T, disguise *Disguise) (*rig, *WithT) {
 	t.Cleanup(server.Close)
 	var err error
 	r.Link, err = Open(Options{Server: server.URL, Transport: server.Client().Transport, Disguise: disguise})
-	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(err).NotTo(gomega.HaveOccurred())
 	t.Cleanup(r.Close)
 	r.config, err = clientcmd.RESTConfigFromKubeConfig(r.Kubeconfig)
-	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(err).NotTo(gomega.HaveOccurred())
 	return r, g
 }
 
@@ -73,10 +73,10 @@ func (r *rig) send(method, path, body string) string {
 
 func TestOnlyTheTokenGetsThrough(t *testing.T) {
 	r, g := newRig(t, nil)
-	g.Expect(r.send("POST", "/", "with")).To(Equal("200 with"))
+	g.Expect(r.send("POST", "/", "with")).To(gomega.Equal("200 with"))
 	r.config.BearerToken = "another"
-	g.Expect(r.send("POST", "/", "without")).To(Equal("401 Unauthorized"))
-	g.Expect(r.received.Load()).To(Equal("with"))
+	g.Expect(r.send("POST", "/", "without")).To(gomega.Equal("401 Unauthorized"))
+	g.Expect(r.received.Load()).To(gomega.Equal("with"))
 }
 
 func TestConditions(t *testing.T) {
@@ -88,27 +88,27 @@ func TestConditions(t *testing.T) {
 	} {
 		r, g := newRig(t, nil)
 		r.Set(condition)
-		g.Expect([3]string{r.send("POST", "/", "first"), r.received.Load().(string), r.send("POST", "/", "second")}).To(Equal(want), "%s", condition)
-		g.Expect(r.Traffic().Failed).To(BeNumerically(">", 0))
+		g.Expect([3]string{r.send("POST", "/", "first"), r.received.Load().(string), r.send("POST", "/", "second")}).To(gomega.Equal(want), "%s", condition)
+		g.Expect(r.Traffic().Failed).To(gomega.BeNumerically(">", 0))
 	}
 }
 
 func TestAHangEndsWatchesAndHoldsRequests(t *testing.T) {
 	r, g := newRig(t, nil)
 	watch, err := r.open("GET", "/?watch=true", "")
-	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(err).NotTo(gomega.HaveOccurred())
 	defer func() { _ = watch.Body.Close() }()
-	g.Expect(r.Traffic()).To(And(HaveField("Watches", 1), HaveField("InFlight", 0)))
+	g.Expect(r.Traffic()).To(gomega.And(gomega.HaveField("Watches", 1), gomega.HaveField("InFlight", 0)))
 	r.Set(kube.Hang)
 	_, err = io.ReadAll(watch.Body)
-	g.Expect(err).To(HaveOccurred())
+	g.Expect(err).To(gomega.HaveOccurred())
 
 	answer := make(chan string)
 	go func() { answer <- r.send("POST", "/", "held") }()
-	g.Eventually(r.Traffic, "1m").Should(HaveField("Failed", 1))
-	g.Expect(r.received.Load()).To(BeEmpty())
+	g.Eventually(r.Traffic, "1m").Should(gomega.HaveField("Failed", 1))
+	g.Expect(r.received.Load()).To(gomega.BeEmpty())
 	r.Set(kube.Healthy)
-	g.Expect(<-answer).To(Equal("200 held"))
+	g.Expect(<-answer).To(gomega.Equal("200 held"))
 }
 
 func TestHeldWritesLetReadsAndReviewsPass(t *testing.T) {
@@ -116,23 +116,23 @@ func TestHeldWritesLetReadsAndReviewsPass(t *testing.T) {
 	r.HoldWrites(true)
 	answer := make(chan string)
 	go func() { answer <- r.send("PUT", "/", "write") }()
-	g.Expect(r.send("GET", "/?answer=read", "")).To(Equal("200 read"))
-	g.Expect(r.send("POST", "/subjectaccessreviews", "review")).To(Equal("200 review"))
-	g.Expect(r.Traffic().Requests).To(Equal(2))
+	g.Expect(r.send("GET", "/?answer=read", "")).To(gomega.Equal("200 read"))
+	g.Expect(r.send("POST", "/subjectaccessreviews", "review")).To(gomega.Equal("200 review"))
+	g.Expect(r.Traffic().Requests).To(gomega.Equal(2))
 	r.HoldWrites(false)
-	g.Expect(<-answer).To(Equal("200 write"))
+	g.Expect(<-answer).To(gomega.Equal("200 write"))
 }
 
 func TestDisguise(t *testing.T) {
 	r, g := newRig(t, &Disguise{Server: "vcenter.localhost", Address: "127.0.0.1:1", PasswordSuffix: ".pass"})
-	g.Expect(r.send("POST", "/apis/infrastructure.cluster.x-k8s.io/v1beta1/vspherevms", `{"server":"127.0.0.1:1"}`)).To(Equal(`200 {"server":"127.0.0.1:1"}`))
-	g.Expect(r.received.Load()).To(Equal(`{"server":"vcenter.localhost"}`))
+	g.Expect(r.send("POST", "/apis/infrastructure.cluster.x-k8s.io/v1beta1/vspherevms", `{"server":"127.0.0.1:1"}`)).To(gomega.Equal(`200 {"server":"127.0.0.1:1"}`))
+	g.Expect(r.received.Load()).To(gomega.Equal(`{"server":"vcenter.localhost"}`))
 
 	secret := func(password string) string {
 		return `{"password":"` + base64.StdEncoding.EncodeToString([]byte(password)) + `"}`
 	}
 	for _, stored := range []string{"word", "word.pass"} {
-		g.Expect(r.send("PUT", "/api/v1/namespaces/a/secrets/b", secret(stored))).To(Equal("200 " + secret("word.pass")))
+		g.Expect(r.send("PUT", "/api/v1/namespaces/a/secrets/b", secret(stored))).To(gomega.Equal("200 " + secret("word.pass")))
 	}
-	g.Expect(r.send("PUT", "/api/v1/namespaces/a/configmaps/b", secret("word"))).To(Equal("200 " + secret("word")))
+	g.Expect(r.send("PUT", "/api/v1/namespaces/a/configmaps/b", secret("word"))).To(gomega.Equal("200 " + secret("word")))
 }

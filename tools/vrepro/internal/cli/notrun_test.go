@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega"
 
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 )
@@ -20,14 +20,14 @@ func TestARunThatCannotTestTheBuildDoesNotPass(t *testing.T) {
 		"up vcenter-disconnect --real capv=/bin/sh":                                   {"the arm reproduce cannot be run with --real"},
 		"up vcenter-disconnect --healthy --real vm-operator=/bin/sh":                  {"a tkg world does not run vm-operator"},
 	} {
-		g := NewWithT(t)
+		g := gomega.NewWithT(t)
 		var output strings.Builder
-		g.Expect(Run(t.Context(), strings.Fields(line), console.Streams{Out: &output, Err: &output})).To(Equal(console.ExitUsage), line)
+		g.Expect(Run(t.Context(), strings.Fields(line), console.Streams{Out: &output, Err: &output})).To(gomega.Equal(console.ExitUsage), line)
 		for _, text := range wanted {
-			g.Expect(output.String()).To(ContainSubstring(text))
+			g.Expect(output.String()).To(gomega.ContainSubstring(text))
 		}
-		g.Expect(output.String()).NotTo(ContainSubstring("Starting the API servers"))
+		g.Expect(output.String()).NotTo(gomega.ContainSubstring("Starting the API servers"))
 	}
 	report, err := os.ReadFile(junit)
-	NewWithT(t).Expect(string(report), err).To(And(ContainSubstring(`<skipped message="it ends on capv`), ContainSubstring("<error ")))
+	gomega.NewWithT(t).Expect(string(report), err).To(gomega.And(gomega.ContainSubstring(`<skipped message="it ends on capv`), gomega.ContainSubstring("<error ")))
 }
