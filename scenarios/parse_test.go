@@ -204,7 +204,9 @@ func TestTheReferencesExamplesAreValid(t *testing.T) {
 		}
 		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(page, -1) {
 			if bytes.HasPrefix(block[1], []byte("formatVersion")) {
-				mustParse(t, string(block[1]), nil)
+				for _, step := range mustParse(t, string(block[1]), nil).parsed.Runs[0].Steps {
+					shown[step.Actions()[0]] = true
+				}
 				continue
 			}
 			steps, err := supervisor.ParseSteps(name, block[1])
