@@ -81,7 +81,7 @@ func TestMistakesAboutDetectorsAreRefused(t *testing.T) {
 	for _, test := range []struct{ old, new, want string }{
 		{"rules/marked.yaml", "absent.yaml", "s.yaml:3: in the detector's rules file"},
 		{"self.name()", "self.nam()", `marked.yaml:6: unknown CEL function "nam"`},
-		{"    steps:", "    also: [cluster-pased]\n    steps:", `s.yaml:7: unknown detector "cluster-pased"; did you mean "cluster-paused"?`},
+		{"    steps:", "    also: [cluster-pausd]\n    steps:", `s.yaml:7: unknown detector "cluster-pausd"; did you mean "cluster-paused"?`},
 		{"verdict: clear", "verdict: clear, also: [marked]", `s.yaml:8: "marked" is the scenario's own detector`},
 		{"detect: {verdict: clear}", "fix: {}", "s.yaml:8: the detector rules/marked.yaml has no fix"},
 	} {

@@ -51,7 +51,7 @@ func TestMistakesInComponentSteps(t *testing.T) {
 		"crash: {component: capv, afterWrite: {verb: delete}}":            `unknown verb "delete"`,
 		"crash: {component: capv, afterWrite: {resource: machine}}":       `did you mean "machines"?`,
 		"crash: {component: capv, afterWrite: {where: slef.x}}":           `did you mean "self"?`,
-		"link: {client: capv, to: managment, condition: hang}":            `did you mean "management"?`,
+		"link: {client: capv, to: managemnt, condition: hang}":            `did you mean "management"?`,
 		"link: {client: kubelet, condition: hang}":                        `needs a "node"`,
 		"link: {client: capv, node: n, condition: hang}":                  "no other client takes one",
 		"link: {client: kubelet, node: n, to: vcenter, condition: hang}":  `unknown destination "vcenter"`,

@@ -201,7 +201,7 @@ func TestMistakesAboutGuestsAndLimitsAreRefused(t *testing.T) {
 		return "name: a, workloads: [{kind: DaemonSet, name: w, " + fields + "}],"
 	}
 	for _, tc := range []struct{ from, to, want string }{
-		{step, "guest: {vm: a, condition: no-adress}", `11: unknown guest condition "no-adress"; did you mean "no-address"?`},
+		{step, "guest: {vm: a, condition: no-addrss}", `11: unknown guest condition "no-addrss"; did you mean "no-address"?`},
 		{step, "guest: {vm: 'a[', condition: no-join}", `11: "a[" is neither`},
 		{step, "guest: {vm: a, condition: no-join, boots: -1}", "11: boots cannot be negative"},
 		{step, "guest: {vm: a, condition: healthy, boots: 1}", "11: healing is at once"},

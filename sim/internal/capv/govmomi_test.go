@@ -41,10 +41,6 @@ func (w *world) clone(name string) *infrav1.VSphereMachine {
 	return find[infrav1.VSphereMachine](w, name+"-infra")
 }
 
-func (w *world) cloneReason(name string) string {
-	return condition(w.clone(name).Status.Conditions, clusterv1beta1.ReadyCondition).Reason
-}
-
 func TestAMachineIsClonedAndDestroyed(t *testing.T) {
 	w := newTKG(t, "v1.5.3")
 	cluster := find[infrav1.VSphereCluster](w, "infra")
