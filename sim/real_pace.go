@@ -15,7 +15,9 @@ const (
 	quietTime = 200 * time.Millisecond
 	// noiseLimit is the longest wait for that. It shrinks for a process that is never quiet.
 	noiseLimit = 16 * time.Second
-	pollTime   = 25 * time.Millisecond
+	// busyLimit replaces it while a process says that it has work queued, since a jump would only add to that.
+	busyLimit = 2 * time.Minute
+	pollTime  = 25 * time.Millisecond
 
 	shortestJump = 5 * time.Second
 	longestJump  = 5 * time.Minute
@@ -162,7 +164,7 @@ func (p *pacer) awaitQuiet(ctx context.Context, until time.Time) error {
 		case quiet:
 			p.noisy = 0
 			return nil
-		case time.Since(since) > limit:
+		case time.Since(since) > limit && (time.Since(since) > busyLimit || !p.busy(ctx)):
 			p.noisy++
 			return nil
 		}
@@ -176,8 +178,11 @@ func (p *pacer) quiet(ctx context.Context) bool {
 	for _, h := range p.hosts {
 		p.active = latest(p.active, h.lastActive())
 	}
-	return time.Since(p.active) >= quietTime &&
-		!slices.ContainsFunc(p.hosts, func(h *realHost) bool { return h.life != nil && h.real.busy != nil && h.real.busy(ctx, h) })
+	return time.Since(p.active) >= quietTime && !p.busy(ctx)
+}
+
+func (p *pacer) busy(ctx context.Context) bool {
+	return slices.ContainsFunc(p.hosts, func(h *realHost) bool { return h.life != nil && h.real.busy != nil && h.real.busy(ctx, h) })
 }
 
 // Await is AdvanceUntil for something that is expected to happen. In a world with real processes, it allows them

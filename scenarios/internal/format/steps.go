@@ -95,7 +95,7 @@ type Logged struct {
 type AwaitCall struct {
 	// Client is the calling component.
 	Client string `json:"client"`
-	// Method is the vSphere method, such as CurrentTime.
+	// Method is the vSphere method, such as CurrentTime, or several with | between them.
 	Method string   `json:"method"`
 	Within Duration `json:"within"`
 }
