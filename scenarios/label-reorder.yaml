@@ -14,9 +14,9 @@ story:
 params:
   {namespace: test-namespace, cluster: test-cluster, pool: node-pool-1, otherPool: node-pool-2,
    controlPlane: 1, workers: 1, fixed: 8.0u1c, churnWithin: 24h, quietFor: 4h,
-   capi: v1.1.5, rotating: Rotating KubeadmConfigTemplate/, creating: Creating KubeadmConfigTemplate/}
+   capi: v1.1.5, infix: bootstrap-, rotating: Rotating KubeadmConfigTemplate/, creating: Creating KubeadmConfigTemplate/}
 paramsIfReal: # The old Cluster API only words its log differently.
-  capi: {capi: v1.14.2, quietFor: 90m, rotating: 'Rotating KubeadmConfigTemplate, new name ', creating: 'KubeadmConfigTemplate="$(namespace)/'}
+  capi: {capi: v1.14.2, quietFor: 90m, infix: "", rotating: 'Rotating KubeadmConfigTemplate, new name ', creating: 'KubeadmConfigTemplate="$(namespace)/'}
 
 world:
   flavour: supervisor
@@ -47,8 +47,8 @@ sequences:
             events.exists(e, e.reason == 'PhaseChanged' && e.message.contains(change) && e.count >= 2))
         the other pool is untouched: created.machines.all(m, m.label('topology.cluster.x-k8s.io/deployment-name') == '$(pool)')
       logs:
-      - {from: capi@$(capi), text: $(rotating)$(cluster)-$(pool)-bootstrap-, times: 8}
-      - {from: capi@$(capi), text: $(creating)$(cluster)-$(pool)-bootstrap-, times: 8}
+      - {from: capi@$(capi), text: $(rotating)$(cluster)-$(pool)-$(infix), times: 8}
+      - {from: capi@$(capi), text: $(creating)$(cluster)-$(pool)-$(infix), times: 8}
   - expect: {that: {the cluster never stopped being Ready: "tanzukubernetesclusters[0].condition('Ready') == ready && ready.status == 'True'"}}
   rolling: [expect: {within: $(churnWithin), that: {the pool rolls again and again: created.machinesets.size() >= 4}}]
   still-rolling:
