@@ -28,7 +28,13 @@ arms:
   - remember: {before: "workload.pods.map(p, p.metadata.uid)"}
   - expect: {holdsFor: 1m, that: {no pod is replaced without a change: "workload.pods.all(p, p.metadata.uid in before && !p.deleting())"}}
   - patch: {in: workload, resource: deployments, name: web, merge: {spec: {replicas: 3, template: {metadata: {labels: {build: two}}}}}}
-  - patch: {in: workload, resource: statefulsets, name: db, merge: {spec: {replicas: 2, template: {metadata: {labels: {build: two}}}}}}
+  # The pod must move. On its old node, it would race the real controller's detach.
+  - remember: {node: "workload.nodes.filter(n, n.name().contains('md-0') && n.name() != workload.volumeattachments[0].spec.nodeName)[0].name()"}
+  - patch:
+      in: workload
+      resource: statefulsets
+      name: db
+      merge: {spec: {replicas: 2, template: {spec: {nodeSelector: {kubernetes.io/hostname: $(node)}}, metadata: {labels: {build: two}}}}}
   - patch: {in: workload, resource: daemonsets, name: agent, merge: {spec: {template: {metadata: {labels: {build: two}}}}}}
   - expect:
       within: 15m
@@ -66,3 +72,5 @@ arms:
         and replaced: workload.pods.filter(p, p.label('app') == 'web' && p.spec.nodeName != node && p.status.phase == 'Running').size() == 2
   - link: {client: kubelet, node: $(node), condition: healthy}
   - expect: {within: 5m, that: {the node comes back: "healthy && workload.pods.all(p, !p.deleting())"}}
+  - delete: {resource: machines, name: $(node)}
+  - expect: {within: 15m, that: {its daemon's pod is collected: "healthy && workload.pods.all(p, p.spec.nodeName != node)"}}
