@@ -9,6 +9,8 @@ func kubernetesComparisons() []*comparison {
 		{scenario: "pdb-blocks-drain", arm: "reproduce"},
 		{scenario: "powered-off-node-holds-volume", arm: "reproduce"},
 		{scenario: "powered-off-node-holds-volume", arm: "out-of-service"},
+		{scenario: "orphaned-volume-attachment", arm: "drained-first"},
+		{scenario: "node-never-initialised", arm: "repair"},
 		{scenario: workloads, arm: "rollouts"},
 		{scenario: workloads, arm: "deletions"},
 		{scenario: workloads, arm: "lost-node"},
