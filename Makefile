@@ -16,10 +16,10 @@ demo: build ## Reproduce, detect and repair the five incidents.
 build: ## Build bin/vrepro.
 	go build -o bin/vrepro ./tools/vrepro
 
-# -p 2, because each world keeps about one core busy and takes a gigabyte.
+# -p 2, because each world keeps about one core busy and takes a gigabyte. GOGC is as the command sets it.
 .PHONY: test
 test: ## Run every test.
-	go test -p 2 -timeout 30m ./...
+	GOGC=400 go test -p 2 -timeout 30m ./...
 
 # LABELS is a Ginkgo label filter, such as 'capi && healthy-life'.
 LABELS ?= conformance

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/sim/internal/blueprint"
 )
 
@@ -23,7 +20,8 @@ func (w *World) Provision(ctx context.Context, cluster string) error {
 		return fmt.Errorf("%s exists already", found.Name())
 	}
 	// A deleted cluster's API server runs on, with all that was in it.
-	if len(kube.List[corev1.Node](clientOf(found))) > 0 || !w.shape.Clusters[i].Absent {
+	created := func(e Event) bool { return e.Kind == "Cluster" && e.Name == found.Name() }
+	if slices.ContainsFunc(w.timeline.events, created) || !w.shape.Clusters[i].Absent {
 		return fmt.Errorf("%s has existed before, and cannot be created again", found.Name())
 	}
 	flavour, shape := w.shape.Flavour, w.shape.Clusters[i]

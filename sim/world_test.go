@@ -122,11 +122,13 @@ func TestAComponentRunsOnlyWhileItsPodDoes(t *testing.T) {
 		check(t, management.Update(t.Context(), &deployment))
 		check(t, world.Advance(t.Context(), time.Minute))
 	}
-	scale(0)
+	// Its webhook goes with its pod, so the finalizer has to go first.
+	check(t, world.Hold("capv"))
 	var vms capv.VSphereVMList
 	check(t, management.List(t.Context(), &vms))
 	vms.Items[0].Finalizers = nil
 	check(t, management.Update(t.Context(), &vms.Items[0]))
+	scale(0)
 	check(t, management.Delete(t.Context(), &vms.Items[0]))
 	calls := len(world.VCenter().Calls())
 	check(t, world.Advance(t.Context(), time.Hour))

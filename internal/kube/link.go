@@ -88,7 +88,7 @@ func (l *Link) Set(condition Condition) {
 	l.condition = condition
 	switch {
 	case l.Down() && l.stale == nil:
-		l.stale = l.view.store.clone()
+		l.stale = l.view.clone()
 		l.stopNotes = register(&l.view.observers, func(change Change) { l.missed = append(l.missed, change) })
 	case !l.Down() && l.stale != nil:
 		l.stopNotes()
