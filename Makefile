@@ -16,10 +16,10 @@ demo: build ## Reproduce, detect and repair the five incidents.
 build: ## Build bin/vrepro.
 	go build -o bin/vrepro ./tools/vrepro
 
-# -p 2, because each world keeps about one core busy and takes a gigabyte.
+# -p 2, because each world keeps about one core busy and takes a gigabyte. GOGC is as the command sets it.
 .PHONY: test
 test: ## Run every test.
-	go test -p 2 -timeout 30m ./...
+	GOGC=400 go test -p 2 -timeout 30m ./...
 
 # LABELS is a Ginkgo label filter, such as 'capi && healthy-life'.
 LABELS ?= conformance
@@ -31,6 +31,7 @@ conformance: ## Compare the fakes with real controllers, and test the gate. LABE
 lint: ## Run go vet and golangci-lint, installing the pinned version into bin/ if needed.
 	go vet -tags conformance ./...
 	hack/golangci-lint.sh $(GOLANGCI_LINT_VERSION) run ./...
+	cd examples/controller && go vet ./... && go vet -tags defective ./... && ../../hack/golangci-lint.sh $(GOLANGCI_LINT_VERSION) run ./...
 
 .PHONY: generate
 generate: ## Rewrite the CRDs, the deep-copy methods and every other generated file.
