@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
-	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -13,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vrepro/vrepro/internal/loopback"
 	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/sim/internal/vcenter"
 )
@@ -97,31 +96,16 @@ func (h *realHost) expand(text string) (string, error) {
 	})
 }
 
+// port stays reserved while the process is down between restarts.
 func (h *realHost) port(name string) (int, error) {
-	for h.ports[name] == 0 {
-		port, err := freePort()
+	if h.ports[name] == 0 {
+		port, reservation, err := loopback.ReservePort()
 		if err != nil {
 			return 0, err
 		}
-		if !slices.Contains(slices.Collect(maps.Values(h.ports)), port) {
-			h.ports[name] = port
-		}
+		h.ports[name], h.world.cleanUp = port, append(h.world.cleanUp, func() { _ = reservation.Close() })
 	}
 	return h.ports[name], nil
-}
-
-// freePort draws from below the range that the kernel hands out, so that no connection takes the port while the
-// process is down.
-func freePort() (port int, err error) {
-	const first, count, tries = 12_000, 18_000, 100
-	for range tries {
-		port = first + rand.IntN(count)
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port))); err == nil {
-			return port, listener.Close()
-		}
-	}
-	return 0, fmt.Errorf("finding a free port: %w", err)
 }
 
 func checkLoopbackURL(address string) error {

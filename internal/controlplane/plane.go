@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -23,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/vrepro/vrepro/internal/binaries"
+	"github.com/vrepro/vrepro/internal/loopback"
 )
 
 const startTimeout = 2 * time.Minute
@@ -101,12 +103,28 @@ func (p *Plane) launch(programs binaries.Set) error {
 	if err != nil {
 		return err
 	}
-	etcd := &envtest.Etcd{Path: etcdPath, Err: etcdLog, DataDir: filepath.Join(p.dir, "data"), StartTimeout: startTimeout}
+	// envtest's own choices can be taken by any connection before the server listens.
+	var ports [3]string
+	for i := range ports {
+		port, reservation, err := loopback.ReservePort()
+		if err != nil {
+			return err
+		}
+		defer func() { _ = reservation.Close() }()
+		ports[i] = strconv.Itoa(port)
+	}
+	clientPort, peerPort, serverPort := ports[0], ports[1], ports[2]
+	etcd := &envtest.Etcd{
+		Path: etcdPath, Err: etcdLog, DataDir: filepath.Join(p.dir, "data"), StartTimeout: startTimeout,
+		URL: &url.URL{Scheme: "http", Host: "127.0.0.1:" + clientPort},
+	}
 	etcd.Configure().
+		Set("listen-peer-urls", "http://127.0.0.1:"+peerPort).
 		// A whole world is written in one transaction.
 		Set("max-txn-ops", "1000000").
 		Set("max-request-bytes", strconv.Itoa(maxTransactionBytes))
 	server := &envtest.APIServer{Path: serverPath, Err: serverLog, CertDir: p.dir, StartTimeout: startTimeout}
+	server.SecureServing.Address, server.SecureServing.Port = "127.0.0.1", serverPort
 	server.Configure().
 		// Objects are read and rewritten in etcd, so they must be JSON, and no cache may lag behind them.
 		Set("storage-media-type", "application/json").
