@@ -17,9 +17,10 @@ build: ## Build bin/vrepro.
 	go build -o bin/vrepro ./tools/vrepro
 
 # -p 2, because each world keeps about one core busy and takes a gigabyte. GOGC is as the command sets it.
+# The longest packages come first, so that none is left to run alone at the end.
 .PHONY: test
 test: ## Run every test.
-	GOGC=400 go test -p 2 -timeout 30m ./...
+	GOGC=400 go test -p 2 -timeout 30m ./tools/vrepro/e2e ./suites ./scenarios ./...
 
 # LABELS is a Ginkgo label filter, such as 'capi && healthy-life'.
 LABELS ?= conformance
