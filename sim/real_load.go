@@ -55,7 +55,7 @@ func loadReal(argument string) ([]Real, error) {
 		return nil, err
 	}
 	builtIn := builtInReals()[name]
-	switch extension := filepath.Ext(path); {
+	switch extension := strings.ToLower(filepath.Ext(path)); {
 	case !given && builtIn != nil:
 		return builtIn(), nil
 	case path == "":
