@@ -124,7 +124,7 @@ func (p *Plane) launch(programs binaries.Set) error {
 		Set("max-txn-ops", "1000000").
 		Set("max-request-bytes", strconv.Itoa(maxTransactionBytes))
 	server := &envtest.APIServer{Path: serverPath, Err: serverLog, CertDir: p.dir, StartTimeout: startTimeout}
-	server.SecureServing.Address, server.SecureServing.Port = "127.0.0.1", serverPort
+	server.Address, server.Port = "127.0.0.1", serverPort
 	server.Configure().
 		// Objects are read and rewritten in etcd, so they must be JSON, and no cache may lag behind them.
 		Set("storage-media-type", "application/json").
