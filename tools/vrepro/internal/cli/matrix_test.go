@@ -16,7 +16,7 @@ func TestTheMatrixMarksMissesAndFalseAlarms(t *testing.T) {
 	var runs []scenarios.Result
 	add := func(arm string, wanted, said, otherSaid detect.Verdict, failure *scenarios.Failure) {
 		jobs = append(jobs, job{scenario, scenarios.Arm{Name: arm, Expects: map[string]detect.Verdict{first: wanted}}})
-		runs = append(runs, scenarios.Result{Scenario: "s", Arm: arm, Failure: failure, Detection: detect.Report{
+		runs = append(runs, scenarios.Result{Scenario: "s", Arm: arm, Passed: failure == nil, Failure: failure, Detection: detect.Report{
 			Results: []detect.Result{{Detector: first, Verdict: said}, {Detector: second, Verdict: otherSaid}},
 		}})
 	}
