@@ -20,7 +20,7 @@ build: ## Build bin/vrepro.
 # The longest packages come first, so that none is left to run alone at the end.
 .PHONY: test
 test: ## Run every test.
-	GOGC=400 go test -p 2 -timeout 30m ./tools/vrepro/e2e ./suites ./scenarios ./...
+	GOGC=400 go test -p 2 -timeout 30m ./tools/vrepro/e2e ./suites ./scenarios ./tools/fix ./...
 
 # LABELS is a Ginkgo label filter, such as 'capi && healthy-life'.
 LABELS ?= conformance

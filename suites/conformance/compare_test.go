@@ -28,7 +28,7 @@ const settleTime = 2 * time.Minute
 type comparison struct {
 	// scenario is a built-in's name, or a file.
 	scenario, arm string
-	// short puts it among those that .ci/run plays.
+	// short gives it the label of that name.
 	short bool
 	known []difference
 
