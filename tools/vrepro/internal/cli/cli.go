@@ -12,6 +12,8 @@ import (
 	"github.com/vrepro/vrepro/tools/vrepro/internal/fixcmd"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/govc"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/labcmd"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/reportcmd"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/scaffoldcmd"
 )
 
 // Run runs a command line, and returns its exit status.
@@ -29,5 +31,6 @@ or input; 3 detect could decide nothing; 125 the harness could not run.`,
 	root.AddCommand(listCommand(), runCommand(), validateCommand(), newCommand(), doctorCommand(), govc.Command())
 	root.AddCommand(labcmd.Commands()...)
 	root.AddCommand(detectcmd.Command(), collectcmd.Command(), fixcmd.Command())
+	root.AddCommand(scaffoldcmd.Command(), reportcmd.Command())
 	return console.Execute(ctx, root, arguments, streams)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/sim"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/backendflag"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/govc"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/realflag"
@@ -35,6 +36,8 @@ type runFlags struct {
 	output    *console.Output
 	readReals func() ([]sim.Real, error)
 	reals     []sim.Real
+	backend   *backendflag.Flag
+	compare   *compareFlag
 }
 
 func runCommand() *cobra.Command {
@@ -60,7 +63,7 @@ func runCommand() *cobra.Command {
 	flags.IntVar(&f.parallel, "parallel", 0, "how many arms run at once, each on its own API servers (default 2 for a long run, else 1)")
 	flags.StringVar(&f.artifacts, "artifacts", "", "save every arm's timeline, objects, logs, tasks and goroutines under `DIR`")
 	flags.StringVar(&f.junit, "junit", "", "write a JUnit report to `FILE`")
-	f.readReals = realflag.Add(command)
+	f.readReals, f.backend, f.compare = realflag.Add(command), backendflag.Add(command), addCompareFlag(command)
 	f.output = console.AddOutputFlag(command)
 	return command
 }
@@ -78,6 +81,8 @@ type runReport struct {
 	Runs        []scenarios.Result `json:"runs"`
 	// Matrix is set with --all.
 	Matrix *matrix `json:"matrix,omitempty"`
+	// Comparisons are set with --compare.
+	Comparisons []comparison `json:"comparisons,omitempty"`
 	// Error is why the harness stopped early, or did not test what it was asked to.
 	Error string `json:"error,omitempty"`
 }
@@ -90,10 +95,20 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	if f.reals, err = f.readReals(); err != nil {
 		return err
 	}
+	if err := f.backend.Check(f.reals, f.parallel); err != nil {
+		return err
+	}
+	if err := f.compare.read(command, jobs); err != nil {
+		return err
+	}
 	if err := f.checkDestinations(); err != nil {
 		return err
 	}
 	report, broken := f.execute(command.Context(), jobs, command.ErrOrStderr())
+	if exit, ok := errors.AsType[console.Exit](broken); ok && exit.Status == console.ExitUsage {
+		return exit
+	}
+	report.Comparisons = f.compare.results()
 	uncovered := f.checkCoverage(jobs)
 	if reason := cmp.Or(broken, uncovered); reason != nil {
 		report.Error = reason.Error()
@@ -105,6 +120,7 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 		err = console.PrintJSON(command.OutOrStdout(), report)
 	} else {
 		printReport(command.OutOrStdout(), jobs, report)
+		f.compare.print(command.OutOrStdout())
 	}
 	if f.junit != "" {
 		err = errors.Join(err, writeJUnit(f.junit, report))
@@ -189,9 +205,9 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) 
 		return report, err
 	}
 	fmt.Fprintln(progress, "Starting the API servers")
-	pool, err := sim.NewPool(ctx, sim.PoolOptions{Progress: progress})
+	pool, err := sim.NewPool(ctx, f.backend.Configure(sim.PoolOptions{Progress: progress}))
 	if err != nil {
-		return report, err
+		return report, f.backend.StartError(err)
 	}
 	report.BootSeconds = time.Since(began).Seconds()
 	fmt.Fprintf(progress, "Ready in %.1fs, with binaries from %s\n", report.BootSeconds, pool.Source())
@@ -208,7 +224,7 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) 
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			result, err := j.scenario.Run(ctx, pool, j.arm.Name, options)
+			result, err := f.compare.run(ctx, j, pool, options)
 			if err != nil && !errors.Is(err, scenarios.ErrNotTested) {
 				return err
 			}
@@ -230,7 +246,7 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) 
 // workers starts a second pair of API servers only if there are enough arms to pay for it.
 func (f *runFlags) workers(jobs int) int {
 	const armsPerWorker, most = 4, 2
-	if len(f.reals) > 0 {
+	if len(f.reals) > 0 || f.backend.OneAtATime() {
 		return cmp.Or(f.parallel, 1)
 	}
 	return cmp.Or(f.parallel, max(1, min(most, runtime.NumCPU(), jobs/armsPerWorker)))

@@ -1,0 +1,55 @@
+// Package finds is what `vrepro explore` leaves in its directory, beside the scenario files.
+package finds
+
+import (
+	"github.com/vrepro/vrepro/tools/vrepro/internal/shard"
+)
+
+// FormatVersion is that of the records that this release writes.
+const FormatVersion = 1
+
+// Pattern matches the names of record files. Shards can share a directory, because each has its own.
+const Pattern = "explore*.json"
+
+// Record is one exploration, or one shard of it.
+type Record struct {
+	FormatVersion int `json:"formatVersion"`
+	// Scenario, World and Seed are equal in the shards of one exploration. World is a digest of the healthy world.
+	Scenario string      `json:"scenario"`
+	World    string      `json:"world"`
+	Seed     uint64      `json:"seed"`
+	Shard    shard.Shard `json:"shard,omitzero"`
+	// Runs counts the random sequences played, and Failed those that ended in a find.
+	Runs   int `json:"runs"`
+	Failed int `json:"failed"`
+	// Replays counts the further runs that shrank and confirmed the finds.
+	Replays     int     `json:"replays"`
+	WallSeconds float64 `json:"wallSeconds"`
+	// Interrupted says that it was stopped before its budget was spent.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Finds are in the order of FirstRun.
+	Finds []Find `json:"finds"`
+}
+
+// Find stands for the failures with one signature. To merge shards, keep the one with the lowest FirstRun, and add up Count.
+type Find struct {
+	// Name comes from the signature alone.
+	Name      string `json:"name"`
+	Signature string `json:"signature"`
+	// FirstRun is the number, from 1, of the run that it was shrunk from.
+	FirstRun int `json:"firstRun"`
+	Count    int `json:"count"`
+	// File is the scenario, relative to the record.
+	File string `json:"file"`
+	// Steps are the faults and operations that are left, each as a line of YAML.
+	Steps []string `json:"steps"`
+	// Minimal is false if shrinking was cut short.
+	Minimal bool `json:"minimal"`
+	// TraceHash is that of the file's reproduce arm, under Seed.
+	Seed      uint64 `json:"seed"`
+	TraceHash string `json:"traceHash"`
+	// DefectOf are the releases, as "component@release", whose replacement makes it vanish.
+	DefectOf []string `json:"defectOf,omitempty"`
+	// Detectors are those that say found on the shrunk failure. The search does not use them.
+	Detectors []string `json:"detectors,omitempty"`
+}
