@@ -13,14 +13,10 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"sigs.k8s.io/yaml"
 
+	"github.com/vrepro/vrepro/internal/artifact"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
 	"github.com/vrepro/vrepro/scenarios/internal/play"
 	"github.com/vrepro/vrepro/sim"
-)
-
-const (
-	artifactsVersion = 1
-	resultFile       = "result.json"
 )
 
 // artifacts collects files by their relative path. It keeps the first error.
@@ -50,14 +46,8 @@ func fileName(name string) string { return strings.ReplaceAll(name, "/", "_") }
 
 func (s *Scenario) saveArtifacts(result Result, world *sim.World, player *play.Player) error {
 	a := &artifacts{files: map[string]*bytes.Buffer{}}
-	a.json(resultFile, struct {
-		FormatVersion int `json:"formatVersion"`
-		Result
-	}{artifactsVersion, result})
-	a.file(format.SavedScenario).Write(s.source)
-	for _, own := range s.rules {
-		a.file(format.SavedRules).Write(own.Content())
-	}
+	a.addHandoff(s, result)
+	a.addCourse(world, player.Course())
 	a.file("goroutines.txt").WriteString(world.Goroutines())
 	a.file("scripts.log").Write(player.Output)
 	a.addTimeline(world)
@@ -70,8 +60,12 @@ func (s *Scenario) saveArtifacts(result Result, world *sim.World, player *play.P
 			a.file("guests", fileName(vm.Name), "cloud-init-output.log").WriteString(log)
 		}
 	}
+	logs := a.file(artifact.LogsFile)
 	for _, line := range world.Logs() {
 		fmt.Fprintln(a.file("logs", fileName(line.Cluster), line.Component+"."+line.Container+".log"), line.Format(0))
+		if !line.At.Before(world.Started()) {
+			fmt.Fprintf(logs, "%s\n", a.encoded(json.Marshal(line)))
+		}
 	}
 	for name, content := range player.Backups {
 		a.file("backups", fileName(name)).Write(content)
@@ -83,29 +77,22 @@ func (s *Scenario) saveArtifacts(result Result, world *sim.World, player *play.P
 }
 
 func (a *artifacts) addTimeline(world *sim.World) {
+	entries := a.file(artifact.TimelineFile)
 	for _, event := range world.Timeline() {
 		fmt.Fprintln(a.file("timeline.txt"), timelineLine(world, event))
-		entry := struct {
-			sim.Event
-			// Change is the new object, or a JSON merge patch from its last state.
-			Change json.RawMessage `json:"change,omitempty"`
-		}{Event: event}
+		entry := artifact.Entry{Event: event}
 		if event.After != nil {
 			entry.Change = a.encoded(json.Marshal(event.After))
 		}
 		if event.After != nil && event.Before != nil {
 			entry.Change = a.encoded(jsonpatch.CreateMergePatch(a.encoded(json.Marshal(event.Before)), entry.Change))
 		}
-		fmt.Fprintf(a.file("timeline.jsonl"), "%s\n", a.encoded(json.Marshal(entry)))
+		fmt.Fprintf(entries, "%s\n", a.encoded(json.Marshal(entry)))
 	}
 }
 
 func (a *artifacts) addObjects(world *sim.World) {
-	clusters := []string{sim.Management}
-	for _, cluster := range world.Shape().Clusters {
-		clusters = append(clusters, cluster.Key())
-	}
-	for _, cluster := range clusters {
+	for _, cluster := range clustersOf(world) {
 		objects, err := world.Objects(cluster)
 		a.err = errors.Join(a.err, err)
 		for _, object := range objects {
@@ -116,7 +103,7 @@ func (a *artifacts) addObjects(world *sim.World) {
 
 // write replaces an earlier run's artifacts, and nothing else.
 func (a *artifacts) write(dir string) error {
-	if _, err := os.Stat(filepath.Join(dir, resultFile)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(filepath.Join(dir, artifact.ResultFile)); errors.Is(err, fs.ErrNotExist) {
 		if others, _ := os.ReadDir(dir); len(others) > 0 {
 			return fmt.Errorf("%s holds files that are not a run's artifacts; choose another directory", dir)
 		}
@@ -131,7 +118,11 @@ func (a *artifacts) write(dir string) error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err
 		}
-		if err := os.WriteFile(path, content.Bytes(), 0o644); err != nil {
+		mode := os.FileMode(0o644)
+		if name == artifact.ReplayFile {
+			mode = 0o755
+		}
+		if err := os.WriteFile(path, content.Bytes(), mode); err != nil {
 			return err
 		}
 	}

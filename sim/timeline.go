@@ -78,10 +78,12 @@ type timeline struct {
 	events []Event
 	calls  []Call
 	digest hash.Hash
+	// watch is told when vCenter's inventory may have changed.
+	watch func()
 }
 
 func newTimeline(earlierHash string) *timeline {
-	t := &timeline{digest: sha256.New()}
+	t := &timeline{digest: sha256.New(), watch: func() {}}
 	fmt.Fprintln(t.digest, earlierHash)
 	return t
 }
@@ -140,6 +142,7 @@ func (t *timeline) addWrite(now time.Time, cluster string, change kube.Change) {
 func (t *timeline) addCall(call Call) {
 	t.calls = append(t.calls, call)
 	t.add(Event{At: call.At, Where: "vcenter", Actor: call.Client, Verb: "call", Kind: call.Method, Name: call.Target, Outcome: call.Outcome})
+	t.watch()
 }
 
 func (t *timeline) addTask(task Task) {
@@ -151,7 +154,15 @@ func (w *World) Timeline() []Event { return slices.Clip(w.timeline.events) }
 
 // Note adds a remark to the timeline. It does not count towards the TraceHash.
 func (w *World) Note(text string) {
+	w.timeline.watch()
 	w.timeline.events = append(w.timeline.events, Event{At: w.Now(), Actor: operator, Verb: "note", Outcome: text})
+}
+
+// WatchInventory shows the VMs and the sorted paths of the disks to see: now, after each vCenter call, and at each Note.
+// It replaces any earlier watcher. see must change nothing.
+func (w *World) WatchInventory(see func(vms []VM, disks []string)) {
+	w.timeline.watch = func() { see(w.site.VCenter.VMs(), w.site.VCenter.Disks()) }
+	w.timeline.watch()
 }
 
 // TraceHash digests the time and content of all that has happened, the healthy start included.

@@ -56,6 +56,7 @@ func (p *Player) detect(ctx context.Context, wanted format.Detect) (err error) {
 	if p.Report, err = Detect(ctx, p.world, p.Rules...); err != nil {
 		return err
 	}
+	p.recorder.detection(p.Report, p.detector)
 	for _, name := range detect.Names(p.Rules...) {
 		switch verdict := p.Report.Verdict(name); {
 		case name == p.detector && verdict != wanted.Verdict:

@@ -48,12 +48,16 @@ type Player struct {
 	cel      *expr.Env
 	tools    labenv.Tools
 	gate     gate
+	recorder *recorder
 }
 
 // New returns a player for a scenario's detector, which may be empty.
 func New(world *sim.World, detector string, tools labenv.Tools) (*Player, error) {
 	cel, err := expr.NewEnv(world)
-	return &Player{world: world, detector: detector, cel: cel, tools: tools, Backups: map[string][]byte{}, gate: gate{crashes: map[string]int{}}}, err
+	return &Player{
+		world: world, detector: detector, cel: cel, tools: tools, Backups: map[string][]byte{},
+		gate: gate{crashes: map[string]int{}}, recorder: newRecorder(world),
+	}, err
 }
 
 // Play runs the steps and judges the arm. An error is the harness's own.
@@ -78,9 +82,11 @@ func (p *Player) Steps(ctx context.Context, steps []format.Step, remembered []st
 	for _, step := range steps {
 		action := step.Actions()[0]
 		p.world.Note(fmt.Sprintf("line %d: %s", step.Line, action))
+		ended := p.recorder.step(step, p.cel.Recall)
 		if failure, err = p.blame(ctx, action, p.step(ctx, step)); failure != nil {
 			failure.Step = &step
 		}
+		ended(failure != nil)
 		if failure != nil || err != nil {
 			break
 		}

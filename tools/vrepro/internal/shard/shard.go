@@ -2,7 +2,6 @@
 package shard
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,6 +13,16 @@ import (
 type Shard struct {
 	Index int `json:"index"`
 	Count int `json:"count"`
+}
+
+const most = 10_000
+
+// Check refuses a shard that was read from a file, and that Set could not have made.
+func (s Shard) Check() error {
+	if s != (Shard{}) && (s.Index < 1 || s.Index > s.Count || s.Count > most) {
+		return fmt.Errorf("there is no shard %d/%d", s.Index, s.Count)
+	}
+	return nil
 }
 
 // AddFlag offers --shard.
@@ -40,8 +49,8 @@ func (s *Shard) Set(text string) error {
 	left, right, _ := strings.Cut(text, "/")
 	index, badIndex := strconv.Atoi(left)
 	count, badCount := strconv.Atoi(right)
-	if badIndex != nil || badCount != nil || count < 1 || index < 0 || index > count {
-		return errors.New("want I/N with N at least 1 and I between 0 and N, as in 2/4")
+	if badIndex != nil || badCount != nil || count < 1 || count > most || index < 0 || index > count {
+		return fmt.Errorf("want I/N with N between 1 and %d and I between 0 and N, as in 2/4", most)
 	}
 	if index == 0 {
 		index = count

@@ -1,0 +1,34 @@
+package scenarios
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/vrepro/vrepro/internal/artifact"
+	"github.com/vrepro/vrepro/internal/shell"
+	"github.com/vrepro/vrepro/internal/version"
+	"github.com/vrepro/vrepro/scenarios/internal/format"
+)
+
+// addHandoff adds what someone on another machine needs to run the arm again.
+func (a *artifacts) addHandoff(s *Scenario, result Result) {
+	flags := strings.TrimPrefix(result.Replay, shell.Join("vrepro", "run", s.origin))
+	// The saved copy of a built-in scenario is a file like any other.
+	if run, _ := s.run(result.Arm); s.builtIn && hasScript(run.Steps) {
+		flags += " --allow-scripts"
+	}
+	handoff := artifact.Handoff{
+		FormatVersion: artifact.FormatVersion, Version: version.String(), ReplayHere: "vrepro run " + format.SavedScenario + flags,
+		Story: artifact.Story{Title: s.Title, Detector: s.Detector, Trigger: s.Trigger, Symptoms: s.Symptoms},
+	}
+	a.json(artifact.ResultFile, struct {
+		artifact.Handoff
+		Result
+	}{handoff, result})
+	fmt.Fprintf(a.file(artifact.ReplayFile), "#!/bin/sh\n# With vrepro %q, this gave the traceHash %s.\nexec vrepro run \"$(dirname \"$0\")/%s\"%s \"$@\"\n",
+		handoff.Version, result.TraceHash, format.SavedScenario, flags)
+	a.file(format.SavedScenario).Write(s.source)
+	for _, own := range s.rules {
+		a.file(format.SavedRules).Write(own.Content())
+	}
+}

@@ -1,0 +1,90 @@
+package play
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/vrepro/vrepro/internal/artifact"
+	"github.com/vrepro/vrepro/scenarios/internal/format"
+	"github.com/vrepro/vrepro/sim"
+	"github.com/vrepro/vrepro/tools/detect"
+)
+
+// recorder keeps what the timeline lacks. It only reads the world.
+type recorder struct {
+	world  *sim.World
+	course artifact.Course
+	vms    map[string]artifact.VM
+	disks  []string
+}
+
+func newRecorder(world *sim.World) *recorder {
+	r := &recorder{world: world}
+	world.WatchInventory(r.inventory)
+	return r
+}
+
+// Course returns the steps, verdicts, VMs and disks so far.
+func (p *Player) Course() artifact.Course {
+	course := p.recorder.course
+	course.FormatVersion, course.Started, course.Ended = artifact.FormatVersion, p.world.Started(), p.world.Now()
+	return course
+}
+
+func (r *recorder) now() artifact.Moment {
+	return artifact.Moment{At: r.world.Now(), After: len(r.world.Timeline())}
+}
+
+// step notes that a step begins, and returns what notes its end.
+func (r *recorder) step(step format.Step, recall func(string) (json.RawMessage, error)) (ended func(failed bool)) {
+	filled, _ := step.Filled(recall) // Playing the step reports the error.
+	entry := artifact.Step{Moment: r.now(), Line: step.Line, Action: step.Actions()[0], Text: describe(filled)}
+	if filled.Expect != nil {
+		for _, claim := range filled.Expect.That {
+			entry.Claims = append(entry.Claims, claim.Name)
+		}
+		for _, line := range filled.Expect.Logs {
+			entry.Claims = append(entry.Claims, "logs "+line.Text)
+		}
+	}
+	return func(failed bool) {
+		entry.Ended, entry.Failed = r.world.Now(), failed
+		r.course.Steps = append(r.course.Steps, entry)
+	}
+}
+
+func (r *recorder) detection(report detect.Report, own string) {
+	results := slices.DeleteFunc(slices.Clone(report.Results), func(result detect.Result) bool {
+		return result.Detector != own && result.Verdict != detect.Found && result.Verdict != detect.Suspected
+	})
+	r.course.Detections = append(r.course.Detections, artifact.Detection{Moment: r.now(), Results: results})
+}
+
+func (r *recorder) inventory(vms []sim.VM, disks []string) {
+	now, present := r.now(), make(map[string]artifact.VM, len(vms))
+	for _, vm := range vms {
+		state := artifact.VM{Name: vm.Name, Template: vm.Template, PoweredOn: vm.PoweredOn, Host: vm.Host, Connection: vm.Connection}
+		state.Disks = append(state.Disks, vm.Disks...)
+		for _, snapshot := range vm.Snapshots {
+			state.Snapshots = append(state.Snapshots, snapshot.Name)
+		}
+		if present[vm.Name] = state; !reflect.DeepEqual(r.vms[vm.Name], state) {
+			state.Moment = now
+			r.course.VMs = append(r.course.VMs, state)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.vms)) {
+		if _, ok := present[name]; !ok {
+			r.course.VMs = append(r.course.VMs, artifact.VM{Moment: now, Name: name, Gone: true})
+		}
+	}
+	for _, path := range slices.Concat(disks, r.disks) {
+		_, was := slices.BinarySearch(r.disks, path)
+		if _, is := slices.BinarySearch(disks, path); is != was {
+			r.course.Disks = append(r.course.Disks, artifact.Disk{Moment: now, Path: path, Gone: was})
+		}
+	}
+	r.vms, r.disks = present, disks
+}
