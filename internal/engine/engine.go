@@ -74,6 +74,9 @@ func (e *Engine) Now() time.Time {
 	return e.options.Start.Add(time.Duration(e.elapsed.Load()))
 }
 
+// Reorder draws the order of all later steps from another stream of the seed.
+func (e *Engine) Reorder(stream uint64) { e.order = rand.New(rand.NewPCG(e.options.Seed, stream)) }
+
 // Post has the scheduler call f before its next step. f must not yield.
 func (e *Engine) Post(f func()) {
 	e.inboxMu.Lock()

@@ -22,6 +22,7 @@ func facts() map[string]fact {
 	all := inventoryFacts()
 	maps.Copy(all, accessFacts())
 	maps.Copy(all, guestFacts())
+	maps.Copy(all, convergenceFacts())
 	return all
 }
 

@@ -24,6 +24,8 @@ type Document struct {
 	// the scenario.
 	Detector string `json:"detector,omitempty"`
 	Story    Story  `json:"story,omitempty"`
+	// Seed is the default of --seed, for a file whose steps name generated objects.
+	Seed uint64 `json:"seed,omitempty"`
 	// Params are substituted wherever $(name) appears.
 	Params map[string]Value `json:"params,omitempty"`
 	// ParamsIfReal replace parameters while a real program stands in for the component that names them.
@@ -65,10 +67,14 @@ type Arm struct {
 	// Params override the scenario's for this arm, in the world too.
 	Params map[string]Value `json:"params,omitempty"`
 	Steps  []Step           `json:"steps"`
+	// Order picks another order of reconciles from the same healthy start.
+	Order uint64 `json:"order,omitempty"`
 	// Verdict replaces "found" for a wrong fix that trades the incident for another failure.
 	Verdict detect.Verdict `json:"verdict,omitempty" jsonschema:"enum=found,enum=suspected,enum=clear,enum=unknown"`
 	// Also are other detectors that must say found at the end. The rest must be quiet.
 	Also []string `json:"also,omitempty"`
+	// Suspects are other detectors that must say suspected at the end.
+	Suspects []string `json:"suspects,omitempty"`
 	// Breaks are the invariants that must break. No other may.
 	Breaks []sim.Invariant `json:"breaks,omitempty"`
 }

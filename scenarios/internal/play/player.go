@@ -62,6 +62,9 @@ func New(world *sim.World, detector string, tools labenv.Tools) (*Player, error)
 
 // Play runs the steps and judges the arm. An error is the harness's own.
 func (p *Player) Play(ctx context.Context, run format.Run) (*Failure, error) {
+	if run.Order != 0 {
+		p.world.Reorder(run.Order)
+	}
 	p.gate.strict = run.Kind != format.Control
 	defer func() { p.gate.strict = false }()
 	if failure, err := p.Steps(ctx, run.Steps, run.Remembered); failure != nil || err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/vrepro/vrepro/tools/vrepro/internal/collectcmd"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/detectcmd"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/explorecmd"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/fixcmd"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/govc"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/labcmd"
@@ -32,5 +33,6 @@ or input; 3 detect could decide nothing; 125 the harness could not run.`,
 	root.AddCommand(labcmd.Commands()...)
 	root.AddCommand(detectcmd.Command(), collectcmd.Command(), fixcmd.Command())
 	root.AddCommand(scaffoldcmd.Command(), reportcmd.Command())
+	root.AddCommand(explorecmd.Commands()...)
 	return console.Execute(ctx, root, arguments, streams)
 }

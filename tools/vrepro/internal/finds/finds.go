@@ -27,6 +27,8 @@ type Record struct {
 	WallSeconds float64 `json:"wallSeconds"`
 	// Interrupted says that it was stopped before its budget was spent.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// Errors are the runs that the harness could not finish.
+	Errors []string `json:"errors,omitempty"`
 	// Finds are in the order of FirstRun.
 	Finds []Find `json:"finds"`
 }
@@ -48,7 +50,7 @@ type Find struct {
 	// TraceHash is that of the file's reproduce arm, under Seed.
 	Seed      uint64 `json:"seed"`
 	TraceHash string `json:"traceHash"`
-	// DefectOf are the releases, as "component@release", whose replacement makes it vanish.
+	// DefectOf are the releases, as "component@release", that it needs, if it vanishes on the newest ones.
 	DefectOf []string `json:"defectOf,omitempty"`
 	// Detectors are those that say found on the shrunk failure. The search does not use them.
 	Detectors []string `json:"detectors,omitempty"`

@@ -1,0 +1,136 @@
+package explore
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
+)
+
+// Dir holds one exploration's finds and records. Its shards may share it.
+type Dir struct {
+	path string
+	// recordFile is this shard's.
+	recordFile string
+}
+
+func newRecord(options Options) finds.Record {
+	world, _ := json.Marshal(options.World) // It is plain data.
+	return finds.Record{
+		FormatVersion: finds.FormatVersion, Scenario: options.Scenario, World: digest(world), Seed: options.Seed, Shard: options.Shard,
+		// Until it has ended, it is one that was cut short.
+		Interrupted: true, Finds: []finds.Find{},
+	}
+}
+
+// OpenDir makes the directory if need be, and refuses one that holds another exploration.
+func OpenDir(path string, options Options) (*Dir, error) {
+	if err := os.MkdirAll(path, 0o755); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	own := newRecord(options)
+	for _, entry := range entries {
+		if isRecord, _ := filepath.Match(finds.Pattern, entry.Name()); !isRecord {
+			continue
+		}
+		var other finds.Record
+		data, err := os.ReadFile(filepath.Join(path, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		if json.Unmarshal(data, &other) != nil || other.FormatVersion != own.FormatVersion || other.Scenario != own.Scenario || other.World != own.World || other.Seed != own.Seed {
+			return nil, fmt.Errorf("%s is not a record of this world and seed; choose another directory", filepath.Join(path, entry.Name()))
+		}
+	}
+	d := &Dir{path: path, recordFile: "explore.json"}
+	if options.Shard.Count > 0 {
+		d.recordFile = fmt.Sprintf("explore-%d-of-%d.json", options.Shard.Index, options.Shard.Count)
+	}
+	return d, d.saveRecord(own)
+}
+
+// Path is where a file of the directory is.
+func (d *Dir) Path(file string) string { return filepath.Join(d.path, file) }
+
+func (d *Dir) saveRecord(record finds.Record) error {
+	data, err := json.MarshalIndent(record, "", "  ")
+	if err != nil {
+		return err
+	}
+	return d.replace(d.recordFile, append(data, '\n'))
+}
+
+// replace never leaves half a file.
+func (d *Dir) replace(file string, data []byte) error {
+	partial := d.Path("." + d.recordFile + ".partial")
+	if err := os.WriteFile(partial, data, 0o644); err != nil {
+		return err
+	}
+	return os.Rename(partial, d.Path(file))
+}
+
+const findHeader = "# Written by vrepro explore, from run %d. Checksum: %s\n"
+
+// saveFind returns the file's name. It leaves alone a file that someone has written or edited, and one that another
+// shard has made from an earlier run.
+func (d *Dir) saveFind(name string, run int, text []byte) (file string, err error) {
+	// Locking the directory itself leaves no file behind. Where locks do not work, the records still say which run is first.
+	lock := flock.New(d.path, flock.SetFlag(os.O_RDONLY))
+	if lock.Lock() == nil {
+		defer func() { _ = lock.Unlock() }()
+	}
+	for copies := 1; ; copies++ {
+		if file = name + ".yaml"; copies > 1 {
+			file = fmt.Sprintf("%s-%d.yaml", name, copies)
+		}
+		present, err := os.ReadFile(d.Path(file))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+		presentRun, untouched := generatedFrom(present)
+		if untouched && presentRun < run {
+			return file, nil
+		}
+		if untouched || err != nil {
+			return file, d.replace(file, append(fmt.Appendf(nil, findHeader, run, digest(text)), text...))
+		}
+	}
+}
+
+func generatedFrom(content []byte) (run int, untouched bool) {
+	header, text, _ := bytes.Cut(content, []byte("\n"))
+	var checksum string
+	_, err := fmt.Sscanf(string(header)+"\n", findHeader, &run, &checksum)
+	return run, err == nil && checksum == digest(text)
+}
+
+func digest(data []byte) string { return fmt.Sprintf("%.6x", sha256.Sum256(data)) }
+
+var (
+	fillers   = regexp.MustCompile(`\b(a|the|with|and|from|logged)\b`)
+	separator = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+// nameOf shortens a signature to a scenario's name. The digest keeps two long ones apart.
+func nameOf(signature string) string {
+	const longest = 60
+	name := strings.Trim(separator.ReplaceAllString(fillers.ReplaceAllString(strings.ToLower(signature), ""), "-"), "-")
+	if len(name) > longest {
+		name = strings.TrimRight(name[:longest-5], "-") + "-" + digest([]byte(signature))[:4]
+	}
+	return name
+}

@@ -1,0 +1,208 @@
+package moves
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/blang/semver/v4"
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/fixtures/classes"
+	"github.com/vrepro/vrepro/internal/kube"
+	"github.com/vrepro/vrepro/sim"
+)
+
+// operations are what a site's owner does in the ordinary way. They have about half of the weight.
+func operations() []Family {
+	return []Family{
+		{"scale", 6, scale},
+		{"upgrade", 8, upgrade},
+		{"release", 8, release},
+		{"label", 4, label},
+		{"delete-machine", 4, deleteMachine},
+		{"delete-pod", 2, deletePod},
+		{"delete-image", 3, deleteImage},
+		{"restart", 2, restart},
+		{"cordon", 1, cordon},
+		{"pause", 1, pause},
+	}
+}
+
+func scale(b *Board) (moves []Move) {
+	if !b.managed() {
+		return nil
+	}
+	for i := range b.wanted.Pools {
+		pool := &b.wanted.Pools[i]
+		for _, by := range []int32{1, -1} {
+			if to := pool.Replicas + by; to >= min(1, b.born.Pools[i].Replicas) && to <= b.born.Pools[i].Replicas+2 {
+				m := once(fmt.Sprint(pool.Name, " ", by), Step("scale: {pool: %s, by: %d}", pool.Name, by))
+				m.done = func() { pool.Replicas = to }
+				moves = append(moves, m)
+			}
+		}
+	}
+	return moves
+}
+
+// upgrade moves to a newer version that has an image, to a newer class, or to both.
+func upgrade(b *Board) (moves []Move) {
+	if !b.managed() {
+		return nil
+	}
+	versions, toClasses := []string{b.wanted.Version}, []string{b.wanted.Class}
+	for _, image := range b.images() {
+		if version, _ := fixtures.ImageVersion(image); CanUpgrade(b.wanted.Version, version) {
+			versions = append(versions, version)
+		}
+	}
+	for _, class := range classes.Names() {
+		if b.wanted.Class != "" && class != classes.TanzuKubernetesCluster && class > b.wanted.Class {
+			toClasses = append(toClasses, class)
+		}
+	}
+	for _, version := range versions {
+		for _, class := range toClasses {
+			m := once(strings.TrimSpace(version+" "+class), Step("upgrade: {version: %s}", version))
+			if class != b.wanted.Class {
+				m.Steps = []string{Step("upgrade: {version: %s, class: %s}", version, class)}
+			} else if version == b.wanted.Version {
+				continue
+			}
+			m.Insists, m.Holds = true, []string{desiredImages}
+			m.done = func() { b.wanted.Version, b.wanted.Class = version, class }
+			moves = append(moves, m)
+		}
+	}
+	return moves
+}
+
+// desiredImages is held while an upgrade is half done, and so names both the old image and the new.
+const desiredImages = "desired images"
+
+// CanUpgrade reports whether Kubernetes allows a cluster to go from one version to the other.
+func CanUpgrade(from, to string) bool {
+	old, oldErr := semver.ParseTolerant(from)
+	next, nextErr := semver.ParseTolerant(to)
+	return oldErr == nil && nextErr == nil && next.GT(old) && next.Major == old.Major && next.Minor <= old.Minor+1
+}
+
+// release goes to the newest only, so that any defect that is met belongs to the releases that the world was given.
+func release(b *Board) (moves []Move) {
+	for _, c := range sim.Components(b.flavour()) {
+		if newest := c.Releases[len(c.Releases)-1]; b.world.Release(c.Name) != newest {
+			moves = append(moves, once(c.Name, Step("release: {%s: %s}", c.Name, newest)))
+		}
+	}
+	return moves
+}
+
+func label(b *Board) (moves []Move) {
+	if !b.managed() {
+		return nil
+	}
+	for i := range b.wanted.Pools {
+		pool := &b.wanted.Pools[i]
+		labels := map[string]string{fmt.Sprint("team-", len(pool.Labels)): "a"}
+		maps.Copy(labels, pool.Labels)
+		m := once(pool.Name, b.labelStep(i, labels))
+		m.done = func() { pool.Labels = labels }
+		moves = append(moves, m)
+	}
+	return moves
+}
+
+func (b *Board) labelStep(pool int, labels map[string]string) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, Step("%s: %s", key, labels[key]))
+	}
+	mapping := "{" + strings.Join(pairs, ", ") + "}"
+	switch c := b.wanted; {
+	case b.flavour() == fixtures.TKG:
+		return b.patch("machinedeployments", c.Name+"-"+c.Pools[pool].Name, "merge: {spec: {template: {metadata: {labels: "+mapping+"}}}}")
+	case c.Class != "":
+		return b.patch("clusters", c.Name, fmt.Sprintf("json: [{op: add, path: /spec/topology/workers/machineDeployments/%d/metadata, value: {labels: %s}}]", pool, mapping))
+	default:
+		return b.patch("tanzukubernetesclusters", c.Name, fmt.Sprintf("json: [{op: add, path: /spec/topology/nodePools/%d/labels, value: %s}]", pool, mapping))
+	}
+}
+
+func (b *Board) patch(resource, name, change string) string {
+	return Step("patch: {resource: %s, namespace: %s, name: %s, ", resource, b.born.Namespace, name) + change + "}"
+}
+
+func deleteMachine(b *Board) (moves []Move) {
+	for _, n := range b.nodes() {
+		if machine := kube.Find[clusterv1.Machine](b.management, b.born.Namespace, n.name); machine != nil && machine.DeletionTimestamp == nil {
+			m := once(n.choice, Step("delete: {resource: machines, name: %s}", n.name))
+			m.Holds = n.holds
+			moves = append(moves, m)
+		}
+	}
+	return moves
+}
+
+func deletePod(b *Board) (moves []Move) {
+	for _, workload := range b.born.Workloads {
+		if slices.ContainsFunc(kube.List[corev1.Pod](b.workload), func(pod *corev1.Pod) bool { return pod.Labels["app"] == workload.Name }) {
+			where := fmt.Sprintf("self.label('app') == '%s'", workload.Name)
+			moves = append(moves, once(workload.Name, Step("delete: {in: workload, resource: pods, where: %s, limit: 1}", where)))
+		}
+	}
+	return moves
+}
+
+// deleteImage tidies away an old image, which no desired spec names.
+func deleteImage(b *Board) (moves []Move) {
+	for _, image := range b.images() {
+		if version, _ := fixtures.ImageVersion(image); b.wants(image) || CanUpgrade(b.wanted.Version, version) {
+			continue
+		}
+		m := once(image, Step("libraryItem: {delete: %s}", image))
+		if b.flavour() == fixtures.TKG {
+			m.Steps = []string{Step("template: {destroy: %s}", image)}
+		}
+		m.Holds = []string{desiredImages}
+		moves = append(moves, m)
+	}
+	return moves
+}
+
+func restart(b *Board) (moves []Move) {
+	for _, name := range b.components() {
+		m := once(name, Step("restart: %s", name))
+		m.Holds = []string{"process " + name}
+		moves = append(moves, m)
+	}
+	return moves
+}
+
+func cordon(b *Board) []Move {
+	return b.eachNode(func(name string) Move {
+		return Move{Steps: []string{Step("cordon: {node: %s}", name)}, Undo: func() string {
+			return when(b.hasNode(name), Step("uncordon: {node: %s}", name))
+		}}
+	})
+}
+
+func pause(b *Board) []Move {
+	if !b.managed() {
+		return nil
+	}
+	paused := func(is bool) string {
+		return b.patch("clusters", b.born.Name, fmt.Sprintf("merge: {spec: {paused: %t}}", is))
+	}
+	return []Move{transient("", paused(true), paused(false), "pause")}
+}
+
+func when(needed bool, step string) string {
+	if needed {
+		return step
+	}
+	return ""
+}

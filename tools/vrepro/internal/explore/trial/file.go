@@ -1,0 +1,85 @@
+package trial
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/explore/moves"
+)
+
+// File is a scenario whose arms replay trials.
+type File struct {
+	Name, Title, Trigger string
+	Seed                 uint64
+	World                fixtures.World
+	Reproduce            Outcome
+	// Fixed, if it is set, is the same plan in a world born under FixedReleases.
+	Fixed         *Outcome
+	FixedReleases map[string]string
+}
+
+// Text is the scenario's YAML.
+func (f File) Text() ([]byte, error) {
+	var text strings.Builder
+	line := func(format string, values ...any) { fmt.Fprintln(&text, moves.Step(format, values...)) }
+	line("formatVersion: 1\nname: %s", f.Name)
+	if f.Title != "" {
+		line("title: %s\nstory: {trigger: %s, symptoms: %s}", f.Title, f.Trigger, f.Title+".")
+	}
+	if f.Seed != 0 {
+		line("seed: %d", f.Seed)
+	}
+	if len(f.Reproduce.Found) > 0 {
+		line("detector: %s", f.Reproduce.Found[0])
+	}
+	// The releases that the second arm changes are parameters.
+	world, born := f.World, map[string]string{}
+	world.Releases = maps.Clone(world.Releases)
+	for name := range f.FixedReleases {
+		born[name], world.Releases[name] = world.Releases[name], "$("+name+")"
+	}
+	if len(born) > 0 {
+		fmt.Fprintf(&text, "params: %s\n", mapping(born))
+	}
+	shape, err := yaml.Marshal(map[string]fixtures.World{"world": world})
+	fmt.Fprintf(&text, "\n%s\nsequences:\n  symptoms:\n%s", shape, list(f.Reproduce.Ending))
+	if f.Fixed != nil {
+		fmt.Fprintf(&text, "  converges:\n%s", list(f.Fixed.Ending))
+	}
+	fmt.Fprintf(&text, "\narms:\n- kind: reproduce\n%s", arm(f.Reproduce, "symptoms"))
+	if f.Fixed != nil {
+		fmt.Fprintf(&text, "- kind: fixed-release\n  params: %s\n%s", mapping(f.FixedReleases), arm(*f.Fixed, "converges"))
+	}
+	return []byte(text.String()), err
+}
+
+func arm(o Outcome, ending string) string {
+	var text strings.Builder
+	if o.Plan.Order != 0 {
+		fmt.Fprintf(&text, "  order: %d\n", o.Plan.Order)
+	}
+	text.WriteString(field("breaks", o.Breaks) + field("also", o.Found[min(1, len(o.Found)):]) + field("suspects", o.Suspected))
+	return text.String() + "  steps:\n" + list(append(slices.Clip(o.Steps), ending))
+}
+
+func field[T ~string](name string, words []T) string {
+	if len(words) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("  %s: %s\n", name, strings.ReplaceAll(fmt.Sprint(words), " ", ", "))
+}
+
+func list(steps []string) string { return "  - " + strings.Join(steps, "\n  - ") + "\n" }
+
+func mapping(values map[string]string) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		pairs = append(pairs, moves.Step("%s: %s", key, values[key]))
+	}
+	return "{" + strings.Join(pairs, ", ") + "}"
+}

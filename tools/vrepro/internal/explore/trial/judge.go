@@ -1,0 +1,75 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+const (
+	// backOff is longer than any controller's longest back-off, and than any fault that ends by itself.
+	backOff = 20 * time.Minute
+	// patience is longer than a health check takes to replace a node that never started.
+	patience = 150 * time.Minute
+	// stillness is how long a world must stay unchanged.
+	stillness = 100 * time.Minute
+	// aftermath shows what a restless world goes on doing.
+	aftermath = time.Hour
+
+	reachesDesiredState = "expect: {within: 2h30m, that: {it reaches its desired state: healthy}}"
+	noteLastChange      = "remember: {settled: lastChange}"
+)
+
+// judge checks convergence, then the invariants. It leaves in Ending the steps that pass in this very world, and that
+// take it through the same virtual time.
+func (g *game) judge(ctx context.Context) (err error) {
+	if g.Signature, err = g.converge(ctx); err != nil {
+		return err
+	}
+	for _, violation := range g.session.World.Violations() {
+		g.Breaks = append(g.Breaks, violation.Invariant)
+	}
+	if len(g.Breaks) > 0 {
+		g.Signature = fmt.Sprintf("the invariant %s breaks", g.Breaks[0])
+	}
+	return nil
+}
+
+func (g *game) converge(ctx context.Context) (signature string, err error) {
+	world := g.session.World
+	if _, err := g.ends(ctx, advance(backOff)); err != nil {
+		return "", err
+	}
+	if reached, err := g.ends(ctx, reachesDesiredState); err != nil {
+		return "", err
+	} else if !reached {
+		symptom, err := stuckSymptom(world)
+		g.Ending = append(g.Ending, expect("holdsFor", patience, "it does not reach its desired state", "!healthy"),
+			fmt.Sprintf("expect: {that: {%s: %s}}", strconv.Quote(symptom.words), strconv.Quote(symptom.claim)))
+		return symptom.words + complainers(world), err
+	}
+	healthyAt := world.Now()
+	still, err := g.ends(ctx, advance(backOff), noteLastChange, expect("holdsFor", stillness, "it stops changing", "healthy && lastChange == settled"))
+	if err != nil || still {
+		return "", err
+	}
+	g.Ending = append(g.Ending, expect("within", stillness, "it changes again, unasked", "!healthy || lastChange != settled"))
+	_, err = g.ends(ctx, advance(aftermath))
+	return restlessSymptom(world, healthyAt), err
+}
+
+// ends plays steps of the Ending, up to the first that fails, which it leaves out.
+func (g *game) ends(ctx context.Context, steps ...string) (held bool, err error) {
+	for _, step := range steps {
+		if failure, err := g.inject(ctx, step); failure != nil || err != nil {
+			return false, err
+		}
+		g.Ending = append(g.Ending, step)
+	}
+	return true, nil
+}
+
+func expect(field string, d time.Duration, words, claim string) string {
+	return fmt.Sprintf("expect: {%s: %s, that: {%s: %s}}", field, span(d), strconv.Quote(words), strconv.Quote(claim))
+}
