@@ -19,6 +19,8 @@ type Detect struct {
 	Risk *bool `json:"risk,omitempty"`
 	// Also are other detectors that must say found. The rest must be quiet.
 	Also []string `json:"also,omitempty"`
+	// Suspects are other detectors that must say suspected.
+	Suspects []string `json:"suspects,omitempty"`
 }
 
 // The names of an arm's artifacts that a replay reads.
@@ -70,6 +72,7 @@ func (v *validator) also(path string, names []string) {
 func (v *validator) detectorStep(path string, step Step) {
 	if step.Detect != nil {
 		v.also(path+".detect.also", step.Detect.Also)
+		v.also(path+".detect.suspects", step.Detect.Suspects)
 	}
 	if step.Fix != nil && v.Detector != "" {
 		v.require(path+".fix", slices.Contains(fix.Names(), v.Detector),

@@ -104,6 +104,7 @@ func (v *validator) arms() {
 			v.require(path+".verdict", arm.Kind == WrongFix, "only a wrong-fix arm chooses its verdict")
 		}
 		v.also(path+".also", arm.Also)
+		v.also(path+".suspects", arm.Suspects)
 		for j, invariant := range arm.Breaks {
 			v.check(fmt.Sprintf("%s.breaks[%d]", path, j), suggest.Check("invariant", invariant, sim.Invariants()))
 		}

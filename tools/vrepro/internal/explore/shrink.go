@@ -34,8 +34,8 @@ func shrink(failing trial.Outcome, play func(trial.Plan) (trial.Outcome, error))
 			}
 		}
 		for i := len(best.Plan.Turns) - 1; i >= 0; i = min(i, len(best.Plan.Turns)) - 1 {
-			if best.Plan.Turns[i].Wait > 0 {
-				shrunk = attempt(withoutWait(best.Plan, i)) || shrunk
+			if best.Plan.Turns[i].Family == "" {
+				shrunk = attempt(withoutTurn(best.Plan, i)) || shrunk
 			}
 		}
 	}
@@ -49,9 +49,10 @@ func withoutMove(plan trial.Plan, move int) trial.Plan {
 	return joinWaits(plan)
 }
 
-func withoutWait(plan trial.Plan, i int) trial.Plan {
+// withoutTurn leaves out a wait, or puts off an undo to the end.
+func withoutTurn(plan trial.Plan, i int) trial.Plan {
 	plan.Turns = slices.Delete(slices.Clone(plan.Turns), i, i+1)
-	return plan
+	return joinWaits(plan)
 }
 
 func joinWaits(plan trial.Plan) trial.Plan {

@@ -58,7 +58,7 @@ func transient(choice, step, undo string, holds ...string) Move {
 }
 
 var (
-	bareWord    = regexp.MustCompile(`^[a-zA-Z][\w./+-]*$`)
+	bareWord    = regexp.MustCompile(`^[a-zA-Z][\w./+-]*( [\w./+()-]+)*$`)
 	specialWord = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
 )
 

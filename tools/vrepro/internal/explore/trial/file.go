@@ -1,12 +1,14 @@
 package trial
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/explore/moves"
@@ -29,7 +31,7 @@ func (f File) Text() ([]byte, error) {
 	line := func(format string, values ...any) { fmt.Fprintln(&text, moves.Step(format, values...)) }
 	line("formatVersion: 1\nname: %s", f.Name)
 	if f.Title != "" {
-		line("title: %s\nstory: {trigger: %s, symptoms: %s}", f.Title, f.Trigger, f.Title+".")
+		line("title: %s\nstory:\n  trigger: %s\n  symptoms: %s", f.Title, f.Trigger, f.Title+".")
 	}
 	if f.Seed != 0 {
 		line("seed: %d", f.Seed)
@@ -46,7 +48,7 @@ func (f File) Text() ([]byte, error) {
 	if len(born) > 0 {
 		fmt.Fprintf(&text, "params: %s\n", mapping(born))
 	}
-	shape, err := yaml.Marshal(map[string]fixtures.World{"world": world})
+	shape, err := worldText(world)
 	fmt.Fprintf(&text, "\n%s\nsequences:\n  symptoms:\n%s", shape, list(f.Reproduce.Ending))
 	if f.Fixed != nil {
 		fmt.Fprintf(&text, "  converges:\n%s", list(f.Fixed.Ending))
@@ -56,6 +58,32 @@ func (f File) Text() ([]byte, error) {
 		fmt.Fprintf(&text, "- kind: fixed-release\n  params: %s\n%s", mapping(f.FixedReleases), arm(*f.Fixed, "converges"))
 	}
 	return []byte(text.String()), err
+}
+
+// worldText keeps the fields in their order, with a line for each of a cluster's.
+func worldText(world fixtures.World) (string, error) {
+	data, err := json.Marshal(map[string]fixtures.World{"world": world})
+	var root yaml.Node
+	if err := errors.Join(err, yaml.Unmarshal(data, &root)); err != nil {
+		return "", err
+	}
+	var restyle func(node *yaml.Node, depth int)
+	restyle = func(node *yaml.Node, depth int) {
+		const clusterDepth = 4
+		if node.Kind == yaml.ScalarNode || depth <= clusterDepth {
+			node.Style = 0
+		}
+		for _, child := range node.Content {
+			restyle(child, depth+1)
+		}
+	}
+	restyle(&root, 0)
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	err = errors.Join(encoder.Encode(&root), encoder.Close())
+	return text.String(), err
 }
 
 func arm(o Outcome, ending string) string {

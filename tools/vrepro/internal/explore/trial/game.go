@@ -21,11 +21,15 @@ type game struct {
 	open []openMove
 	// waited is the length of the last step, if that is a wait.
 	waited time.Duration
+	// made counts the moves, and changes the steps that succeeded.
+	made, changes int
 }
 
 type openMove struct {
 	moves.Move
 	number int
+	// refusedAt is the game's changes when it last could not be closed.
+	refusedAt int
 }
 
 func newGame(session *scenarios.Session) (*game, error) {
@@ -78,7 +82,7 @@ func (g *game) take(ctx context.Context, turn Turn) error {
 		for _, m := range g.offers(family) {
 			if m.Choice == turn.Choice {
 				g.Plan.Turns = append(g.Plan.Turns, turn)
-				return g.make(ctx, openMove{m, turn.Move})
+				return g.make(ctx, openMove{Move: m, number: turn.Move, refusedAt: -1})
 			}
 		}
 	}
@@ -86,6 +90,7 @@ func (g *game) take(ctx context.Context, turn Turn) error {
 }
 
 func (g *game) make(ctx context.Context, m openMove) error {
+	g.made++
 	succeeded, err := g.play(ctx, m.Steps...)
 	if succeeded {
 		m.Succeeded()
@@ -104,7 +109,7 @@ func (g *game) close(ctx context.Context, i int) error {
 		steps = slices.DeleteFunc([]string{m.Undo()}, func(step string) bool { return step == "" })
 	}
 	succeeded, err := g.play(ctx, steps...)
-	if succeeded {
+	if g.open[i].refusedAt = g.changes; succeeded {
 		g.open = slices.Delete(g.open, i, i+1)
 		if m.Undo == nil {
 			m.Succeeded()
@@ -113,23 +118,26 @@ func (g *game) close(ctx context.Context, i int) error {
 	return err
 }
 
-// undoAll goes on for as long as it gets anywhere, since one fault can be in the way of another's undo. After that it
-// tries once more, when the faults that end by themselves are over.
+// undoAll goes on for as long as it gets anywhere, since one fault can be in the way of another's undo. If there were
+// other moves, it tries once more when the faults that end by themselves are over.
 func (g *game) undoAll(ctx context.Context) error {
-	for waited := false; len(g.open) > 0; {
-		before := len(g.open)
-		for i := before - 1; i >= 0; i-- {
+	for mayWait := g.made > 1; len(g.open) > 0; {
+		before := g.changes
+		for i := len(g.open) - 1; i >= 0; i-- {
+			if g.open[i].refusedAt == g.changes {
+				continue
+			}
 			if err := g.close(ctx, i); err != nil {
 				return err
 			}
 		}
-		if len(g.open) < before {
+		if g.changes > before || len(g.open) == 0 {
 			continue
 		}
-		if waited {
+		if !mayWait {
 			break
 		}
-		waited = true
+		mayWait = false
 		if err := g.wait(ctx, backOff); err != nil {
 			return err
 		}
@@ -142,7 +150,7 @@ func (g *game) wait(ctx context.Context, d time.Duration) error {
 	if g.waited > 0 {
 		g.Steps = g.Steps[:len(g.Steps)-1]
 	}
-	g.waited += d
+	g.waited, g.changes = g.waited+d, g.changes+1
 	g.Steps = append(g.Steps, advance(g.waited))
 	return g.session.World.Advance(ctx, d)
 }
@@ -159,6 +167,7 @@ func (g *game) play(ctx context.Context, steps ...string) (succeeded bool, err e
 			g.Steps[len(g.Steps)-1] = fmt.Sprintf("{%s, fails: %s}", step, strconv.Quote(gist(failure.Found)))
 			return false, nil
 		}
+		g.changes++
 	}
 	return true, nil
 }
@@ -175,8 +184,11 @@ func (g *game) inject(ctx context.Context, step string) (*scenarios.Failure, err
 func gist(message string) string {
 	const most = 60
 	clauses := strings.Split(strings.TrimSpace(message), ": ")
-	last := []rune(clauses[len(clauses)-1])
-	return string(last[:min(len(last), most)])
+	last := clauses[len(clauses)-1]
+	if end := strings.LastIndex(last[:min(len(last), most)], " "); len(last) > most && end > 0 {
+		return last[:end]
+	}
+	return last
 }
 
 func advance(d time.Duration) string { return "advance: " + span(d) }

@@ -3,8 +3,9 @@ package trial
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"time"
+
+	"github.com/vrepro/vrepro/tools/vrepro/internal/explore/moves"
 )
 
 const (
@@ -45,8 +46,10 @@ func (g *game) converge(ctx context.Context) (signature string, err error) {
 		return "", err
 	} else if !reached {
 		symptom, err := stuckSymptom(world)
-		g.Ending = append(g.Ending, expect("holdsFor", patience, "it does not reach its desired state", "!healthy"),
-			fmt.Sprintf("expect: {that: {%s: %s}}", strconv.Quote(symptom.words), strconv.Quote(symptom.claim)))
+		g.Ending = append(g.Ending, expect("holdsFor", patience, "it does not reach its desired state", "!healthy"))
+		if symptom.claim != "" {
+			g.Ending = append(g.Ending, moves.Step("expect: {that: {%s: %s}}", symptom.words, symptom.claim))
+		}
 		return symptom.words + complainers(world), err
 	}
 	healthyAt := world.Now()
@@ -71,5 +74,5 @@ func (g *game) ends(ctx context.Context, steps ...string) (held bool, err error)
 }
 
 func expect(field string, d time.Duration, words, claim string) string {
-	return fmt.Sprintf("expect: {%s: %s, that: {%s: %s}}", field, span(d), strconv.Quote(words), strconv.Quote(claim))
+	return moves.Step("expect: {"+field+": "+span(d)+", that: {%s: %s}}", words, claim)
 }

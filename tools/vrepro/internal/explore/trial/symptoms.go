@@ -33,7 +33,7 @@ func stuckSymptom(world *sim.World) (symptom, error) {
 		return symptom{}, err
 	}
 	all := slices.Concat(machineSymptoms(management.(*kube.Client)), workloadSymptoms(workload.(*kube.Client)))
-	all = append(all, symptom{9, "a change is never carried out", "!healthy"})
+	all = append(all, symptom{depth: 9, words: "the world stays short of its desired state"})
 	return slices.MinFunc(all, func(a, b symptom) int {
 		return strings.Compare(fmt.Sprint(a.depth, a.words), fmt.Sprint(b.depth, b.words))
 	}), nil
