@@ -15,6 +15,7 @@ story:
 params:
   {namespace: finance, cluster: ledger, pool: np-1, controlPlane: 3, workers: 1, bornUnder: v1.1.5, fixed: v3.5.0,
    volumes: [{name: etcd, mountPath: /var/lib/etcd}], old: v1.32.3+vmware.1, new: v1.33.1+vmware.1, loop: 130m, stuckFor: 100m,
+   unit: var-lib-etcd.mount, healthChecks: 2, upgradeWithin: 90m,
    capi: v1.9.0, templates: leave-templates, warns: "events.exists(e, e.message == 'Machine $(namespace)/' + stuck + ' has unhealthy Node')"}
 paramsIfReal: # The Supervisor skips further, to a release that no longer records that event.
   capi: {capi: v1.14.2, stuckFor: 25m, templates: migrate-templates,
@@ -52,7 +53,7 @@ sequences:
         the new Machine has no Node: machines.exists(m, m.name() == stuck && m.status.phase == 'Provisioned' && !has(m.status.nodeRef))
         its health check warns: $(warns)
         cloud-init failed: >-
-          ['could not be enabled', '/run/systemd/generator/var-lib-etcd.mount is transient or generated', 'Failed to run module scripts_user']
+          ['could not be enabled', r'/run/systemd/generator/$(unit) is transient or generated', 'Failed to run module scripts_user']
           .all(text, file(stuck, '/var/log/cloud-init-output.log').contains(text))
         the control plane has both ways to mount: >-
           cel.bind(config, kubeadmcontrolplanes[0].spec.kubeadmConfigSpec, has(config.mounts) && config.preKubeadmCommands.exists(c, c.contains('machineadm')))
@@ -64,11 +65,11 @@ sequences:
   symptoms: [one-loop, recreated, one-loop, recreated, one-loop]
   upgraded:
   - expect:
-      within: 90m
+      within: $(upgradeWithin)
       that:
         the upgrade completes, workers included: healthy && machines.all(m, m.spec.version == '$(new)')
         mounts is gone: "!has(kubeadmcontrolplanes[0].spec.kubeadmConfigSpec.mounts)"
-        the health checks are as they began: machinehealthchecks.size() == 2 && !has(clusters[0].spec.topology.controlPlane.healthCheck)
+        the health checks are as they began: machinehealthchecks.size() == $(healthChecks) && !has(clusters[0].spec.topology.controlPlane.healthCheck)
 
 arms:
 - {kind: control, name: through-the-migration, steps: [release: {capi: v1.3.0}, advance: 10m, trigger, upgraded]}

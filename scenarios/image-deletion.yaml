@@ -15,7 +15,9 @@ story:
 params:
   {namespace: retail, cluster: orders, pool: workers, controlPlane: 1, workers: 2, fixed: v1.8.1, stuckFor: 2h,
    old: photon-kube-v1.32.3---vmware.1, new: photon-kube-v1.33.1---vmware.1, unused: photon-kube-v1.31.7---vmware.1,
-   nodeVolumes: [{name: containerd, mountPath: /var/lib/containerd}],
+   target: v1.33.1+vmware.1, upgradeWithin: 2h, nodeVolumes: [{name: containerd, mountPath: /var/lib/containerd}],
+   stateful: "['db']", daemons: "['agent']",
+   waiting: "machines.filter(m, m.label('topology.cluster.x-k8s.io/deployment-name') == '$(pool)' && m.condition('Deleting').reason == 'WaitingForVolumeDetach')",
    capi: v1.3.0, awaitsMachine: Waiting for machine 1 of 1 to be deleted, awaitsVolumes: Waiting for node volumes to be detached}
 paramsIfReal: # The old Cluster API only words its log differently.
   capi: {capi: v1.14.2, stuckFor: 20m,
@@ -24,7 +26,7 @@ paramsIfReal: # The old Cluster API only words its log differently.
 world:
   flavour: supervisor
   releases: {vm-operator: 7.0u3, capi: $(capi), tkg: 8.0u1c}
-  images: [v1.33.1+vmware.1]
+  images: [$(target)]
   clusters:
   - name: $(cluster)
     namespace: $(namespace)
@@ -35,20 +37,20 @@ world:
 
 sequences:
   synced: [expect: {within: 11m, that: {the sync removes the image: "virtualmachineimages.all(i, i.name() != '$(old)')"}}]
-  upgrade: [upgrade: {version: v1.33.1+vmware.1}]
+  upgrade: [upgrade: {version: $(target)}]
   trigger: [libraryItem: {delete: $(old)}, synced, upgrade]
   symptoms:
-  - expect: {within: 1h, that: {a Machine waits for its volumes: "machines.exists(m, m.condition('Deleting').reason == 'WaitingForVolumeDetach')"}}
-  - remember: {node: "machines.filter(m, m.condition('Deleting').reason == 'WaitingForVolumeDetach')[0].name()"}
+  - expect: {within: 1h, that: {a Machine waits for its volumes: $(waiting).size() > 0}}
+  - remember: {node: "$(waiting)[0].name()"}
   - expect:
       within: 15m
       holdsFor: $(stuckFor)
       that:
         the Machine stays Deleting: machines.exists(m, m.name() == node && m.status.phase == 'Deleting')
         its Node is cordoned: workload.nodes.exists(n, n.name() == node && n.spec.unschedulable)
-        only its system pods remain: workload.pods.filter(p, p.spec.?nodeName.orValue('') == node).map(p, p.label('app')) == ['agent']
+        only its system pods remain: workload.pods.filter(p, p.spec.?nodeName.orValue('') == node).map(p, p.label('app')).sort() == $(daemons)
         its volume stays attached: workload.volumeattachments.exists(a, a.spec.nodeName == node && a.status.attached && has(a.status.detachError))
-        the moved pod cannot start: workload.pods.exists(p, p.label('app') == 'db' && p.status.phase == 'Pending')
+        the moved pod cannot start: workload.pods.exists(p, p.label('app') in $(stateful) && p.status.phase == 'Pending')
         the VMs show two images: sets.equivalent(virtualmachines.map(v, v.spec.imageName), ['$(old)', '$(new)'])
         the Cluster names the missing image: clusters[0].says('Failed to get VirtualMachineImage $(old)')
       logs:
@@ -59,7 +61,7 @@ sequences:
       - {from: capi@$(capi), text: $(awaitsVolumes)}
   upgraded:
   - expect:
-      within: 2h
+      within: $(upgradeWithin)
       that:
         the rollout finishes: healthy
         all nodes are on the new image: virtualmachines.all(v, v.spec.imageName == '$(new)')
@@ -68,10 +70,11 @@ arms:
 - kind: control
   name: unused-image
   steps:
+  - remember: {images: virtualmachineimages.size()}
   - libraryItem: {add: $(unused)}
-  - expect: {within: 11m, that: {the image appears: virtualmachineimages.size() == 3}}
+  - expect: {within: 11m, that: {the image appears: virtualmachineimages.size() == images + 1}}
   - libraryItem: {delete: $(unused)}
-  - expect: {within: 11m, that: {the image goes: virtualmachineimages.size() == 2}}
+  - expect: {within: 11m, that: {the image goes: virtualmachineimages.size() == images}}
   - upgrade
   - upgraded
 - {kind: control, name: one-volume, params: {nodeVolumes: []}, steps: [trigger, upgraded]}

@@ -1,7 +1,141 @@
 // Package scaffoldcmd is `vrepro scaffold`.
 package scaffoldcmd
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/internal/shell"
+	"github.com/vrepro/vrepro/internal/suggest"
+	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/tools/internal/printable"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/scaffold"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/sourceflags"
+)
+
+const long = `Write a runnable scenario with the shape that a customer's site had while it was healthy.
+It reads what detect reads. The path - is standard input, and with no path it reads live clusters.
+
+If a detector finds or suspects an incident, the scenario has that incident's trigger and arms. Otherwise it is a
+healthy world, with a list of what looked wrong. Either way it says what could not be carried over.`
+
+type flags struct {
+	scaffold.Options
+	out    string
+	force  bool
+	source *sourceflags.Flags
+	output *console.Output
+}
 
 // Command returns the command.
-func Command() *cobra.Command { return &cobra.Command{Use: "scaffold"} }
+func Command() *cobra.Command {
+	f := &flags{}
+	command := &cobra.Command{
+		Use:   "scaffold [PATH|-]... --out FILE",
+		Short: "Write a scenario from a customer's evidence",
+		Long:  long,
+		Example: `  vrepro scaffold bundle.tar.gz --out case-4711.yaml
+  vrepro run case-4711.yaml --compare bundle.tar.gz
+  vrepro scaffold dumps/ --cluster prod/shop --max-nodes 40 --out shop.yaml`,
+		RunE: f.run,
+	}
+	set := command.Flags()
+	set.StringVar(&f.out, "out", "", "write the scenario to `FILE`")
+	set.BoolVar(&f.force, "force", false, "replace that file if it exists")
+	set.StringVar(&f.Incident, "incident", "", "rehearse the incident of this `NAME`, or none, whatever the detectors say")
+	set.StringArrayVar(&f.Clusters, "cluster", nil, "take only the cluster `NAMESPACE/NAME`; may be repeated, and the steps act on the first")
+	set.IntVar(&f.MaxClusters, "max-clusters", 3, "without --cluster, take at most `N` clusters; each costs an API server")
+	set.IntVar(&f.Limits.Nodes, "max-nodes", 20, "shrink a cluster to `N` nodes")
+	set.IntVar(&f.Limits.Pods, "max-pods", 40, "shrink a cluster's workloads to `N` pods; a DaemonSet counts as one")
+	f.source, f.output = sourceflags.Add(command), console.AddOutputFlag(command)
+	return command
+}
+
+func (f *flags) check(paths []string) error {
+	const most = 100_000
+	switch {
+	case f.out == "" || f.out == "-":
+		return errors.New("--out must name the scenario file to write")
+	case f.MaxClusters < 1:
+		return errors.New("--max-clusters must be at least 1")
+	case f.Limits.Nodes < 2 || f.Limits.Nodes > most:
+		return fmt.Errorf("--max-nodes must be from 2 to %d", most)
+	case f.Limits.Pods < 0 || f.Limits.Pods > most:
+		return fmt.Errorf("--max-pods must be from 0 to %d", most)
+	case f.Incident != "":
+		if err := suggest.Check("incident", f.Incident, append(scenarios.Names(), scaffold.NoIncident)); err != nil {
+			return err
+		}
+	}
+	return checkDestination(f.out, f.force, paths)
+}
+
+func (f *flags) run(command *cobra.Command, paths []string) error {
+	if err := f.check(paths); err != nil {
+		return err
+	}
+	site, err := f.source.Load(command.Context(), paths, command.InOrStdin())
+	if err != nil {
+		return errors.New(printable.Line(err.Error()))
+	}
+	f.Name = strings.TrimSuffix(filepath.Base(f.out), filepath.Ext(f.out))
+	result, err := scaffold.Build(site, f.Options)
+	if errors.Is(err, scaffold.ErrInvalid) {
+		return console.HarnessError(err)
+	} else if err != nil {
+		return errors.New(printable.Line(err.Error()))
+	}
+	if err := save(f.out, result.File, f.force); err != nil {
+		return err
+	}
+	next := nextCommand(f.out, paths)
+	if f.output.IsJSON() {
+		return console.PrintJSON(command.OutOrStdout(), struct {
+			console.Header
+			File string `json:"file"`
+			*scaffold.Scaffold
+			Next string `json:"next"`
+		}{console.NewHeader(), f.out, result, next})
+	}
+	_, err = io.WriteString(command.OutOrStdout(), describe(f.out, result, next))
+	return console.HarnessError(err)
+}
+
+func nextCommand(file string, paths []string) string {
+	if filepath.Ext(file) == "" && filepath.Base(file) == file {
+		file = "./" + file // A bare name could be a built-in scenario's.
+	}
+	words := []string{"vrepro", "run", file}
+	for _, path := range paths {
+		if path != "-" {
+			words = append(words, "--compare", path)
+		}
+	}
+	return printable.Line(shell.Join(words...))
+}
+
+func describe(file string, s *scaffold.Scaffold, next string) string {
+	const mostItems = 12
+	lines := []string{fmt.Sprintf("Wrote %s. %s", printable.Line(file), s.Purpose()), ""}
+	for _, cluster := range s.World.Clusters {
+		lines = append(lines, fmt.Sprintf("Cluster  %s (%s, %s): %s", cluster.Key(), s.World.Flavour, cluster.Version, sizes(cluster)))
+	}
+	lines = append(lines, "Arms     "+strings.Join(s.Arms, ", "))
+	lines = append(lines, s.Account(mostItems)...)
+	return strings.Join(lines, "\n") + "\n\nNext: " + next + "\n"
+}
+
+func sizes(cluster fixtures.Cluster) string {
+	parts := []string{fmt.Sprint("control plane ", cluster.ControlPlane.Replicas)}
+	for _, pool := range cluster.Pools {
+		parts = append(parts, fmt.Sprint("pool ", pool.Name, " ", pool.Replicas))
+	}
+	return strings.Join(append(parts, fmt.Sprint("workloads ", len(cluster.Workloads))), ", ")
+}

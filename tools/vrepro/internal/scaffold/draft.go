@@ -1,0 +1,122 @@
+package scaffold
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/tools/detect"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/shape"
+)
+
+// draft is a scenario in the making.
+type draft struct {
+	Scaffold
+	template *template
+	recipe   recipe
+	// clusters has the affected one first.
+	clusters []*shape.Cluster
+	// bindings name the parameters that stand for parts of the affected cluster, by their paths in it.
+	bindings [][2]string
+}
+
+func newDraft(incident string) (d *draft, err error) {
+	d = &draft{Scaffold: Scaffold{Incident: incident}, recipe: recipes()[incident]}
+	d.template, err = loadTemplate(incident)
+	return d, err
+}
+
+// subject is the cluster that the steps act on.
+func (d *draft) subject() *shape.Cluster { return d.clusters[0] }
+
+func (d *draft) adapted(format string, arguments ...any) {
+	d.Adapted = append(d.Adapted, fmt.Sprintf(format, arguments...))
+}
+
+func (d *draft) bind(path, param string) { d.bindings = append(d.bindings, [2]string{path, param}) }
+
+// takeClusters fills the world from the ranked clusters, and says why it leaves out the others.
+func (d *draft) takeClusters(site *shape.Site, ranked []string, finding detect.Result, options Options) {
+	d.World = fixtures.World{Flavour: d.template.world.Flavour}
+	if len(ranked) == 0 {
+		d.clusters = []*shape.Cluster{{Cluster: d.template.world.Clusters[0], Flavour: d.World.Flavour}}
+		d.NotCarried = append(d.NotCarried, "The evidence shows no cluster's shape, so the names and sizes are the built-in incident's.")
+		return
+	}
+	leftOut, names := map[string][]string{}, map[string]bool{}
+	var reasons []string
+	for i, name := range ranked {
+		var reason string
+		switch {
+		case i == 0:
+		case len(options.Clusters) > 0 && !slices.Contains(options.Clusters, name):
+			reason = "--cluster does not name them"
+		case d.Incident != "" && !d.recipe.neighbours:
+			reason = "the steps of " + d.Incident + " are for a world with one cluster"
+		case len(options.Clusters) == 0 && len(d.clusters) == options.MaxClusters:
+			reason = fmt.Sprintf("each costs an API server, and --max-clusters is %d", options.MaxClusters)
+		}
+		if reason == "" {
+			cluster := site.Cluster(name, finding.Objects, options.Limits)
+			if i == 0 || cluster.Flavour == d.World.Flavour {
+				d.take(&cluster, names)
+				continue
+			}
+			reason = "they are not " + string(d.World.Flavour) + " clusters"
+		}
+		if leftOut[reason] = append(leftOut[reason], name); len(leftOut[reason]) == 1 {
+			reasons = append(reasons, reason)
+		}
+	}
+	for _, reason := range reasons {
+		d.NotCarried = append(d.NotCarried, fmt.Sprintf("Clusters left out (%d), because %s: %s.", len(leftOut[reason]), reason, strings.Join(leftOut[reason], ", ")))
+	}
+}
+
+func (d *draft) take(cluster *shape.Cluster, names map[string]bool) {
+	if len(d.clusters) == 0 && d.Incident == "" {
+		d.World.Flavour = cluster.Flavour
+	}
+	cluster.Distinguish(names)
+	d.clusters = append(d.clusters, cluster)
+	for _, note := range cluster.Notes {
+		d.NotCarried = append(d.NotCarried, cluster.Name+": "+note)
+	}
+}
+
+// adapt makes the shape and the incident's steps fit each other.
+func (d *draft) adapt() {
+	if d.Incident != "" {
+		d.matchFlavour()
+		d.calm()
+		d.recipe.apply(d)
+	}
+	for _, cluster := range d.clusters {
+		d.placeWorkloads(cluster)
+		d.World.Clusters = append(d.World.Clusters, cluster.Cluster)
+	}
+	d.countNodes()
+	if len(d.clusters) > 1 && d.Incident != "" {
+		d.template.confine()
+	}
+}
+
+// countNodes binds the subject's names and sizes to parameters, and makes the steps count its other pools too.
+func (d *draft) countNodes() {
+	d.bind("namespace", "namespace")
+	d.bind("name", "cluster")
+	d.bind("controlPlane.replicas", "controlPlane")
+	nodes := "$(controlPlane)"
+	for i, pool := range d.subject().Pools {
+		if i == 0 {
+			d.bind("pools.0.name", "pool")
+			d.bind("pools.0.replicas", "workers")
+			nodes += " + $(workers)"
+		} else {
+			nodes += fmt.Sprint(" + ", pool.Replicas)
+		}
+	}
+	d.template.set("nodes", nodes)
+	d.template.rewrite(d.recipe.rewrites...)
+}

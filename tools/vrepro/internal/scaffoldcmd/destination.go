@@ -1,0 +1,54 @@
+package scaffoldcmd
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// checkDestination refuses a bad --out before a large bundle is read.
+func checkDestination(out string, force bool, inputs []string) error {
+	if dir, err := os.Stat(filepath.Dir(out)); err != nil || !dir.IsDir() {
+		return fmt.Errorf("--out: there is no folder %s", filepath.Dir(out))
+	}
+	existing, err := os.Stat(out)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	for _, path := range inputs {
+		if input, err := os.Stat(path); err == nil && os.SameFile(input, existing) {
+			return fmt.Errorf("--out %s is the evidence itself", out)
+		}
+	}
+	switch {
+	case !existing.Mode().IsRegular():
+		return fmt.Errorf("--out %s is not a regular file", out)
+	case !force:
+		return fmt.Errorf("%s exists; pass --force to replace it", out)
+	}
+	return nil
+}
+
+// save never leaves half a file, and replaces one only in a single step.
+func save(out string, content []byte, force bool) error {
+	path := out
+	if force {
+		path = fmt.Sprintf("%s.%d.tmp", out, os.Getpid())
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err == nil && force {
+		err = os.Rename(path, out)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("--out: %w", err), os.Remove(path))
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package symptoms
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/vrepro/vrepro/tools/internal/printable"
+	"github.com/vrepro/vrepro/tools/internal/redact"
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
+)
+
+// vocabulary holds the names of a site's objects, namespaces and VMs.
+type vocabulary map[string]bool
+
+func newVocabulary(site *snapshot.Snapshot) vocabulary {
+	names := vocabulary{}
+	for _, kube := range site.Kubes() {
+		for _, list := range kube.Raw {
+			for _, object := range list.Items {
+				names[object.Name], names[object.Namespace] = true, true
+			}
+		}
+	}
+	for _, vm := range site.VCenter.VMs.Items {
+		names[vm.Name] = true
+	}
+	return names
+}
+
+const quotedText = `"((?:[^"\\]|\\.)*)"`
+
+var (
+	// The message and the error of a structured line, in klog's two forms and in JSON.
+	message = regexp.MustCompile(`^` + quotedText + `|"msg"[=:]` + quotedText)
+	cause   = regexp.MustCompile(`\b(?:err|error)"?[=:]` + quotedText)
+)
+
+// gist drops a structured line's other fields, which name the objects and differ between releases.
+func gist(line string) string {
+	said := message.FindStringSubmatch(line)
+	if said == nil {
+		return line
+	}
+	text := said[1] + said[2]
+	if why := cause.FindStringSubmatch(line); why != nil {
+		text += ": " + why[1]
+	}
+	return text
+}
+
+var (
+	// A word may have a quote on each side. A disk's path has a space in it.
+	word      = regexp.MustCompile(`\[[^\]\s]+\] \S+\.vmdk|["']?[\w/@+-]+(?:[.:]+[\w/@+-]+)*["']?`)
+	meantCode = regexp.MustCompile(`^([45]\d\d|x509)$`)
+	wildcards = regexp.MustCompile(`\*(?:[\s,:;=()\[\]]*\*)+`)
+)
+
+// normalise puts * for names, numbers, addresses and paths. A name that is also a plain word, such as "app", is
+// replaced only between quotes.
+func (v vocabulary) normalise(text string) string {
+	text = strings.ReplaceAll(redact.Text(text), `\`, "")
+	text = word.ReplaceAllStringFunc(text, func(whole string) string {
+		bare := strings.Trim(whole, `"'`)
+		generated := strings.ContainsAny(bare, "0123456789/") && !meantCode.MatchString(bare)
+		if generated || v[bare] && len(whole) == len(bare)+2 || v.names(bare) {
+			return "*"
+		}
+		return whole
+	})
+	return printable.Excerpt(wildcards.ReplaceAllString(text, "*"), 400)
+}
+
+// names reports a word with hyphens that is a name, or begins with one as a deleted Machine's does.
+func (v vocabulary) names(word string) bool {
+	for i, r := range word {
+		if r == '-' && (v[word] || i > 0 && v[word[:i]]) {
+			return true
+		}
+	}
+	return false
+}

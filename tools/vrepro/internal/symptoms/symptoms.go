@@ -1,0 +1,148 @@
+// Package symptoms lists what is wrong in some evidence, in words that do not depend on its names, and compares two
+// such lists. It knows no incident and no scenario.
+package symptoms
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/vrepro/vrepro/tools/detect"
+	"github.com/vrepro/vrepro/tools/evidence"
+	"github.com/vrepro/vrepro/tools/internal/diagnose"
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
+)
+
+// Kind is a sort of symptom.
+type Kind string
+
+// The kinds.
+const (
+	Verdict   Kind = "verdict"
+	Stuck     Kind = "stuck"
+	Condition Kind = "condition"
+	Event     Kind = "event"
+	Log       Kind = "log"
+	Task      Kind = "task"
+)
+
+// kinds lists them by how much each tells.
+func kinds() []Kind { return []Kind{Verdict, Stuck, Condition, Event, Log, Task} }
+
+type key struct {
+	kind Kind
+	text string
+}
+
+type sighting struct {
+	count int
+	// source is the part of the evidence that has it.
+	source string
+	// matters is false for a line that was logged once. That can match the other side's symptom, but is none itself.
+	matters bool
+}
+
+// Set is the symptoms of one site.
+type Set struct {
+	seen map[key]sighting
+	// sources holds the parts of the evidence that were collected, so that a symptom would have shown in them.
+	sources map[string]bool
+}
+
+func (s *Set) add(kind Kind, source, text string, count int, matters bool) {
+	before := s.seen[key{kind, text}]
+	s.seen[key{kind, text}] = sighting{before.count + count, cmp.Or(before.source, source), matters || before.count > 0}
+}
+
+// Of derives the symptoms.
+func Of(e *evidence.Evidence) *Set {
+	site := (*snapshot.Sealed)(e).Open()
+	s, words := &Set{seen: map[key]sighting{}, sources: map[string]bool{}}, newVocabulary(site)
+	for _, result := range detect.Run(e).Results {
+		s.sources[result.Detector] = s.sources[result.Detector] || result.Verdict != detect.Unknown
+		if result.Verdict == detect.Found || result.Verdict == detect.Suspected {
+			s.add(Verdict, result.Detector, result.Detector, 1, true)
+		}
+	}
+	// With no findings to explain it, everything that is stuck is listed.
+	for _, stuck := range diagnose.Unexplained(site, nil) {
+		kind, _, _ := strings.Cut(stuck.Object, " ")
+		s.add(Stuck, kind, kind+" "+words.normalise(stuck.State), 1, true)
+	}
+	for _, kube := range site.Kubes() {
+		s.addObjects(kube, kube == &site.Management, words)
+		for _, controller := range snapshot.Controllers() {
+			log := kube.Logs[controller]
+			s.sources[string(controller)] = s.sources[string(controller)] || log.Collected || len(log.Items) > 0
+			s.addErrors(string(controller), log.Items, false, words)
+		}
+	}
+	// Whoever pasted a line into a ticket thought that it matters.
+	s.addErrors(pasted, site.Text, true, words)
+	s.sources[tasks] = site.VCenter.Tasks.Collected
+	for _, task := range site.VCenter.Tasks.Items {
+		if task.Error != "" {
+			s.add(Task, tasks, words.normalise(task.Operation+" fails: "+cmp.Or(task.Fault, task.Error)), 1, true)
+		}
+	}
+	return s
+}
+
+const pasted, tasks = "pasted text", "vCenter's tasks"
+
+func (s *Set) addErrors(source string, lines []snapshot.Line, onceMatters bool, words vocabulary) {
+	for _, line := range lines {
+		if line.Error {
+			s.add(Log, source, words.normalise(gist(line.Text)), 1, onceMatters)
+		}
+	}
+}
+
+func (s *Set) addObjects(kube *snapshot.Kube, management bool, words vocabulary) {
+	for kind, list := range kube.Raw {
+		source := kind.Name
+		// Every cluster has the built-in kinds. The management cluster's say nothing of a workload cluster's.
+		if management && kind.BuiltIn() && len(kube.Machines.Items)+len(kube.Clusters.Items) > 0 {
+			source = "management " + source
+		}
+		s.sources[source] = s.sources[source] || list.Collected || len(list.Items) > 0
+		for _, object := range list.Items {
+			if kind == snapshot.KindEvent {
+				s.addEvent(source, object, words)
+			}
+			var texts []string
+			for _, c := range object.Conditions {
+				if failing(kind, c) {
+					texts = append(texts, words.normalise(strings.TrimSpace(kind.Name+" "+c.Type+"="+c.Status+" "+c.Reason)))
+				}
+			}
+			// An object can have one condition in two API generations.
+			for _, text := range slices.Compact(slices.Sorted(slices.Values(texts))) {
+				s.add(Condition, source, text, 1, true)
+			}
+		}
+	}
+}
+
+func (s *Set) addEvent(source string, object snapshot.Raw, words vocabulary) {
+	var event struct {
+		Type, Reason              string
+		Count                     int
+		InvolvedObject, Regarding struct{ Kind string }
+	}
+	if json.Unmarshal(object.JSON, &event) == nil && event.Type == "Warning" {
+		s.add(Event, source, words.normalise(cmp.Or(event.InvolvedObject.Kind, event.Regarding.Kind)+" "+event.Reason), max(event.Count, 1), true)
+	}
+}
+
+// failing knows which conditions are bad when they are true.
+func failing(kind snapshot.Kind, c snapshot.Condition) bool {
+	badIfTrue := kind == snapshot.KindNode && c.Type != "Ready" || kind.Name == "PersistentVolumeClaim" || slices.Contains([]string{
+		"Deleting", "Paused", "RollingOut", "ScalingUp", "ScalingDown", "Remediating", "Updating", "ReplicaFailure", "DisruptionTarget",
+	}, c.Type)
+	if badIfTrue {
+		return c.Status == "True"
+	}
+	return c.Status != "True" && c.Reason != "PodCompleted" && c.Type != "UpdatesAvailable"
+}
