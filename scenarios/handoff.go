@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,16 @@ import (
 	"github.com/vrepro/vrepro/internal/version"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
 )
+
+// Digest is equal for scenarios with the same content, rules and parameters, wherever they were loaded from.
+func (s *Scenario) Digest() string {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q %q", s.source, s.params)
+	for _, own := range s.rules {
+		fmt.Fprintf(digest, "%q", own.Content())
+	}
+	return fmt.Sprintf("%x", digest.Sum(nil)[:8])
+}
 
 // addHandoff adds what someone on another machine needs to run the arm again.
 func (a *artifacts) addHandoff(s *Scenario, result Result) {

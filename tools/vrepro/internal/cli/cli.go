@@ -29,7 +29,7 @@ Its detectors and fixes also work on real clusters and on support bundles.
 Exit status: 0 all held, or nothing found; 1 an expectation failed, or something was found or suspected; 2 bad usage
 or input; 3 detect could decide nothing; 125 the harness could not run.`,
 	}
-	root.AddCommand(listCommand(), runCommand(), validateCommand(), newCommand(), doctorCommand(), govc.Command())
+	root.AddCommand(listCommand(), runCommand(), validateCommand(), newCommand(), doctorCommand(), versionCommand(), govc.Command())
 	root.AddCommand(labcmd.Commands()...)
 	root.AddCommand(detectcmd.Command(), collectcmd.Command(), fixcmd.Command())
 	root.AddCommand(scaffoldcmd.Command(), reportcmd.Command())

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -15,13 +14,14 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/backendflag"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/govc"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/realflag"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/results"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/shard"
 )
 
 type runFlags struct {
@@ -33,6 +33,7 @@ type runFlags struct {
 	parallel  int
 	artifacts string
 	junit     string
+	shard     shard.Shard
 	output    *console.Output
 	readReals func() ([]sim.Real, error)
 	reals     []sim.Real
@@ -49,6 +50,7 @@ func runCommand() *cobra.Command {
   vrepro run image-deletion --arm reproduce --artifacts out
   vrepro run dual-mounts --set cluster=payments --set workers=3
   vrepro run vcenter-disconnect --arm fixed-release --real capv=./manager
+  vrepro run --all --shard 2/4 --artifacts out
   vrepro run my-bug.yaml --seed 7 -o json`,
 		ValidArgs: scenarios.Names(),
 		Args:      cobra.ArbitraryArgs,
@@ -59,36 +61,28 @@ func runCommand() *cobra.Command {
 	flags.StringArrayVar(&f.settings, "set", nil, "replace a parameter, as `NAME=VALUE` (repeatable)")
 	flags.BoolVar(&f.all, "all", false, "run the whole catalogue, and end with a matrix of every detector against every arm")
 	flags.BoolVar(&f.scripts, "allow-scripts", false, "let a scenario file run its script steps")
-	flags.Uint64Var(&f.seed, "seed", 1, "decides the order of steps and every generated name")
+	flags.Uint64Var(&f.seed, "seed", 0, "decides the order of steps and every generated name (default the scenario's own, or 1)")
 	flags.IntVar(&f.parallel, "parallel", 0, "how many arms run at once, each on its own API servers (default 2 for a long run, else 1)")
 	flags.StringVar(&f.artifacts, "artifacts", "", "save every arm's timeline, objects, logs, tasks and goroutines under `DIR`")
 	flags.StringVar(&f.junit, "junit", "", "write a JUnit report to `FILE`")
+	shard.AddFlag(command, &f.shard)
 	f.readReals, f.backend, f.compare = realflag.Add(command), backendflag.Add(command), addCompareFlag(command)
 	f.output = console.AddOutputFlag(command)
 	return command
 }
 
-type job struct {
-	scenario *scenarios.Scenario
-	arm      scenarios.Arm
-}
-
 // runReport is the JSON output.
 type runReport struct {
 	console.Header
-	BootSeconds float64            `json:"bootSeconds"`
-	WallSeconds float64            `json:"wallSeconds"`
-	Runs        []scenarios.Result `json:"runs"`
-	// Matrix is set with --all.
-	Matrix *matrix `json:"matrix,omitempty"`
+	results.Summary
+	// Shard is set with --shard.
+	Shard shard.Shard `json:"shard,omitzero"`
 	// Comparisons are set with --compare.
 	Comparisons []comparison `json:"comparisons,omitempty"`
-	// Error is why the harness stopped early, or did not test what it was asked to.
-	Error string `json:"error,omitempty"`
 }
 
 func (f *runFlags) run(command *cobra.Command, names []string) error {
-	jobs, err := f.plan(names)
+	jobs, err := f.plan(names, command.Flags().Changed("seed"))
 	if err != nil {
 		return err
 	}
@@ -101,10 +95,13 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	if err := f.compare.read(command, jobs); err != nil {
 		return err
 	}
-	if err := f.checkDestinations(); err != nil {
+	record := f.newRecord(command, jobs)
+	dir, err := f.prepare(record)
+	if err != nil {
 		return err
 	}
-	report, broken := f.execute(command.Context(), jobs, command.ErrOrStderr())
+	own := f.ownJobs(jobs)
+	report, broken := f.execute(command.Context(), own, dir, command.ErrOrStderr())
 	if exit, ok := errors.AsType[console.Exit](broken); ok && exit.Status == console.ExitUsage {
 		return exit
 	}
@@ -114,89 +111,34 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 		report.Error = reason.Error()
 	}
 	if f.all {
-		report.Matrix = newMatrix(jobs, report.Runs)
+		report.Matrix = results.NewMatrix(record.Plan, report.Runs)
 	}
+	record.Summary, record.Finished = report.Summary, true
+	err = f.save(record)
 	if f.output.IsJSON() {
-		err = console.PrintJSON(command.OutOrStdout(), report)
+		err = errors.Join(err, console.PrintJSON(command.OutOrStdout(), report))
 	} else {
-		printReport(command.OutOrStdout(), jobs, report)
+		printReport(command.OutOrStdout(), own, record)
 		f.compare.print(command.OutOrStdout())
-	}
-	if f.junit != "" {
-		err = errors.Join(err, writeJUnit(f.junit, report))
 	}
 	if err := errors.Join(broken, err); err != nil {
 		return console.HarnessError(err)
 	}
-	if slices.ContainsFunc(report.Runs, func(r scenarios.Result) bool { return r.Failure != nil }) {
+	if report.Failed() {
 		return console.Exit{Status: console.ExitFailed, Cause: uncovered}
 	}
 	return uncovered
 }
 
-// plan refuses bad input before anything starts.
-func (f *runFlags) plan(names []string) (jobs []job, err error) {
-	if f.parallel < 0 {
-		return nil, errors.New("--parallel cannot be negative")
-	}
-	if len(names) == 0 && !f.all {
-		names = scenarios.Defaults()
-	}
-	if f.all {
-		names = slices.Concat(scenarios.Names(), slices.DeleteFunc(names, func(name string) bool { return slices.Contains(scenarios.Names(), name) }))
-	}
-	params, err := console.ParseSettings(f.settings)
-	if err != nil {
-		return nil, err
-	}
-	loaded, err := loadAll(names, params)
-	if err != nil {
-		return nil, err
-	}
-	var choices []string
-	for i, scenario := range loaded {
-		if j := slices.IndexFunc(loaded[:i], func(other *scenarios.Scenario) bool { return other.Name == scenario.Name }); j >= 0 {
-			return nil, fmt.Errorf("%s and %s are both named %q, so their results could not be told apart", names[j], names[i], scenario.Name)
-		}
-		for _, arm := range scenario.Arms {
-			choices = append(choices, arm.Kind, arm.Name)
-			if len(f.arms) == 0 || slices.Contains(f.arms, arm.Kind) || slices.Contains(f.arms, arm.Name) {
-				jobs, err = append(jobs, job{scenario, arm}), errors.Join(err, scenario.CheckScripts(arm.Name, f.scripts))
-			}
-		}
-	}
-	for _, arm := range f.arms {
-		err = errors.Join(err, suggest.Check("arm", arm, choices))
-	}
-	return jobs, err
-}
-
-// checkDestinations finds a bad path now, and not after the run.
-func (f *runFlags) checkDestinations() error {
-	if f.artifacts != "" {
-		if err := os.MkdirAll(f.artifacts, 0o755); err != nil {
-			return fmt.Errorf("--artifacts: %w", err)
-		}
-	}
-	if f.junit == "" {
-		return nil
-	}
-	file, err := os.OpenFile(f.junit, os.O_WRONLY|os.O_CREATE, 0o644)
-	if err != nil {
-		return fmt.Errorf("--junit: %w", err)
-	}
-	return file.Close()
-}
-
 // execute returns the arms that ended, even if the harness then failed.
-func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) (report runReport, err error) {
+func (f *runFlags) execute(ctx context.Context, jobs []job, dir string, progress io.Writer) (report runReport, err error) {
 	began := time.Now()
-	report = runReport{Header: console.NewHeader(), Runs: []scenarios.Result{}}
-	options := scenarios.RunOptions{Seed: f.seed, Artifacts: f.artifacts, AllowScripts: f.scripts, Govc: govc.CommandLine(), Real: f.reals}
+	report = runReport{Header: console.NewHeader(), Summary: results.Summary{Runs: []scenarios.Result{}}, Shard: f.shard}
+	options := scenarios.RunOptions{Artifacts: dir, AllowScripts: f.scripts, Govc: govc.CommandLine(), Real: f.reals}
 	if !slices.ContainsFunc(jobs, f.applies) {
 		for _, j := range jobs {
 			// An arm that is not run needs no pool.
-			result, failed := j.scenario.Run(ctx, nil, j.arm.Name, options)
+			result, failed := j.scenario.Run(ctx, nil, j.arm.Name, j.options(options))
 			report.Runs, err = append(report.Runs, result), errors.Join(err, failed)
 		}
 		return report, err
@@ -212,7 +154,7 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) 
 	report.BootSeconds = time.Since(began).Seconds()
 	fmt.Fprintf(progress, "Ready in %.1fs, with binaries from %s\n", report.BootSeconds, pool.Source())
 
-	results := make([]scenarios.Result, len(jobs))
+	runs := make([]scenarios.Result, len(jobs))
 	var mu sync.Mutex
 	var ended int
 	var untested error
@@ -224,21 +166,21 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, progress io.Writer) 
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			result, err := f.compare.run(ctx, j, pool, options)
+			result, err := f.compare.run(ctx, j, pool, j.options(options))
 			if err != nil && !errors.Is(err, scenarios.ErrNotTested) {
 				return err
 			}
 			mu.Lock()
 			defer mu.Unlock()
 			untested = errors.Join(untested, err)
-			results[i], ended = result, ended+1
-			fmt.Fprintf(progress, "[%2d/%d] %s  %s/%s (%.1fs)\n", ended, len(jobs), verdictWord(result), result.Scenario, result.Arm, result.WallSeconds)
+			runs[i], ended = result, ended+1
+			fmt.Fprintf(progress, "[%2d/%d] %s  %s/%s (%.1fs)\n", ended, len(jobs), results.Word(result), result.Scenario, result.Arm, result.WallSeconds)
 			return nil
 		})
 	}
 	err = workers.Wait()
 	err = errors.Join(err, untested, pool.Close())
-	report.Runs = slices.DeleteFunc(results, func(r scenarios.Result) bool { return r.Scenario == "" })
+	report.Runs = slices.DeleteFunc(runs, func(r scenarios.Result) bool { return r.Scenario == "" })
 	report.WallSeconds = time.Since(began).Seconds()
 	return report, err
 }

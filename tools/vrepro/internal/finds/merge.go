@@ -75,6 +75,9 @@ func (m *Merged) add(shards []Saved) error {
 		if s.Interrupted {
 			m.Gaps = append(m.Gaps, fmt.Sprintf("the exploration in %s stopped early, after %d runs", s.Path, s.Runs))
 		}
+		for _, failure := range s.Errors {
+			m.Gaps = append(m.Gaps, fmt.Sprintf("the exploration in %s could not finish a run: %s", s.Path, failure))
+		}
 		for _, find := range s.Finds {
 			chosen = append(chosen, s.choose(find))
 		}

@@ -86,3 +86,19 @@ func Write(path string, value any) error {
 	}
 	return os.Rename(file.Name(), path)
 }
+
+// CheckWritable finds out early whether the file that a flag names, if any, can be written. It changes nothing.
+func CheckWritable(flag, path string) error {
+	if path == "" {
+		return nil
+	}
+	_, absent := os.Lstat(path)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644)
+	if err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
+	}
+	if err := file.Close(); err != nil || absent == nil {
+		return err
+	}
+	return os.Remove(path)
+}

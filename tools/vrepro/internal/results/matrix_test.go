@@ -1,4 +1,4 @@
-package cli
+package results
 
 import (
 	"regexp"
@@ -11,11 +11,10 @@ import (
 
 func TestTheMatrixMarksMissesAndFalseAlarms(t *testing.T) {
 	first, second := detect.Names()[0], detect.Names()[1]
-	scenario := &scenarios.Scenario{Name: "s", Detector: first}
-	var jobs []job
+	var plan []Arm
 	var runs []scenarios.Result
 	add := func(arm string, wanted, said, otherSaid detect.Verdict, failure *scenarios.Failure) {
-		jobs = append(jobs, job{scenario, scenarios.Arm{Name: arm, Expects: map[string]detect.Verdict{first: wanted}}})
+		plan = append(plan, Arm{Scenario: "s", Name: arm, Detector: first, Expects: map[string]detect.Verdict{first: wanted}})
 		runs = append(runs, scenarios.Result{Scenario: "s", Arm: arm, Passed: failure == nil, Failure: failure, Detection: detect.Report{
 			Results: []detect.Result{{Detector: first, Verdict: said}, {Detector: second, Verdict: otherSaid}},
 		}})
@@ -27,7 +26,7 @@ func TestTheMatrixMarksMissesAndFalseAlarms(t *testing.T) {
 	add("stopped", detect.Clear, detect.Found, detect.Clear, &scenarios.Failure{})
 
 	var text strings.Builder
-	newMatrix(jobs, runs).print(&text)
+	NewMatrix(plan, runs).Print(&text)
 	for _, want := range []string{
 		`^s/hit +F  \?  -`, `^s/quiet +\.  \.  -`, `^s/miss +!S  \.`, `^s/alarms +!F !S`, `^s/stopped +-  -`,
 		`^Found: 1. Missed: 1. False alarms: 2.`,

@@ -1,8 +1,12 @@
-package cli
+package results
 
 import (
 	"encoding/xml"
+	"fmt"
 	"os"
+	"strings"
+
+	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
 )
 
 type junitSuites struct {
@@ -34,7 +38,8 @@ type junitProblem struct {
 	Text    string `xml:",chardata"`
 }
 
-func writeJUnit(path string, report runReport) error {
+// WriteJUnit writes a test for each arm, and one for each exploration and each of its finds.
+func WriteJUnit(path string, report Summary, explored finds.Merged) error {
 	var suites []junitSuite
 	for _, run := range report.Runs {
 		if len(suites) == 0 || suites[len(suites)-1].Name != run.Scenario {
@@ -45,12 +50,13 @@ func writeJUnit(path string, report runReport) error {
 			suite.Failures++
 			test.Failure = &junitProblem{Message: "expected " + run.Failure.Expected, Text: run.String()}
 		}
-		if wasNotRun(run) {
+		if run.NotRun != "" {
 			suite.Skipped++
 			test.Skipped = &junitProblem{Message: run.NotRun}
 		}
 		suite.Tests, suite.Time, suite.Cases = suite.Tests+1, suite.Time+run.WallSeconds, append(suite.Cases, test)
 	}
+	suites = append(suites, explorationSuites(explored)...)
 	// A run that stopped early must not look green.
 	if report.Error != "" {
 		stopped := junitCase{Class: "vrepro", Name: "harness", Error: &junitProblem{Message: "the harness could not run", Text: report.Error}}
@@ -61,4 +67,20 @@ func writeJUnit(path string, report runReport) error {
 		return err
 	}
 	return os.WriteFile(path, []byte(xml.Header+string(document)+"\n"), 0o644)
+}
+
+func explorationSuites(explored finds.Merged) (suites []junitSuite) {
+	left := explored.Finds
+	for _, e := range explored.Explorations {
+		suite := junitSuite{Name: "explore " + e.Scenario, Tests: max(1, e.Finds), Failures: e.Finds}
+		for _, find := range left[:e.Finds] {
+			text := fmt.Sprintf("%s\nreplay: %s", strings.Join(find.Steps, "\n"), find.Replay)
+			suite.Cases = append(suite.Cases, junitCase{Class: suite.Name, Name: find.Name, Failure: &junitProblem{Message: find.Signature, Text: text}})
+		}
+		if e.Finds == 0 {
+			suite.Cases = []junitCase{{Class: suite.Name, Name: "finds nothing"}}
+		}
+		suites, left = append(suites, suite), left[e.Finds:]
+	}
+	return suites
 }

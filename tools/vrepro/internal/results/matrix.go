@@ -1,4 +1,4 @@
-package cli
+package results
 
 import (
 	"cmp"
@@ -11,8 +11,8 @@ import (
 	"github.com/vrepro/vrepro/tools/detect"
 )
 
-// matrix sets what every detector said at the end of every arm against what it should have said.
-type matrix struct {
+// Matrix sets what every detector said at the end of every arm against what it should have said.
+type Matrix struct {
 	Detectors []string    `json:"detectors"`
 	Rows      []matrixRow `json:"rows"`
 	// Hits are the incidents that were there and were found.
@@ -34,23 +34,27 @@ func isAlarm(verdict detect.Verdict) bool {
 	return verdict == detect.Found || verdict == detect.Suspected
 }
 
-func newMatrix(jobs []job, runs []scenarios.Result) *matrix {
-	m := &matrix{Detectors: detect.Names(), Rows: []matrixRow{}}
-	for _, j := range jobs {
-		if own := j.scenario.Detector; own != "" && !slices.Contains(m.Detectors, own) {
-			m.Detectors = append(m.Detectors, own)
-		}
-	}
-	for _, j := range jobs {
-		i := slices.IndexFunc(runs, func(r scenarios.Result) bool { return r.Scenario == j.scenario.Name && r.Arm == j.arm.Name })
-		if i >= 0 {
-			m.add(runs[i], j.arm.Expects)
-		}
-	}
+// NewMatrix has a column for each built-in detector and each of the plan's, and a row for each run.
+func NewMatrix(plan []Arm, runs []scenarios.Result) *Matrix {
+	m := &Matrix{Detectors: detect.Names(), Rows: []matrixRow{}}
+	m.addAll(plan, runs)
 	return m
 }
 
-func (m *matrix) add(run scenarios.Result, expects map[string]detect.Verdict) {
+func (m *Matrix) addAll(plan []Arm, runs []scenarios.Result) {
+	for _, arm := range plan {
+		if arm.Detector != "" && !slices.Contains(m.Detectors, arm.Detector) {
+			m.Detectors = append(m.Detectors, arm.Detector)
+		}
+	}
+	for _, arm := range plan {
+		if i := slices.IndexFunc(runs, arm.gave); i >= 0 {
+			m.add(runs[i], arm.Expects)
+		}
+	}
+}
+
+func (m *Matrix) add(run scenarios.Result, expects map[string]detect.Verdict) {
 	row := matrixRow{Scenario: run.Scenario, Arm: run.Arm, Verdicts: map[string]detect.Verdict{}, Misses: []string{}, FalseAlarms: []string{}}
 	if run.Passed || run.Failure != nil && run.Failure.AtEnd {
 		for _, result := range run.Detection.Results {
@@ -79,7 +83,8 @@ func (r matrixRow) cell(detector string) string {
 	return mark
 }
 
-func (m *matrix) print(w io.Writer) {
+// Print prints it as a table.
+func (m *Matrix) Print(w io.Writer) {
 	var width int
 	for _, row := range m.Rows {
 		width = max(width, len(row.Scenario+"/"+row.Arm))

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vrepro/vrepro/internal/version"
+	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/results"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/stored"
+)
+
+// newRecord describes the whole run, of which this may be a shard.
+func (f *runFlags) newRecord(command *cobra.Command, jobs []job) results.Record {
+	record := results.Record{Version: version.String(), Shard: f.shard}
+	inputs := sha256.New()
+	for _, j := range jobs {
+		record.Plan = append(record.Plan, results.Arm{
+			Scenario: j.scenario.Name, Name: j.arm.Name, Kind: j.arm.Kind, Seed: j.seed, Detector: j.scenario.Detector, Expects: j.arm.Expects,
+		})
+		fmt.Fprintln(inputs, j.scenario.Digest())
+	}
+	for _, program := range f.reals {
+		fmt.Fprintln(inputs, program.Component)
+	}
+	if backend := command.Flags().Lookup("backend"); backend != nil {
+		fmt.Fprintln(inputs, backend.Value)
+	}
+	record.Inputs, record.Runs = fmt.Sprintf("%x", inputs.Sum(nil)[:8]), []scenarios.Result{}
+	if f.all {
+		record.Matrix = results.NewMatrix(record.Plan, nil)
+	}
+	return record
+}
+
+// prepare finds a bad path now, and not after the run. It returns where the arms are to be saved, if anywhere.
+func (f *runFlags) prepare(record results.Record) (dir string, err error) {
+	if f.artifacts != "" {
+		if err := os.MkdirAll(f.artifacts, 0o755); err != nil {
+			return "", fmt.Errorf("--artifacts: %w", err)
+		}
+	}
+	if err := stored.CheckWritable("--junit", f.junit); err != nil {
+		return "", err
+	}
+	if f.junit != "" {
+		// An earlier run's report must not outlive a run that is killed.
+		_ = os.Truncate(f.junit, 0)
+	}
+	if f.artifacts != "" {
+		if err := record.Save(f.artifacts); err != nil {
+			return "", fmt.Errorf("--artifacts: %w", err)
+		}
+	}
+	return f.artifacts, nil
+}
+
+// save writes the files that were asked for.
+func (f *runFlags) save(record results.Record) (err error) {
+	if f.artifacts != "" {
+		err = record.Save(f.artifacts)
+	}
+	if f.junit != "" {
+		err = errors.Join(err, results.WriteJUnit(f.junit, record.Summary, finds.Merged{}))
+	}
+	return err
+}
