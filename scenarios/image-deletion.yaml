@@ -16,7 +16,7 @@ params:
   {namespace: retail, cluster: orders, pool: workers, controlPlane: 1, workers: 2, fixed: v1.8.1, stuckFor: 2h,
    old: photon-kube-v1.32.3---vmware.1, new: photon-kube-v1.33.1---vmware.1, unused: photon-kube-v1.31.7---vmware.1,
    target: v1.33.1+vmware.1, upgradeWithin: 2h, nodeVolumes: [{name: containerd, mountPath: /var/lib/containerd}],
-   stateful: "['db']", daemons: "['agent']",
+   stateful: "['db']", daemons: "['agent']", images: 2,
    waiting: "machines.filter(m, m.label('topology.cluster.x-k8s.io/deployment-name') == '$(pool)' && m.condition('Deleting').reason == 'WaitingForVolumeDetach')",
    capi: v1.3.0, awaitsMachine: Waiting for machine 1 of 1 to be deleted, awaitsVolumes: Waiting for node volumes to be detached}
 paramsIfReal: # The old Cluster API only words its log differently.
@@ -70,11 +70,10 @@ arms:
 - kind: control
   name: unused-image
   steps:
-  - remember: {images: virtualmachineimages.size()}
   - libraryItem: {add: $(unused)}
-  - expect: {within: 11m, that: {the image appears: virtualmachineimages.size() == images + 1}}
+  - expect: {within: 11m, that: {the image appears: virtualmachineimages.size() == $(images) + 1}}
   - libraryItem: {delete: $(unused)}
-  - expect: {within: 11m, that: {the image goes: virtualmachineimages.size() == images}}
+  - expect: {within: 11m, that: {the image goes: virtualmachineimages.size() == $(images)}}
   - upgrade
   - upgraded
 - {kind: control, name: one-volume, params: {nodeVolumes: []}, steps: [trigger, upgraded]}

@@ -15,7 +15,6 @@ params:
   {namespace: test-namespace, cluster: test-cluster, pool: node-pool-1, otherPool: node-pool-2,
    controlPlane: 1, workers: 1, fixed: 8.0u1c, churnWithin: 24h, quietFor: 4h,
    first: tier, firstValue: web, second: zone, secondValue: east, labels: {tier: web, zone: east}, changedValue: api, changedLabels: {tier: api},
-   poolNodes: "workload.nodes.filter(n, machines.exists(m, m.name() == n.name() && m.label('topology.cluster.x-k8s.io/deployment-name') == '$(pool)'))",
    capi: v1.1.5, infix: bootstrap-, rotating: Rotating KubeadmConfigTemplate/, creating: Creating KubeadmConfigTemplate/}
 paramsIfReal: # The old Cluster API only words its log differently.
   capi: {capi: v1.14.2, quietFor: 90m, infix: "", rotating: 'Rotating KubeadmConfigTemplate, new name ', creating: 'KubeadmConfigTemplate="$(namespace)/'}
@@ -70,7 +69,7 @@ arms:
   name: honest-change
   steps:
   - patch: {resource: tanzukubernetesclusters, name: $(cluster), json: [{op: replace, path: /spec/topology/nodePools/0/labels, value: $(changedLabels)}]}
-  - expect: {within: 1h, that: {a Node gets the new label: "$(poolNodes).exists(n, n.label('$(first)') == '$(changedValue)')"}}
+  - expect: {within: 1h, that: {a Node gets the new label: "workload.nodes.exists(n, n.label('$(first)') == '$(changedValue)')"}}
   - settled
   - expect: {that: {it rolled exactly once: created.machinesets.size() == 1}}
 - kind: reproduce
@@ -84,7 +83,7 @@ arms:
   - expect:
       that:
         the Nodes have the chosen label only: >-
-          $(poolNodes).map(n, n.metadata.labels).filter(l, l[?'$(second)'] == optional.of('$(secondValue)') && !('$(first)' in l)).size() == $(workers)
+          workload.nodes.map(n, n.metadata.labels).filter(l, l[?'$(second)'] == optional.of('$(secondValue)') && !('$(first)' in l)).size() == $(workers)
 - kind: fixed-release
   steps:
   - release: {tkg: $(fixed)}
@@ -93,7 +92,7 @@ arms:
       within: 1h
       that:
         both labels reach the Nodes: >-
-          $(poolNodes).map(n, n.metadata.labels)
+          workload.nodes.map(n, n.metadata.labels)
           .filter(l, l[?'$(second)'] == optional.of('$(secondValue)') && l[?'$(first)'] == optional.of('$(firstValue)')).size() == $(workers)
   - settled
 - kind: wrong-fix

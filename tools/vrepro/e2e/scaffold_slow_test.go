@@ -23,12 +23,14 @@ type armResult struct {
 	Passed bool
 }
 
+type symptom struct{ Kind, Text, Status string }
+
 type comparedRun struct {
 	Runs        []armResult
 	Comparisons []struct {
 		Outcome           string
 		Reproduced, Total int
-		Symptoms          []struct{ Kind, Text, Status string }
+		Symptoms          []symptom
 	}
 }
 
@@ -89,6 +91,24 @@ func TestALabsBundleScaffoldsToItsOwnShape(t *testing.T) {
 			t.Logf("%d arms passed, and %d of %d symptoms were reproduced", len(run.Runs), run.Comparisons[0].Reproduced, run.Comparisons[0].Total)
 		})
 	}
+}
+
+func TestCompareTellsAnotherFailureApart(t *testing.T) {
+	t.Parallel()
+	term := up(t, "shutdown-node-detach --set cluster=q-eu-2")
+	term.run("vrepro collect --kubeconfig lab/management.kubeconfig --out site.tar.gz && vrepro down")
+	const compare = " --arm reproduce --compare site.tar.gz"
+	term.run("vrepro run shutdown-node-detach"+compare, `evidence: match, with`, `^ +1 +1 +verdict +shutdown-node-detach$`)
+
+	term.write("tiny.yaml", tiny)
+	term.run("vrepro run tiny.yaml"+compare, `evidence: mismatch, with 0 of`, `Not reproduced:\n +1 +0 +verdict +shutdown-node-detach$`)
+	got := decode[comparedRun](t, term.run("vrepro run tiny.yaml -o json"+compare)).Comparisons
+	if len(got) != 1 || got[0].Outcome != "mismatch" || !slices.Contains(got[0].Symptoms, symptom{"verdict", "shutdown-node-detach", "customer-only"}) {
+		t.Errorf("got %+v", got)
+	}
+
+	term.write("note.txt", "Our printer is on fire.\n")
+	term.exits(2, "vrepro run shutdown-node-detach --compare note.txt", `\Avrepro: --compare: the evidence has no`)
 }
 
 // The sites have several clusters, pools and workloads, old versions, and none of the built-in names.

@@ -50,7 +50,9 @@ func (f *compareFlag) read(command *cobra.Command, jobs []job) error {
 	for _, warning := range site.Summary().Warnings {
 		command.PrintErrln("warning: --compare:", printable.Line(warning))
 	}
-	f.customer = symptoms.Of(site)
+	if f.customer = symptoms.Of(site); f.customer.Blank() {
+		return errors.New("--compare: the evidence has no API objects, controller logs, error lines or vCenter tasks to compare")
+	}
 	for _, j := range jobs {
 		reproduces := func(other job) bool { return other.scenario == j.scenario && other.arm.Kind == "reproduce" }
 		if reproduces(j) || !slices.ContainsFunc(jobs, reproduces) {

@@ -41,6 +41,9 @@ func (d *draft) takeClusters(site *shape.Site, ranked []string, finding detect.R
 	d.World = fixtures.World{Flavour: d.template.world.Flavour}
 	if len(ranked) == 0 {
 		d.clusters = []*shape.Cluster{{Cluster: d.template.world.Clusters[0], Flavour: d.World.Flavour}}
+		if images := d.template.world.Images; len(images) > 0 {
+			d.subject().Target = images[0]
+		}
 		d.NotCarried = append(d.NotCarried, "The evidence shows no cluster's shape, so the names and sizes are the built-in incident's.")
 		return
 	}

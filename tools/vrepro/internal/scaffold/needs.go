@@ -85,7 +85,7 @@ func (d *draft) needWorkers(least int32) *fixtures.Pool {
 	}
 	pool := &c.Pools[0]
 	if short := least - workers(c); short > 0 {
-		d.adapted("Pool %s has %d nodes in place of %d, because the arms need them.", pool.Name, pool.Replicas+short, pool.Replicas)
+		d.adapted("Pool %s grows from %d to %d, because the arms need that many nodes.", pool.Name, pool.Replicas, pool.Replicas+short)
 		pool.Replicas += short
 	}
 	return pool

@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -55,7 +56,12 @@ func imageDeletion(d *draft) {
 	if min(actor.Replicas, pool.Replicas) < 2 {
 		d.dropArm("strip-finalizer", "it needs a second node with a volume to get stuck")
 	}
+	images := map[string]bool{target: true}
+	for _, cluster := range d.clusters {
+		images[cluster.Version] = true
+	}
 	d.bind("pools.0.volumes", "nodeVolumes")
+	d.template.set("images", len(images))
 	d.template.set("target", target)
 	d.template.set("old", fixtures.ImageName(c.Version))
 	d.template.set("new", fixtures.ImageName(target))
@@ -86,9 +92,7 @@ func labelReorder(d *draft) {
 	d.preferPool(func(pool fixtures.Pool) bool { return pool.Replicas > 0 && len(pool.Labels) > 1 })
 	pool := d.needWorkers(1)
 	all := map[string]string{}
-	for key, value := range pool.Labels {
-		all[key] = value
-	}
+	maps.Copy(all, pool.Labels)
 	for _, spare := range [][2]string{{"tier", "web"}, {"zone", "east"}} {
 		if _, has := all[spare[0]]; !has && len(all) < 2 {
 			all[spare[0]] = spare[1]
@@ -115,6 +119,12 @@ func labelReorder(d *draft) {
 	changed := "changed"
 	if all[keys[0]] == changed {
 		changed = "again"
+	}
+	if slices.ContainsFunc(c.Pools[1:], func(other fixtures.Pool) bool { return len(other.Labels) > 0 }) {
+		// The arms count the Nodes that have a label, and another pool's may have it too.
+		d.template.rewrite("workload.nodes.", "$(poolNodes).")
+		d.template.set("poolNodes", "workload.nodes.filter(n, machines.exists(m, m.name() == n.name() && "+
+			"m.label('topology.cluster.x-k8s.io/deployment-name') == '$(pool)'))")
 	}
 	d.template.unset("otherPool")
 	d.template.set("first", keys[0])

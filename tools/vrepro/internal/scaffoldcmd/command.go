@@ -95,6 +95,10 @@ func (f *flags) run(command *cobra.Command, paths []string) error {
 	if err := save(f.out, result.File, f.force); err != nil {
 		return err
 	}
+	if folder := enclosing(f.out, paths); folder != "" {
+		command.PrintErrf("warning: %s is inside %s. Move it out, or --compare and detect will take its log lines for evidence.\n",
+			printable.Line(f.out), printable.Line(folder))
+	}
 	next := nextCommand(f.out, paths)
 	if f.output.IsJSON() {
 		return console.PrintJSON(command.OutOrStdout(), struct {

@@ -33,6 +33,18 @@ func checkDestination(out string, force bool, inputs []string) error {
 	return nil
 }
 
+// enclosing returns the input folder that holds the file, if one does.
+func enclosing(file string, inputs []string) string {
+	file, _ = filepath.Abs(file)
+	for _, input := range inputs {
+		folder, _ := filepath.Abs(input)
+		if inside, err := filepath.Rel(folder, file); err == nil && filepath.IsLocal(inside) {
+			return input
+		}
+	}
+	return ""
+}
+
 // save never leaves half a file, and replaces one only in a single step.
 func save(out string, content []byte, force bool) error {
 	path := out

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/sim"
+	"github.com/vrepro/vrepro/tools/internal/redact"
 )
 
 // Controllers lengthen these names, and put the result in labels.
@@ -104,10 +105,13 @@ func accepted(part fixtures.Cluster) bool {
 func (c *Cluster) labels(all map[string]string) map[string]string {
 	valid := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
-		if len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(all[key])) == 0 {
-			valid[key] = all[key]
-		} else {
+		switch pair := key + "=" + all[key]; {
+		case len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(all[key])) > 0:
 			c.note("The label %q is not valid, and is left out.", key)
+		case redact.Text(pair) != pair || all[key] == redact.Mark:
+			c.note("The label %q may hold a credential, and is left out.", key)
+		default:
+			valid[key] = all[key]
 		}
 	}
 	return valid

@@ -32,6 +32,7 @@ type workloadManifest struct {
 			Spec     struct {
 				NodeSelector map[string]string
 				Affinity     *struct{}
+				Tolerations  []struct{}
 				Volumes      []struct{ PersistentVolumeClaim *struct{ ClaimName string } }
 			}
 		}
@@ -106,6 +107,9 @@ func (r *reader) application(raw snapshot.Raw, blamedClaims []string) applicatio
 	}
 	if pod.Affinity != nil && !isSystem(raw.Namespace) {
 		r.note("Its workloads' affinity rules are left out.")
+	}
+	if len(pod.Tolerations) > 0 && !isSystem(raw.Namespace) {
+		r.note("Its workloads' tolerations are left out.")
 	}
 	r.addBudget(&app, spec.Template.Metadata.Labels)
 	return app

@@ -5,6 +5,8 @@ package symptoms
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,11 +77,10 @@ func Of(e *evidence.Evidence) *Set {
 		for _, controller := range snapshot.Controllers() {
 			log := kube.Logs[controller]
 			s.sources[string(controller)] = s.sources[string(controller)] || log.Collected || len(log.Items) > 0
-			s.addErrors(string(controller), log.Items, false, words)
+			s.addErrors(string(controller), log.Items, words)
 		}
 	}
-	// Whoever pasted a line into a ticket thought that it matters.
-	s.addErrors(pasted, site.Text, true, words)
+	s.addErrors(pasted, site.Text, words)
 	s.sources[tasks] = site.VCenter.Tasks.Collected
 	for _, task := range site.VCenter.Tasks.Items {
 		if task.Error != "" {
@@ -89,12 +90,26 @@ func Of(e *evidence.Evidence) *Set {
 	return s
 }
 
+// Blank reports evidence that has no symptom, and no part that could have shown one.
+func (s *Set) Blank() bool {
+	return len(s.seen) == 0 && !slices.Contains(slices.Collect(maps.Values(s.sources)), true)
+}
+
 const pasted, tasks = "pasted text", "vCenter's tasks"
 
-func (s *Set) addErrors(source string, lines []snapshot.Line, onceMatters bool, words vocabulary) {
+// journalError is klog's header of an error, behind a journal's own prefix.
+var journalError = regexp.MustCompile(`\]: [EF]\d{4} [\d:.]+ +\d+ \S+\] `)
+
+// addErrors counts a single line only if it was pasted: whoever put it in a ticket thought that it matters.
+func (s *Set) addErrors(source string, lines []snapshot.Line, words vocabulary) {
 	for _, line := range lines {
+		if source == pasted && !line.Error {
+			if header := journalError.FindStringIndex(line.Text); header != nil {
+				line.Text, line.Error = line.Text[header[1]:], true
+			}
+		}
 		if line.Error {
-			s.add(Log, source, words.normalise(gist(line.Text)), 1, onceMatters)
+			s.add(Log, source, words.normalise(gist(line.Text)), 1, source == pasted)
 		}
 	}
 }

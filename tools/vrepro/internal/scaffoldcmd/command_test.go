@@ -1,0 +1,92 @@
+package scaffoldcmd
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
+)
+
+const site = "../scaffold/testdata/tkg"
+
+func exits(t *testing.T, status int, text string, arguments ...string) string {
+	t.Helper()
+	var out strings.Builder
+	got := console.Execute(t.Context(), Command(), arguments, console.Streams{In: strings.NewReader(""), Out: &out, Err: &out})
+	if got != status || !strings.Contains(out.String(), text) {
+		t.Errorf("%v: want exit status %d and %q, got %d and:\n%s", arguments, status, text, got, &out)
+	}
+	return out.String()
+}
+
+func write(t *testing.T, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "mine.yaml")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestAnExistingFileIsNotLost(t *testing.T) {
+	const mine = "an afternoon's work\n"
+	out := write(t, mine)
+	exits(t, 2, "pass --force", site, "--out", out)
+	exits(t, 2, "the evidence itself", out, "--out", out, "--force")
+	exits(t, 2, "unknown cluster", site, "--out", out, "--force", "--cluster", "a/b")
+	if content, err := os.ReadFile(out); string(content) != mine {
+		t.Fatalf("it now holds %q: %v", content, err)
+	}
+	exits(t, 0, "Next: vrepro run "+out+" --compare "+site, site, "--out", out, "--force")
+	if _, err := scenarios.Load(out, nil); err != nil {
+		t.Error(err)
+	}
+	if files, err := os.ReadDir(filepath.Dir(out)); len(files) != 1 {
+		t.Errorf("the folder holds %v: %v", files, err)
+	}
+}
+
+func TestBadInputWritesNothing(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "case.yaml")
+	for text, arguments := range map[string][]string{
+		"there is no file":                       {t.TempDir()},
+		"nothing of use":                         {write(t, "")},
+		"neither a cluster nor a known incident": {write(t, "Dear support,\nour printer is on fire.\n")},
+		"add Clusters, Machines or Nodes":        {write(t, "apiVersion: v1\nkind: Pod\nmetadata: {name: a, namespace: b}\n")},
+		"no such file":                           {"absent.tar.gz"},
+		"dual-mounts":                            {site, "--incident", "dual-mount"},
+		"--max-nodes must be":                    {site, "--max-nodes", "1"},
+	} {
+		exits(t, 2, text, append(arguments, "--out", out)...)
+	}
+	exits(t, 2, "--out must name", site)
+	exits(t, 2, "there is no folder", site, "--out", filepath.Join(out, "case.yaml"))
+	if _, err := os.Stat(out); err == nil {
+		t.Error("a file was written")
+	}
+}
+
+func TestAFileAmongTheEvidenceIsWarnedOf(t *testing.T) {
+	folder := filepath.Dir(write(t, "apiVersion: v1\nkind: Node\nmetadata: {name: a-master-0}\n"))
+	exits(t, 0, "warning: "+folder+"/case.yaml is inside", folder, "--out", folder+"/case.yaml")
+}
+
+func TestJSONHasTheAccount(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "case.yaml")
+	var got struct {
+		SchemaVersion           int
+		File                    string
+		LookedWrong, NotCarried []string
+		Releases                []struct{ Seen, Used string }
+	}
+	if err := json.Unmarshal([]byte(exits(t, 0, `"adapted": []`, site, "--out", out, "-o", "json")), &got); err != nil {
+		t.Fatal(err)
+	}
+	if got.SchemaVersion != 1 || got.File != out || len(got.LookedWrong) != 1 || len(got.NotCarried) != 3 || len(got.Releases) != 1 {
+		t.Errorf("got %+v", got)
+	}
+}
