@@ -27,6 +27,8 @@ func TestBadInputIsRefusedBeforeAnythingStarts(t *testing.T) {
 		"run --seed x":                       "--seed",
 		"run -o yaml":                        "output format",
 		"run --junit absent/report.xml":      "--junit",
+		"run --html absent/page.html":        "--html",
+		"run --shard 5/4":                    "want I/N",
 		"run tiny.yaml":                      "--allow-scripts",
 		"up tiny.yaml --arm slow":            "--allow-scripts",
 		"up tiny.yaml --arm repair":          "unknown arm",
@@ -71,7 +73,7 @@ func TestRunReportsPassAndFailure(t *testing.T) {
 		SchemaVersion int
 		BootSeconds   float64
 		Runs          []run
-	}](t, term.exits(1, "vrepro run shutdown-node-detach tiny.yaml --arm reproduce --seed 4 -o json --junit report.xml", "pass  shutdown-node-detach/reproduce"))
+	}](t, term.exits(1, "vrepro run shutdown-node-detach tiny.yaml --arm reproduce --seed 4 -o json --junit report.xml --html page.html", "pass  shutdown-node-detach/reproduce"))
 	if report.SchemaVersion != 1 || report.BootSeconds <= 0 || len(report.Runs) != 2 {
 		t.Fatalf("got %+v", report)
 	}
@@ -87,6 +89,7 @@ func TestRunReportsPassAndFailure(t *testing.T) {
 	if err := xml.Unmarshal([]byte(term.read("report.xml")), &junit); err != nil || len(junit.Failures) != 1 || !strings.Contains(junit.Failures[0], "tiny.yaml:8") {
 		t.Errorf("JUnit: %+v, %v", junit, err)
 	}
+	checkPage(t, term.read("page.html"), "in 2 VMs: vim-control-plane-0, vim-node-0", "shutdown-node-detach: found", "The arm failed")
 	term.run("vrepro run shutdown-node-detach --artifacts out && ls out/*/repair",
 		"^  Trigger ", "^  Customer ", "^  Evidence .*vim-node-0", "^  Repair ", "^7 of 7 arms passed", "^timeline.txt")
 }

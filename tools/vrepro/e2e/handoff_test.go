@@ -1,6 +1,10 @@
 package e2e
 
 import (
+	"compress/gzip"
+	"encoding/base64"
+	"io"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -29,6 +33,26 @@ func armsOf(t testing.TB, output string) []armOutcome {
 	return decode[struct{ Runs []armOutcome }](t, output).Runs
 }
 
+// checkPage looks for texts in the timelines of a page.
+func checkPage(t testing.TB, page string, wanted ...string) {
+	t.Helper()
+	var charts strings.Builder
+	for _, match := range regexp.MustCompile(`<section [^>]*data-chart="([^"]+)"`).FindAllStringSubmatch(page, -1) {
+		unzipped, err := gzip.NewReader(base64.NewDecoder(base64.URLEncoding, strings.NewReader(match[1])))
+		if err == nil {
+			_, err = io.Copy(&charts, unzipped)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, text := range wanted {
+		if !strings.Contains(charts.String(), text) {
+			t.Errorf("no timeline on the page has %q", text)
+		}
+	}
+}
+
 func TestAShardsArmReplaysFromItsArtifactsAlone(t *testing.T) {
 	t.Parallel()
 	term := newTerminal(t)
@@ -51,4 +75,5 @@ func TestAShardsArmReplaysFromItsArtifactsAlone(t *testing.T) {
 		t.Errorf("the replay gave %+v, and the run %+v", again, first)
 	}
 	term.run("vrepro report 'handed over'", "^1 of 1 arms passed")
+	checkPage(t, term.read("handed over/report.html"), "the count is right")
 }

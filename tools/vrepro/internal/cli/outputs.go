@@ -4,13 +4,16 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/vrepro/vrepro/internal/version"
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/page"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/results"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/stored"
 )
@@ -45,12 +48,18 @@ func (f *runFlags) prepare(record results.Record) (dir string, err error) {
 			return "", fmt.Errorf("--artifacts: %w", err)
 		}
 	}
-	if err := stored.CheckWritable("--junit", f.junit); err != nil {
+	if err := errors.Join(stored.CheckWritable("--junit", f.junit), stored.CheckWritable("--html", f.html)); err != nil {
 		return "", err
+	}
+	if f.html != "" && filepath.Clean(f.html) == filepath.Clean(f.junit) {
+		return "", errors.New("--html and --junit name the same file")
 	}
 	if f.junit != "" {
 		// An earlier run's report must not outlive a run that is killed.
 		_ = os.Truncate(f.junit, 0)
+	}
+	if f.artifacts == "" && f.html != "" {
+		return os.MkdirTemp("", "vrepro-artifacts-")
 	}
 	if f.artifacts != "" {
 		if err := record.Save(f.artifacts); err != nil {
@@ -61,12 +70,32 @@ func (f *runFlags) prepare(record results.Record) (dir string, err error) {
 }
 
 // save writes the files that were asked for.
-func (f *runFlags) save(record results.Record) (err error) {
+func (f *runFlags) save(record results.Record, dir string, progress io.Writer) (err error) {
 	if f.artifacts != "" {
 		err = record.Save(f.artifacts)
+	}
+	if f.html != "" {
+		failed := page.Save(f.html, record.Alone())
+		if err = errors.Join(err, failed); failed == nil {
+			fmt.Fprintln(progress, "Wrote", f.html)
+		}
+	}
+	if dir != f.artifacts {
+		discardPassed(dir, record.Runs)
 	}
 	if f.junit != "" {
 		err = errors.Join(err, results.WriteJUnit(f.junit, record.Summary, finds.Merged{}))
 	}
 	return err
+}
+
+// discardPassed removes the artifacts that were saved only for the page.
+func discardPassed(dir string, runs []scenarios.Result) {
+	for i, result := range runs {
+		if result.Passed && result.Artifacts != "" && os.RemoveAll(result.Artifacts) == nil {
+			runs[i].Artifacts = ""
+			_ = os.Remove(filepath.Dir(result.Artifacts)) // It stays if it holds a failed arm.
+		}
+	}
+	_ = os.Remove(dir)
 }

@@ -33,6 +33,7 @@ type runFlags struct {
 	parallel  int
 	artifacts string
 	junit     string
+	html      string
 	shard     shard.Shard
 	output    *console.Output
 	readReals func() ([]sim.Real, error)
@@ -65,6 +66,7 @@ func runCommand() *cobra.Command {
 	flags.IntVar(&f.parallel, "parallel", 0, "how many arms run at once, each on its own API servers (default 2 for a long run, else 1)")
 	flags.StringVar(&f.artifacts, "artifacts", "", "save every arm's timeline, objects, logs, tasks and goroutines under `DIR`")
 	flags.StringVar(&f.junit, "junit", "", "write a JUnit report to `FILE`")
+	flags.StringVar(&f.html, "html", "", "write a page with every arm's timeline to `FILE`")
 	shard.AddFlag(command, &f.shard)
 	f.readReals, f.backend, f.compare = realflag.Add(command), backendflag.Add(command), addCompareFlag(command)
 	f.output = console.AddOutputFlag(command)
@@ -103,6 +105,9 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	own := f.ownJobs(jobs)
 	report, broken := f.execute(command.Context(), own, dir, command.ErrOrStderr())
 	if exit, ok := errors.AsType[console.Exit](broken); ok && exit.Status == console.ExitUsage {
+		if dir != f.artifacts {
+			discardPassed(dir, nil)
+		}
 		return exit
 	}
 	report.Comparisons = f.compare.results()
@@ -114,7 +119,7 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 		report.Matrix = results.NewMatrix(record.Plan, report.Runs)
 	}
 	record.Summary, record.Finished = report.Summary, true
-	err = f.save(record)
+	err = f.save(record, dir, command.ErrOrStderr())
 	if f.output.IsJSON() {
 		err = errors.Join(err, console.PrintJSON(command.OutOrStdout(), report))
 	} else {

@@ -4,6 +4,8 @@ package reportcmd
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,13 +13,14 @@ import (
 
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/page"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/results"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/stored"
 )
 
 type flags struct {
-	junit  string
-	output *console.Output
+	out, junit string
+	output     *console.Output
 }
 
 // Command returns the command.
@@ -25,13 +28,14 @@ func Command() *cobra.Command {
 	f := &flags{}
 	command := &cobra.Command{
 		Use:   "report DIR...",
-		Short: "Merge the results of runs, explorations and their shards",
-		Long: `report reads what "run --artifacts" and "explore --out" left in the directories, at any depth. It prints a summary.
+		Short: "Merge the results of runs, explorations and their shards, and write them as one page",
+		Long: `report reads what "run --artifacts" and "explore --out" left in the directories, at any depth. It prints a summary, and
+writes a self-contained page with each arm's timeline.
 
 Exit status: 0 nothing is missing, and all passed; 1 an arm failed, or an exploration found something; 2 the input is
 damaged, or does not belong together; 125 nothing failed, but a shard or an arm is missing.`,
 		Example: `  vrepro report out
-  vrepro report shard-1 shard-2 --junit junit.xml`,
+  vrepro report shard-1 shard-2 --out report.html --junit junit.xml`,
 		Args: func(_ *cobra.Command, dirs []string) error {
 			if len(dirs) == 0 {
 				return errors.New("name at least one directory that run --artifacts or explore --out has written")
@@ -40,6 +44,7 @@ damaged, or does not belong together; 125 nothing failed, but a shard or an arm 
 		},
 		RunE: f.run,
 	}
+	command.Flags().StringVar(&f.out, "out", "", "write the page to `FILE` (default report.html in the first DIR)")
 	command.Flags().StringVar(&f.junit, "junit", "", "write a JUnit report to `FILE`")
 	f.output = console.AddOutputFlag(command)
 	return command
@@ -55,6 +60,7 @@ type report struct {
 	Complete bool     `json:"complete"`
 	Gaps     []string `json:"gaps"`
 	Notes    []string `json:"notes"`
+	Page     string   `json:"page"`
 }
 
 func (f *flags) run(command *cobra.Command, dirs []string) error {
@@ -62,15 +68,20 @@ func (f *flags) run(command *cobra.Command, dirs []string) error {
 	if err != nil {
 		return err
 	}
-	if err := stored.CheckWritable("--junit", f.junit); err != nil {
+	if err := f.checkDestinations(dirs[0]); err != nil {
+		return err
+	}
+	content, notes, err := page.Render(runs, explored)
+	if err != nil {
 		return err
 	}
 	r := report{
-		Header: console.NewHeader(), Summary: runs.Summary, Notes: append([]string{}, runs.Notes...),
+		Header: console.NewHeader(), Summary: runs.Summary, Page: f.out, Notes: append([]string{}, slices.Concat(runs.Notes, notes)...),
 		Explorations: append([]finds.Exploration{}, explored.Explorations...), Finds: append([]finds.Chosen{}, explored.Finds...),
 		Gaps: append([]string{}, slices.Concat(runs.Gaps, explored.Gaps)...),
 	}
 	r.Complete, r.Error = len(r.Gaps) == 0, strings.Join(r.Gaps, "\n")
+	err = os.WriteFile(f.out, content, 0o644)
 	if f.junit != "" {
 		err = errors.Join(err, results.WriteJUnit(f.junit, r.Summary, explored))
 	}
@@ -96,6 +107,18 @@ func merge(dirs []string) (runs results.Merged, explored finds.Merged, err error
 		runs.Gaps = append(runs.Gaps, "there are no results in "+dir)
 	}
 	return runs, explored, errors.Join(badRuns, badExplorations)
+}
+
+func (f *flags) checkDestinations(dir string) error {
+	if f.out == "" {
+		if f.out = filepath.Join(dir, "report.html"); page.IsForeign(f.out) {
+			return fmt.Errorf("%s is not a page of vrepro's; remove it, or choose a file with --out", f.out)
+		}
+	}
+	if filepath.Clean(f.out) == filepath.Clean(f.junit) {
+		return errors.New("--out and --junit name the same file")
+	}
+	return errors.Join(stored.CheckWritable("--out", f.out), stored.CheckWritable("--junit", f.junit))
 }
 
 // exit puts a failure before a gap, because the failure stands whatever the missing shards would say.

@@ -59,6 +59,7 @@ func TestShardsOfARunMergeInThePlansOrder(t *testing.T) {
 	g.Expect(got.Complete).To(gomega.BeTrue())
 	g.Expect(got.Runs).To(gomega.HaveExactElements(gomega.HaveField("Arm", "a"), gomega.HaveField("Arm", "b"), gomega.HaveField("Arm", "c")))
 	g.Expect(os.ReadFile("junit.xml")).To(gomega.ContainSubstring(`tests="3" failures="0"`))
+	g.Expect(os.ReadFile("two/report.html")).To(gomega.ContainSubstring("3 of 3 arms passed"))
 }
 
 func TestShardsThatAreMissingOrDoNotBelongAreNamed(t *testing.T) {
@@ -126,18 +127,20 @@ func TestBadInputIsRefused(t *testing.T) {
 	t.Chdir(t.TempDir())
 	saveShard(t, "good", 1)
 	for path, content := range map[string]string{
-		"empty/notes.txt": "", "cut/vrepro-run.json": `{"formatVersion": 1, "pl`, "newer/vrepro-run.json": `{"formatVersion": 2}`,
+		"good/report.html": "mine", "empty/notes.txt": "", "cut/vrepro-run.json": `{"formatVersion": 1, "pl`, "newer/vrepro-run.json": `{"formatVersion": 2}`,
 	} {
 		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		must(t, os.WriteFile(path, []byte(content), 0o644))
 	}
 	for line, want := range map[string]string{
-		"absent":                  "no such file",
-		"empty":                   "there are no results in empty",
-		"empty/notes.txt":         "is not a directory",
-		"good cut":                "cut/vrepro-run.json is damaged",
-		"newer":                   "use a newer vrepro",
-		"good --junit absent/out": "--junit",
+		"absent":                          "no such file",
+		"empty":                           "there are no results in empty",
+		"empty/notes.txt":                 "is not a directory",
+		"good cut":                        "cut/vrepro-run.json is damaged",
+		"newer":                           "use a newer vrepro",
+		"good":                            "good/report.html is not a page of vrepro's",
+		"good --out a --junit a":          "the same file",
+		"good --out a --junit absent/out": "--junit",
 	} {
 		if status, output := execute(t, line); status != console.ExitUsage || !strings.Contains(output, want) {
 			t.Errorf("report %s: want status 2 and %q, got %d: %s", line, want, status, output)

@@ -46,4 +46,5 @@ func (r report) print(w io.Writer, plan []results.Arm) {
 	for _, gap := range r.Gaps {
 		fmt.Fprintf(w, "INCOMPLETE: %s.\n", gap)
 	}
+	fmt.Fprintf(w, "The page is %s\n", r.Page)
 }

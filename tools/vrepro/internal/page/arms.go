@@ -1,0 +1,122 @@
+package page
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/vrepro/vrepro/internal/artifact"
+	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/tools/detect"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/chart"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/results"
+)
+
+type scenario struct {
+	Name string
+	Arms []arm
+}
+
+type arm struct {
+	scenarios.Result
+	// ID is what a link to the arm has after its #.
+	ID                     string
+	Word, Verdict, Virtual string
+	Story                  artifact.Story
+	// Findings are the own detector's last results, and any other's alarms.
+	Findings []detect.Result
+	// Chart is JSON, gzipped and in base64, so that a browser unpacks only the arms that it shows. Without it, NoChart says why.
+	Chart, NoChart string
+}
+
+// Purpose says what an arm of this kind shows.
+func (a arm) Purpose() string {
+	return map[string]string{
+		"control":       "Without the trigger, or with a near miss, the world stays healthy.",
+		"reproduce":     "The symptoms appear, and persist.",
+		"repair":        "The fix cures the broken world.",
+		"fixed-release": "The same trigger does no harm under the fixed release.",
+		"wrong-fix":     "A tempting remedy leaves the failure in place, or does other harm.",
+	}[a.Kind]
+}
+
+func (d *document) addArms(runs results.Merged) (notes []string, err error) {
+	var bare []string
+	for _, result := range runs.Runs {
+		a := arm{Result: result, Word: results.Word(result), Verdict: results.Verdict(runs.Plan, result), Virtual: results.Virtual(result)}
+		if err := a.read(); err != nil {
+			return nil, err
+		}
+		if a.Chart == "" && a.NotRun == "" {
+			bare = append(bare, a.Scenario+"/"+a.Arm)
+		}
+		d.add(a)
+	}
+	for _, missing := range runs.Missing {
+		d.add(arm{
+			Result: scenarios.Result{Scenario: missing.Scenario, Arm: missing.Name, Kind: missing.Kind, Seed: missing.Seed},
+			Word:   "missing", Verdict: "-", Virtual: "-", NoChart: "It has no result.",
+		})
+	}
+	if len(bare) > 0 {
+		notes = append(notes, "these arms have no timeline, because their artifacts are absent or another run's: "+strings.Join(bare, ", "))
+	}
+	return notes, nil
+}
+
+func (d *document) add(a arm) {
+	i := slices.IndexFunc(d.Scenarios, func(s scenario) bool { return s.Name == a.Scenario })
+	if i < 0 {
+		i, d.Scenarios = len(d.Scenarios), append(d.Scenarios, scenario{Name: a.Scenario})
+	}
+	a.ID = a.Scenario + "/" + a.Arm
+	if slices.ContainsFunc(d.Scenarios[i].Arms, func(other arm) bool { return other.ID == a.ID }) {
+		a.ID, a.Arm = fmt.Sprint(a.ID, "/", a.Seed), fmt.Sprint(a.Arm, ", seed ", a.Seed)
+	}
+	d.Scenarios[i].Arms = append(d.Scenarios[i].Arms, a)
+	if d.Planned++; a.Passed {
+		d.Passed++
+	}
+}
+
+func (a *arm) read() error {
+	if a.Artifacts == "" {
+		a.NoChart = "It left no artifacts."
+		return nil
+	}
+	handoff, err := results.ReadArm(a.Artifacts)
+	if err == nil && handoff.TraceHash != a.TraceHash {
+		a.NoChart = "Another run has replaced its artifacts."
+		return nil
+	}
+	var saved chart.Saved
+	if err == nil {
+		a.Story = handoff.Story
+		saved, err = chart.Read(a.Result)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		a.NoChart = fmt.Sprintf("Its artifacts are incomplete: %v.", err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if detections := saved.Course.Detections; len(detections) > 0 && (a.Failure == nil || a.Failure.AtEnd) {
+		a.Findings = detections[len(detections)-1].Results
+	}
+	a.Chart, err = pack(chart.New(saved))
+	return err
+}
+
+func pack(c chart.Chart) (string, error) {
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	err := errors.Join(json.NewEncoder(zipper).Encode(c), zipper.Close())
+	// The template would escape the standard alphabet's plus signs.
+	return base64.URLEncoding.EncodeToString(packed.Bytes()), err
+}

@@ -1,0 +1,82 @@
+// Package page writes results as one HTML file, which needs nothing else.
+package page
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/results"
+)
+
+//go:embed assets
+var assets embed.FS
+
+type document struct {
+	Style  template.CSS
+	Script template.JS
+	// Policy lets the browser run this style and script, and fetch nothing.
+	Policy string
+
+	Versions        string
+	Gaps, Notes     []string
+	Scenarios       []scenario
+	Planned, Passed int
+	Explored        finds.Merged
+}
+
+// Render reads each arm's artifacts. The notes name the arms whose artifacts are not there.
+func Render(runs results.Merged, explored finds.Merged) (content []byte, notes []string, err error) {
+	style, script := asset("page.css"), asset("text.js")+asset("select.js")+asset("draw.js")+asset("details.js")+asset("main.js")
+	d := document{
+		Style: template.CSS(style), Script: template.JS(script),
+		Policy:   fmt.Sprintf("default-src 'none'; img-src data:; style-src '%s'; script-src '%s'; base-uri 'none'; form-action 'none'", digest(style), digest(script)),
+		Versions: strings.Join(runs.Versions, ", "), Gaps: slices.Concat(runs.Gaps, explored.Gaps), Explored: explored,
+	}
+	if notes, err = d.addArms(runs); err != nil {
+		return nil, nil, err
+	}
+	d.Notes = slices.Concat(runs.Notes, notes)
+	var out bytes.Buffer
+	err = template.Must(template.New("page").Funcs(template.FuncMap{"join": strings.Join}).Parse(asset("page.html"))).Execute(&out, d)
+	return out.Bytes(), notes, err
+}
+
+func asset(name string) string {
+	content, _ := assets.ReadFile("assets/" + name) // It is embedded.
+	// A browser hashes what it has parsed, which has no carriage returns, whatever the checkout has.
+	return strings.ReplaceAll(string(content), "\r\n", "\n")
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
+}
+
+// Save renders the page of a run to a file.
+func Save(path string, runs results.Merged) error {
+	content, _, err := Render(runs, finds.Merged{})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o644)
+}
+
+// IsForeign reports whether a file holds something other than such a page.
+func IsForeign(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	head, _ := io.ReadAll(io.LimitReader(file, 512))
+	return len(head) > 0 && !bytes.Contains(head, []byte(`<meta name="generator" content="vrepro">`))
+}

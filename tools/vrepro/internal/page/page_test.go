@@ -1,0 +1,46 @@
+package page
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/onsi/gomega"
+
+	"github.com/vrepro/vrepro/internal/artifact"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
+)
+
+func TestAnArmWithoutItsOwnArtifactsHasNoTimeline(t *testing.T) {
+	g := gomega.NewWithT(t)
+	whole, absent, replaced := saveArm(t, "whole", ""), saveArm(t, "absent", ""), saveArm(t, "replaced", "")
+	must(t, os.RemoveAll(absent.Artifacts))
+	replaced.TraceHash = "earlier"
+	content, notes, err := Render(merged(whole, absent, replaced), finds.Merged{})
+	must(t, err)
+	g.Expect(notes).To(gomega.ConsistOf(gomega.HaveSuffix(": s/absent, s/replaced")))
+	g.Expect(string(content)).To(gomega.MatchRegexp(`(?s)"s/whole"[^>]* data-chart="\w.*"s/absent"[^>]* data-chart="".*Another run has replaced`))
+}
+
+func TestDamagedArtifactsAreNamed(t *testing.T) {
+	for file, test := range map[string]struct{ content, want string }{
+		artifact.TimelineFile: {"{}\n{\"at\": \"20", "timeline.jsonl:2 is damaged"},
+		artifact.CourseFile:   {`{"formatVersion": 1}`, "does not say when the arm ran"},
+		artifact.ResultFile:   {`{"formatVersion": 2}`, "use a newer vrepro"},
+	} {
+		result := saveArm(t, "a", "")
+		must(t, os.WriteFile(filepath.Join(result.Artifacts, file), []byte(test.content), 0o644))
+		_, _, err := Render(merged(result), finds.Merged{})
+		gomega.NewWithT(t).Expect(err).To(gomega.MatchError(gomega.ContainSubstring(test.want)))
+	}
+}
+
+func TestAPageIsToldFromOtherFiles(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "report.html")
+	if must(t, Save(path, merged(saveArm(t, "a", markup)))); IsForeign(path) {
+		t.Error("a page counts as another program's file")
+	}
+	if must(t, os.WriteFile(path, []byte("<html>"), 0o644)); !IsForeign(path) {
+		t.Error("another program's file counts as a page")
+	}
+}
