@@ -101,7 +101,7 @@ func machineState(o object) state {
 	case phase == "Failed":
 		return state{phase, bad}
 	case phase == "Provisioned" && o.text("status", "nodeRef", "name") == "":
-		return state{"Provisioned, with no Node", busy}
+		return state{"No Node", busy}
 	case phase != "Running":
 		return state{phase, busy}
 	case cmp.Or(o.condition("NodeReady").text("status"), "True") != "True":

@@ -73,7 +73,7 @@ func TestThePageInABrowser(t *testing.T) {
 	part("click", "s/plain", func(b tab, g gomega.Gomega) {
 		b.click(in("Machines", ".span.bad"))
 		g.Expect(b.texts("#details header b")).To(gomega.ConsistOf("update Machine ns/worker-a"))
-		g.Expect(b.texts("#change tr:last-child td")).To(gomega.HaveExactElements("status.phase", "Running", "Deleting"))
+		g.Expect(b.texts(".field:last-child *")).To(gomega.HaveExactElements("status.phase", "Running", "Deleting"))
 		g.Expect(b.texts("#logs td:last-child")).To(gomega.HaveExactElements("Draining worker-a", "attempt 1 failed"))
 		g.Expect(b.texts("#logs .about td:last-child")).To(gomega.ConsistOf("Draining worker-a"))
 		b.click(in("vCenter tasks", ".count"))
@@ -92,7 +92,7 @@ func TestThePageInABrowser(t *testing.T) {
 		}
 		b.click(in("Machines", ".span.bad"))
 		shows(".gap", "h2", "dd", "code", in("Faults", ".pin"), in("Disks", ".span"), in("Logged errors", ".count"),
-			"#details header b", "#change td:first-child", "#change td.new", "#logs td")
+			"#details header b", ".field span", ".field ins", "#logs td")
 		b.click(in("vCenter tasks", ".count"))
 		shows("#change p", "#details select")
 		b.click(`a[href="#finds"]`)

@@ -1,16 +1,11 @@
 
 const logWindow = 120, mostLogs = 30;
 
-function table(heads, rows) {
-  return element('table', '', element('tr', '', ...heads.map(head => element('th', '', head))), ...rows);
-}
-
 function changeOf(event) {
-  const parts = (event.text ?? []).map(text => element('p', '', text)), change = event.change ?? [];
-  const sides = [['old', 'Before'], ['new', 'After']].filter(([side]) => change.some(field => field[side]));
-  if (change.length) {
-    parts.push(table(['Field', ...sides.map(([, head]) => head)], change.map(field =>
-      element('tr', '', element('td', '', field.path), ...sides.map(([side]) => element('td', side, field[side] ?? ''))))));
+  const parts = (event.text ?? []).map(text => element('p', '', text));
+  for (const field of event.change ?? []) {
+    const sides = [['del', field.old], ['ins', field.new]].filter(([, value]) => value).map(([tag, value]) => element(tag, '', value));
+    parts.push(element('div', sides.length > 1 ? 'field both' : 'field', element('span', '', field.path), ...sides));
   }
   return parts.length ? parts : [element('p', '', event.title)];
 }
@@ -33,8 +28,8 @@ function showLogs(pane, chart, event) {
   if (!closest) return pane.replaceChildren(element('p', '', `No component logged within ${duration(logWindow)} of this.`));
   const rows = lines.sort((a, b) => a.at - b.at).map(line => element('tr', `${line.error ? 'error' : ''} ${line.about ? 'about' : ''}`,
     element('td', '', clock(line.at)), element('td', '', line.source), element('td', '', (line.times > 1 ? `×${line.times} ` : '') + line.text)));
-  pane.replaceChildren(table(['Time', 'Component', `Log lines within ${duration(logWindow)}`], rows));
-  pane.scrollTop = rows[lines.indexOf(closest)].offsetTop - 24;
+  pane.replaceChildren(element('table', '', element('caption', '', `Log lines within ${duration(logWindow)}`), ...rows));
+  pane.scrollTop = rows[lines.indexOf(closest)].offsetTop - 16;
 }
 
 function showDetails(panel, chart, indices, close) {

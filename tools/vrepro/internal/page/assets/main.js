@@ -50,6 +50,7 @@ async function navigate() {
   chart = unpacked;
   for (const other of sections) other.hidden = other !== section;
   for (const row of armRows) row.setAttribute('aria-current', row.dataset.arm === section.dataset.view);
+  document.querySelector('[aria-current=true]')?.scrollIntoView({block: 'nearest'});
   byId('tools').hidden = byId('chart').hidden = !chart;
   closeDetails();
   draw();
