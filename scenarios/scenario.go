@@ -135,6 +135,9 @@ func Parse(name string, data []byte, params Params) (*Scenario, error) {
 		for _, other := range run.Also {
 			arm.Expects[other] = detect.Found
 		}
+		for _, other := range run.Suspects {
+			arm.Expects[other] = detect.Suspected
+		}
 		if s.Detector != "" {
 			arm.Expects[s.Detector] = run.WantedVerdict()
 		}

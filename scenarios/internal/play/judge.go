@@ -14,7 +14,7 @@ import (
 
 // judge makes the checks that end every arm.
 func (p *Player) judge(ctx context.Context, arm format.Arm) error {
-	if err := p.detect(ctx, format.Detect{Verdict: arm.WantedVerdict(), Also: arm.Also}); err != nil {
+	if err := p.detect(ctx, format.Detect{Verdict: arm.WantedVerdict(), Also: arm.Also, Suspects: arm.Suspects}); err != nil {
 		return err
 	}
 	violations := p.world.Violations()
@@ -64,6 +64,10 @@ func (p *Player) detect(ctx context.Context, wanted format.Detect) (err error) {
 		case slices.Contains(wanted.Also, name):
 			if verdict != detect.Found {
 				return &Failure{Expected: fmt.Sprintf("the detector %s to say found too", name), Found: p.said(name)}
+			}
+		case slices.Contains(wanted.Suspects, name):
+			if verdict != detect.Suspected {
+				return &Failure{Expected: fmt.Sprintf("the detector %s to say suspected", name), Found: p.said(name)}
 			}
 		case name != p.detector && (verdict == detect.Found || verdict == detect.Suspected):
 			return &Failure{Expected: fmt.Sprintf("the detector %s to be quiet", name), Found: p.said(name)}
