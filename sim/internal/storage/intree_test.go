@@ -232,3 +232,18 @@ func TestARunningVMKeepsItsNode(t *testing.T) {
 		t.Error("the later power-off went unnoticed")
 	}
 }
+
+func TestAKnownVMIsNotSearchedForAgain(t *testing.T) {
+	c := newPlainCluster(t, "v1.11.5")
+	c.restartManager()
+	c.Advance(time.Second)
+	vm := c.vm("a")
+	c.Must(c.VCenter.AddCallFault(vcenter.CallFault{Method: "Find*", Effect: vcenter.EmptyResult}))
+	c.Must(c.admin.PowerOff(t.Context(), vm))
+	c.Must(c.VCenter.SetDatastore(vcenter.DatastoreInaccessible))
+	c.setReady("a", corev1.ConditionUnknown)
+	c.Advance(10 * time.Minute)
+	if c.node("a") == nil {
+		t.Error("the Node was deleted, although its VM exists")
+	}
+}

@@ -99,3 +99,23 @@ func TestHeldDisksCannotBeDeleted(t *testing.T) {
 	wantEqual(t, w.Disks(), []string{gone, shared})
 	wantError(t, w.wait(disks.DeleteVirtualDisk(t.Context(), spare, datacenter)), "File [datastore1] volumes/spare")
 }
+
+func TestRemovingASnapshotDeletesNoDisk(t *testing.T) {
+	ctx := t.Context()
+	for name, remove := range map[string]func(*object.VirtualMachine) (*object.Task, error){
+		"one": func(vm *object.VirtualMachine) (*object.Task, error) { return vm.RemoveSnapshot(ctx, "backup", false, nil) },
+		"all": func(vm *object.VirtualMachine) (*object.Task, error) { return vm.RemoveAllSnapshot(ctx, nil) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, sample())
+			vm := w.machine(w.login(w.link), "e")
+			check(t, w.wait(vm.CreateSnapshot(ctx, "backup", "", false, false)))
+			// These renumber the VM's files.
+			check(t, w.attach(vm, spare))
+			check(t, w.attach(vm, shared))
+			check(t, w.detach(vm, shared, true))
+			check(t, w.wait(remove(vm)))
+			wantEqual(t, w.Disks(), sample().Disks)
+		})
+	}
+}

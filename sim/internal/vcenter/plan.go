@@ -66,6 +66,8 @@ func (b *backend) planVMTask(ctx *simulator.Context, vm *simulator.VirtualMachin
 	case *types.CreateSnapshot_Task, *types.CreateSnapshotEx_Task:
 		b.datastore.removeSnapshotFiles(vm.Config.Files.VmPathName)
 		return failWith(b.datastore.checkSpace())
+	case *types.RemoveSnapshot_Task, *types.RemoveAllSnapshots_Task:
+		disownSnapshotFiles(vm)
 	case *types.AttachDisk_Task:
 		return func() (types.AnyType, types.BaseMethodFault) { return nil, b.attachFirstClass(ctx, vm, req.DiskId) }
 	case *types.DetachDisk_Task:

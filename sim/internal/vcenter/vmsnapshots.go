@@ -56,6 +56,13 @@ func (b *backend) checkUnpinned(vm *simulator.VirtualMachine, i int, change *typ
 		"Cannot remove virtual disk from the virtual machine because it or one of its parent disks is part of a snapshot of the virtual machine.")
 }
 
+// disownSnapshotFiles keeps vcsim from deleting a file with a snapshot. It goes by a number, which may be a disk's by now.
+func disownSnapshotFiles(vm *simulator.VirtualMachine) {
+	for i := range vm.LayoutEx.Snapshot {
+		vm.LayoutEx.Snapshot[i].DataKey = -1
+	}
+}
+
 func (b *backend) restoreSnapshot(ctx *simulator.Context, vm *simulator.VirtualMachine, record Snapshot) types.BaseMethodFault {
 	b.datastore.removeSnapshotFiles(vm.Config.Files.VmPathName)
 	ref, fault := b.await(vm.CreateSnapshotTask(ctx, &types.CreateSnapshot_Task{Name: record.Name}))

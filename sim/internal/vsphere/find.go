@@ -46,6 +46,12 @@ func (s *Session) FindVMByName(ctx context.Context, name string) (VM, error) {
 	})
 }
 
+// Reread returns a VM as it is now, without a search. Any session may have found it.
+func (s *Session) Reread(ctx context.Context, vm VM) (VM, error) {
+	current, err := s.read(ctx, vm.ref)
+	return current, vmError(err, "read", vm.Name)
+}
+
 func vmPath(name string) string { return vcenter.VMFolder + "/" + name }
 
 // find searches only if the VM last seen under key is gone, is inaccessible or no longer matches it.

@@ -2,7 +2,7 @@
 //
 // # What it models
 //
-// The node manager knows the VM of each Node from the Node's creation to its deletion, and answers "No VM found" for
+// The node manager searches for a Node's VM once, and knows it until the Node's deletion. It answers "No VM found" for
 // any other name without asking vCenter. The node controller deletes a Node that is not Ready and whose instance is not
 // found. Disks are really created, attached, detached and deleted in vCenter. [Behaviour] holds the differences
 // between releases.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/sim/internal/component"
@@ -18,14 +19,20 @@ var errNoVM = errors.New("No VM found") //nolint:staticcheck // Upstream's text.
 
 // nodeManager maps the names of Nodes to VMs.
 type nodeManager struct {
-	log     logr.Logger
-	vCenter *vsphere.Connection
-	// registered holds each Node's BIOS UUID, which is empty if the Node has no provider ID.
-	registered map[string]string
+	log        logr.Logger
+	vCenter    *vsphere.Connection
+	registered map[string]*registration
+}
+
+type registration struct {
+	// uuid is the BIOS UUID, which is empty if the Node has no provider ID.
+	uuid string
+	// vm is nil until a search has found it.
+	vm *vsphere.VM
 }
 
 func newNodeManager(env *component.Env, vCenter *vsphere.Connection) *nodeManager {
-	m := &nodeManager{log: env.Log, vCenter: vCenter, registered: map[string]string{}}
+	m := &nodeManager{log: env.Log, vCenter: vCenter, registered: map[string]*registration{}}
 	for _, node := range kube.List[corev1.Node](env.Client) {
 		m.register(node)
 	}
@@ -38,17 +45,31 @@ func newNodeManager(env *component.Env, vCenter *vsphere.Connection) *nodeManage
 			m.register(node)
 		}
 	}))
+	env.Controller("node-discovery", reconcile.Func(m.discover)).For(&corev1.Node{})
 	return m
 }
 
 func (m *nodeManager) register(node *corev1.Node) {
-	m.registered[node.Name] = strings.TrimPrefix(node.Spec.ProviderID, "vsphere://")
+	uuid := strings.TrimPrefix(node.Spec.ProviderID, "vsphere://")
+	if known := m.registered[node.Name]; known == nil || known.uuid != uuid {
+		m.registered[node.Name] = &registration{uuid: uuid}
+	}
+}
+
+// discover looks for a new Node's VM. If that fails, the next lookup searches again.
+func (m *nodeManager) discover(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	if known := m.registered[request.Name]; known != nil && known.vm == nil {
+		if _, _, err := m.find(ctx, request.Name); err != nil {
+			m.log.Info(fmt.Sprintf("Failed to discover the VM of node %s: %v", request.Name, err))
+		}
+	}
+	return reconcile.Result{}, nil
 }
 
 // find returns a node's VM as it is now, and a session with which to act on it.
 func (m *nodeManager) find(ctx context.Context, node string) (*vsphere.Session, vsphere.VM, error) {
-	uuid, ok := m.registered[node]
-	if !ok {
+	known := m.registered[node]
+	if known == nil {
 		m.log.Error(nil, fmt.Sprintf("Cannot find node %q in cache. Node not found!!!", node))
 		return nil, vsphere.VM{}, errNoVM
 	}
@@ -57,13 +78,18 @@ func (m *nodeManager) find(ctx context.Context, node string) (*vsphere.Session, 
 		return nil, vsphere.VM{}, err
 	}
 	var vm vsphere.VM
-	if uuid == "" {
+	switch {
+	case known.vm != nil:
+		vm, err = session.Reread(ctx, *known.vm)
+	case known.uuid == "":
 		vm, err = session.FindVMByName(ctx, node)
-	} else {
-		vm, err = session.FindVM(ctx, uuid)
+	default:
+		vm, err = session.FindVM(ctx, known.uuid)
 	}
-	if vsphere.IsNotFound(err) {
-		err = errNoVM
+	if err == nil {
+		known.vm = &vm
+	} else if vsphere.IsNotFound(err) {
+		known.vm, err = nil, errNoVM
 	}
 	return session, vm, err
 }
