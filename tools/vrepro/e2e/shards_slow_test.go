@@ -4,13 +4,14 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
 func TestShardsMergeToTheUnshardedRun(t *testing.T) {
 	term := newTerminal(t)
-	term.write("seeded.yaml", seeded)
-	const run = "vrepro run shutdown-node-detach seeded.yaml --set nodes=1 --arm reproduce --arm control --parallel 1"
+	term.write("seeded.yaml", strings.Replace(seeded, "nodes: 5", "nodes: 1", 1))
+	const run = "vrepro run shutdown-node-detach seeded.yaml --arm reproduce --arm control --parallel 1"
 	whole := armsOf(t, term.run(run+" -o json"))
 	// As an Indexed Job counts, and into one directory.
 	term.run("for i in 0 1 2; do " + run + " --shard $i/3 --artifacts out || exit; done")
