@@ -96,7 +96,7 @@ func TestALabsBundleScaffoldsToItsOwnShape(t *testing.T) {
 func TestCompareTellsAnotherFailureApart(t *testing.T) {
 	t.Parallel()
 	term := up(t, "shutdown-node-detach --set cluster=q-eu-2")
-	term.run("vrepro collect --kubeconfig lab/management.kubeconfig --out site.tar.gz && vrepro down")
+	term.run("vrepro collect --kubeconfig lab/management.kubeconfig --workload-kubeconfig lab/workload.kubeconfig --out site.tar.gz && vrepro down")
 	const compare = " --arm reproduce --compare site.tar.gz"
 	term.run("vrepro run shutdown-node-detach"+compare, `evidence: match, with`, `^ +1 +1 +verdict +shutdown-node-detach$`)
 

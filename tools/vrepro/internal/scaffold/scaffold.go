@@ -66,7 +66,11 @@ func Build(e *evidence.Evidence, options Options) (*Scaffold, error) {
 	}
 	finding := chooseFinding(report, site.Names(), options)
 	if finding.Detector == "" && len(site.Names()) == 0 {
-		return nil, errors.New("the evidence shows neither a cluster nor a known incident; add Clusters, Machines or Nodes to it, or choose an --incident")
+		advice := "add Clusters, Machines or Nodes to it, or choose an --incident"
+		if warnings := safe(e.Summary().Warnings); len(warnings) > 0 {
+			advice = "part of it could not be read: " + warnings[0]
+		}
+		return nil, errors.New("the evidence shows neither a cluster nor a known incident; " + advice)
 	}
 	d, err := newDraft(finding.Detector)
 	if err != nil {
