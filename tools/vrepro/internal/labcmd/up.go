@@ -57,7 +57,7 @@ func upCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&f.arm, "arm", "", "play the arm of this name, or the first of this `KIND` (default reproduce)")
 	flags.StringArrayVar(&f.settings, "set", nil, "replace a parameter, as `NAME=VALUE` (repeatable)")
-	flags.Uint64Var(&f.seed, "seed", 1, "decides the order of steps and every generated name")
+	flags.Uint64Var(&f.seed, "seed", 0, "decides the order of steps and every generated name (default the file's own, else 1)")
 	flags.BoolVar(&f.healthy, "healthy", false, "stop before the trigger")
 	flags.BoolVar(&f.scripts, "allow-scripts", false, "let a scenario file run its script steps")
 	flags.BoolVar(&f.detach, "detach", false, "return once the lab is ready, and leave it running")
@@ -112,6 +112,9 @@ func (f *upFlags) run(command *cobra.Command, arguments []string) (err error) {
 	options, err := f.options(arguments[0])
 	if err != nil {
 		return err
+	}
+	if !command.Flags().Changed("seed") {
+		options.Run.Seed = options.Scenario.Seed()
 	}
 	dir, err := f.dir()
 	if err != nil {
