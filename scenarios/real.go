@@ -69,7 +69,7 @@ func (s *Scenario) takeovers(run format.Run, reals []sim.Real) (takeovers []play
 
 func (s *Scenario) notRun(run format.Run, options RunOptions) Result {
 	return Result{
-		Scenario: s.Name, Arm: run.Name, Kind: run.Kind, Seed: options.Seed, Replay: s.replay(run.Name, options), NotRun: s.WhyNotRun(run.Name, options.Real),
+		Scenario: s.Name, Arm: run.Name, Kind: run.Kind, Seed: options.Seed, Replay: s.replay(run.Name, options), NotRun: s.whyNotRun(run, options),
 		Basis: Basis{Real: []string{}, Modelled: []string{}, Inferred: []string{}},
 	}
 }

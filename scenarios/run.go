@@ -30,6 +30,9 @@ type RunOptions struct {
 	Real []sim.Real
 	// Controllers are added to the healthy world, before the first step.
 	Controllers []sim.Controller
+
+	// host is the pool's.
+	host *sim.Backend
 }
 
 // Run plays one arm in a world of its own. A failed expectation is a Result that has not passed. An error means
@@ -38,7 +41,10 @@ func (s *Scenario) Run(ctx context.Context, pool *sim.Pool, arm string, options 
 	if err := s.CheckScripts(arm, options.AllowScripts); err != nil {
 		return Result{}, err
 	}
-	if run, _ := s.run(arm); s.WhyNotRun(arm, options.Real) != "" {
+	if pool != nil {
+		options.host = pool.Backend()
+	}
+	if run, err := s.run(arm); err == nil && s.whyNotRun(run, options) != "" {
 		return s.notRun(run, options), nil
 	}
 	session, err := s.Open(ctx, pool, arm, options)
@@ -68,12 +74,13 @@ func (s *Scenario) Open(ctx context.Context, pool *sim.Pool, arm string, options
 	if s, err = s.ForReal(options.Real); err != nil {
 		return nil, err
 	}
+	options.host = pool.Backend()
 	session := &Session{scenario: s, options: options, began: time.Now()}
 	if session.run, err = s.run(arm); err != nil {
 		return nil, err
 	}
 	takeovers, reason := s.takeovers(session.run, options.Real)
-	if reason != "" {
+	if reason != "" || s.whyNotRun(session.run, options) != "" {
 		return nil, errors.New(s.notRun(session.run, options).String())
 	}
 	if session.World, err = pool.NewWorld(ctx, session.run.World, options.Seed); err != nil {
@@ -113,6 +120,9 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 	result.Passed, result.Failure, result.TraceHash = failure == nil && untested == nil, s.account(scenario.parsed.File, failure), world.TraceHash()
 	result.VirtualSeconds, result.WallSeconds = world.Now().Sub(world.Started()).Seconds(), time.Since(s.began).Seconds()
 	result.Detection, result.Repair, result.Violations, result.Basis = s.player.Report, s.player.Repair, world.Violations(), basisOf(world)
+	if s.options.host != nil {
+		result.Basis.Real = append(result.Basis.Real, "the host cluster's kube-controller-manager")
+	}
 	if result.Real = world.RealReports(); untested != nil {
 		result.NotRun = untested.Error()
 	}

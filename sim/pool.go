@@ -22,17 +22,24 @@ import (
 
 // PoolOptions configure a Pool. The zero value works.
 type PoolOptions struct {
-	// Progress is told when there is a download to wait for.
+	// Progress is told when there is a download or a clean-up to wait for.
 	Progress io.Writer
+	// Backend, if set, is called once, and returns the cluster that serves as the management cluster.
+	Backend func(context.Context) (Backend, error)
 }
 
 // Pool owns control planes, which it resets between worlds, and remembers each shape's healthy start. It is safe
 // for concurrent use, and grows to the number of worlds that are open at once.
 type Pool struct {
 	programs binaries.Set
+	progress io.Writer
 	// All worlds share vCenter's credentials, so that those of one still work in its successor.
 	password    string
 	certificate tls.Certificate
+	// hosted is the only management plane if there is a host. opening is held while a world is built on it.
+	host    *Backend
+	hosted  *controlplane.Plane
+	opening sync.Mutex
 
 	mu                   sync.Mutex
 	management, workload []*controlplane.Plane
@@ -55,9 +62,14 @@ func NewPool(ctx context.Context, options PoolOptions) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{programs: programs, password: rand.Text(), starts: map[string]*healthyStart{}}
+	p := &Pool{programs: programs, progress: cmp.Or(options.Progress, io.Discard), password: rand.Text(), starts: map[string]*healthyStart{}}
 	if p.certificate, err = loopback.NewCertificate(); err != nil {
 		return nil, err
+	}
+	if options.Backend != nil {
+		if err := p.attach(ctx, options.Backend); err != nil {
+			return nil, errors.Join(err, p.Close())
+		}
 	}
 	first, err := p.acquire(ctx, 1)
 	if err != nil {
@@ -78,6 +90,9 @@ func (p *Pool) Kubectl() string { return p.programs.Kubectl }
 func (p *Pool) NewWorld(ctx context.Context, shape fixtures.World, seed uint64) (*World, error) {
 	if errs := Validate(shape); len(errs) > 0 {
 		return nil, fmt.Errorf("invalid world: %w", errs.ToAggregate())
+	}
+	if p.host != nil {
+		return p.newHostedWorld(ctx, shape, seed)
 	}
 	state, err := p.healthyStart(ctx, shape, seed)
 	if err != nil {
@@ -102,9 +117,13 @@ func (p *Pool) healthyStart(ctx context.Context, shape fixtures.World, seed uint
 
 	start.mu.Lock()
 	defer start.mu.Unlock()
-	if start.state != nil {
-		return start.state, nil
+	if start.state == nil {
+		start.state, err = p.playHealthyStart(ctx, shape, seed)
 	}
+	return start.state, err
+}
+
+func (p *Pool) playHealthyStart(ctx context.Context, shape fixtures.World, seed uint64) (*worldState, error) {
 	w, err := p.open(ctx, shape, seed, emptyState(shape))
 	if err != nil {
 		return nil, err
@@ -113,8 +132,7 @@ func (p *Pool) healthyStart(ctx context.Context, shape fixtures.World, seed uint
 	if err := w.provision(ctx); err != nil {
 		return nil, fmt.Errorf("building the healthy world: %w", cmp.Or(w.Check(ctx), err))
 	}
-	start.state = w.state()
-	return start.state, nil
+	return w.state(), nil
 }
 
 func (p *Pool) acquire(ctx context.Context, workloads int) (planes, error) {
@@ -127,6 +145,9 @@ func (p *Pool) acquire(ctx context.Context, workloads int) (planes, error) {
 		}
 		if acquired[i] = p.take(idle); acquired[i] != nil {
 			continue
+		}
+		if i == 0 && p.host != nil {
+			return nil, errHostInUse
 		}
 		starts.Go(func() (err error) {
 			if acquired[i], err = start(ctx, p.programs); err != nil {
@@ -167,12 +188,18 @@ func (p *Pool) release(used planes) {
 	}
 }
 
-// Close stops every control plane, and removes its files.
+// Close stops every control plane, and removes its files. From a Backend it removes all that the pool has made.
 func (p *Pool) Close() (err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, plane := range p.all {
+		if plane == p.hosted {
+			fmt.Fprintln(p.progress, "Removing what was made on the host cluster")
+		}
 		err = errors.Join(err, plane.Stop())
+	}
+	if !p.closed && p.host != nil && p.host.Release != nil {
+		err = errors.Join(err, p.host.Release())
 	}
 	p.closed, p.all, p.management, p.workload = true, nil, nil, nil
 	return err

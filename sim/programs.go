@@ -42,7 +42,9 @@ func newPrograms(s *site.Site, releases map[string]string) *programs {
 	p := &programs{site: s, releases: maps.Clone(releases)}
 	for _, cluster := range s.Clusters() {
 		components := workloadComponents(s.Flavour)
-		if cluster == s.Management {
+		if cluster == s.Management && s.Hosted() {
+			components = hostedComponents(s.Flavour)
+		} else if cluster == s.Management {
 			components = managementComponents(s.Flavour)
 		}
 		for _, c := range components {
@@ -62,6 +64,9 @@ func (p *programs) start() error {
 			NodeName: "management-0", Version: "v" + fixtures.KubernetesVersion, Address: p.site.Management.Address,
 			Labels: map[string]string{blueprint.ControlPlaneRole: ""}, StaticPods: p.staticPods(p.site.Management),
 		})
+		if p.site.Hosted() {
+			node = kubelet.Unbound()
+		}
 		if _, err := p.site.Start(node, p.site.Management, node.DefaultRelease(), "management-0"); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/internal/controlplane"
 	"github.com/vrepro/vrepro/sim/internal/component"
 )
 
@@ -146,6 +147,9 @@ func (w *World) TakeOver(ctx context.Context, program Real, release string) erro
 }
 
 func (w *World) takeOver(ctx context.Context, r Real, release string) error {
+	if w.site.Hosted() {
+		return controlplane.ErrHosted
+	}
 	if !r.RunsIn(w.shape.Flavour) {
 		return fmt.Errorf("a %s world does not run it", w.shape.Flavour)
 	}

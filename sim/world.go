@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/internal/controlplane"
 	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/internal/loopback"
 	"github.com/vrepro/vrepro/internal/suggest"
@@ -120,7 +121,7 @@ func (p *Pool) open(ctx context.Context, shape fixtures.World, seed uint64, stat
 	w.cleanUp = append(w.cleanUp, func() { close(closed) })
 	for _, cluster := range w.site.Clusters() {
 		cluster.Mirror.Observe(func(change kube.Change) { w.timeline.addWrite(w.Now(), cluster.Name(), change) })
-		w.cleanUp = append(w.cleanUp, cluster.Mirror.Plane().Routes.Handle("/containerLogs", podLogs{w.site.Logs, cluster, closed}))
+		w.cleanUp = append(w.cleanUp, cluster.Mirror.Plane().Routes.Handle(controlplane.LogsPath, podLogs{w.site.Logs, cluster, closed}))
 	}
 	if w.vcenter, err = newVCenter(w, loopback.PEM(p.certificate)); err != nil {
 		return nil, err
@@ -249,13 +250,14 @@ func (w *World) Client(cluster string) (client.Client, error) {
 	return clientOf(found), nil
 }
 
-// Config returns an outsider's access to a cluster. Call Publish before reading times through it.
+// Config returns an outsider's access to a cluster. Call Publish before reading times through it. For a cluster
+// on a Backend it lists only the world's objects, as JSON, and serves no watches.
 func (w *World) Config(cluster string) (*rest.Config, error) {
 	found, err := w.cluster(cluster)
 	if err != nil {
 		return nil, err
 	}
-	return rest.CopyConfig(found.Mirror.Plane().Config), nil
+	return found.Mirror.Config(), nil
 }
 
 // VCenter returns the world's vCenter.

@@ -166,7 +166,12 @@ func (p *Plane) adoptCRD(ctx context.Context, crd *apiextensionsv1.CustomResourc
 // awaitCRDs returns once the API server goes by the stored definitions. It learns of them in order, so a probe that
 // is written last vouches for the rest.
 func (p *Plane) awaitCRDs(ctx context.Context) error {
-	probe := &apiextensionsv1.CustomResourceDefinition{
+	probe := probeCRD()
+	return errors.Join(p.AddCRD(ctx, probe), p.RemoveCRD(ctx, probe.Name))
+}
+
+func probeCRD() *apiextensionsv1.CustomResourceDefinition {
+	return &apiextensionsv1.CustomResourceDefinition{
 		ObjectMeta: metav1.ObjectMeta{Name: "probes.probe.vrepro.io"},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: "probe.vrepro.io", Scope: apiextensionsv1.ClusterScoped,
@@ -177,5 +182,4 @@ func (p *Plane) awaitCRDs(ctx context.Context) error {
 			}},
 		},
 	}
-	return errors.Join(p.AddCRD(ctx, probe), p.RemoveCRD(ctx, probe.Name))
 }

@@ -34,7 +34,7 @@ func (s *Service) Expire(ctx context.Context, at time.Time) error {
 
 // Replace serves a valid certificate from a new authority, and leaves the CA bundle as it is.
 func (s *Service) Replace(ctx context.Context) error {
-	certificate, err := loopback.NewCertificate()
+	certificate, err := loopback.NewCertificate(s.routes.host)
 	if err != nil {
 		return err
 	}

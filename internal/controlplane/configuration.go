@@ -87,6 +87,9 @@ func (w parts) spareProbe() {
 // AddWebhook installs a webhook in a configuration of the same name, in place of any earlier one. It lasts until
 // RestoreWebhooks. Only the name, rules and failure policy of w count.
 func (p *Plane) AddWebhook(ctx context.Context, w admissionv1.ValidatingWebhook, mutating bool, handler http.Handler) error {
+	if p.Host != nil {
+		return ErrHosted
+	}
 	if _, err := p.deleteConfigurations(ctx, w.Name); err != nil {
 		return err
 	}

@@ -18,6 +18,9 @@ const crdPrefix = Prefix + "apiextensions.k8s.io/customresourcedefinitions/"
 
 // AddCRD installs a definition, and returns once it is served. It lasts until RemoveAddedCRDs.
 func (p *Plane) AddCRD(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) error {
+	if p.Host != nil {
+		return ErrHosted
+	}
 	if conversion := crd.Spec.Conversion; conversion != nil && conversion.Strategy == apiextensionsv1.WebhookConverter {
 		return errors.New("nothing in a world serves a conversion webhook of yours: use the strategy None")
 	}
@@ -32,6 +35,9 @@ func (p *Plane) AddCRD(ctx context.Context, crd *apiextensionsv1.CustomResourceD
 
 // RemoveCRD removes a definition that was added, and returns once it is not served. It leaves its objects in etcd.
 func (p *Plane) RemoveCRD(ctx context.Context, name string) error {
+	if p.Host != nil {
+		return ErrHosted
+	}
 	deleted, err := p.Etcd.Delete(ctx, crdPrefix+name, clientv3.WithPrevKV())
 	if err != nil || len(deleted.PrevKvs) == 0 {
 		return err

@@ -17,24 +17,12 @@ import (
 
 func (p *Plane) install(ctx context.Context, options Options) error {
 	for _, crd := range options.CRDs {
-		crd = crd.DeepCopy()
-		if len(crd.Spec.Versions) > 1 {
-			crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
-				Strategy: apiextensionsv1.WebhookConverter,
-				Webhook: &apiextensionsv1.WebhookConversion{
-					ConversionReviewVersions: []string{"v1"},
-					ClientConfig:             &apiextensionsv1.WebhookClientConfig{URL: p.Routes.url("/convert"), CABundle: p.Routes.certificate},
-				},
-			}
-		}
-		if err := p.storeCRD(ctx, crd); err != nil {
+		if err := p.storeCRD(ctx, p.withConversion(crd)); err != nil {
 			return fmt.Errorf("installing %s: %w", crd.Name, err)
 		}
 	}
-	for _, webhook := range p.webhooks {
-		if _, err := p.Routes.open(webhook.Owner); err != nil {
-			return err
-		}
+	if err := p.openServices(); err != nil {
+		return err
 	}
 	if err := p.RestoreWebhooks(ctx); err != nil {
 		return fmt.Errorf("installing webhooks: %w", err)
@@ -50,6 +38,30 @@ func (p *Plane) install(ctx context.Context, options Options) error {
 		p.installed[key] = true
 	}
 	return err
+}
+
+// withConversion returns a copy that is converted through the plane.
+func (p *Plane) withConversion(crd *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition {
+	crd = crd.DeepCopy()
+	if len(crd.Spec.Versions) > 1 {
+		crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
+			Strategy: apiextensionsv1.WebhookConverter,
+			Webhook: &apiextensionsv1.WebhookConversion{
+				ConversionReviewVersions: []string{"v1"},
+				ClientConfig:             &apiextensionsv1.WebhookClientConfig{URL: p.Routes.url("/convert"), CABundle: p.Routes.certificate},
+			},
+		}
+	}
+	return crd
+}
+
+func (p *Plane) openServices() error {
+	for _, webhook := range p.webhooks {
+		if _, err := p.Routes.open(webhook.Owner); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // storeCRD writes a CRD into etcd as long established. Through the API, validation would take seconds, and the

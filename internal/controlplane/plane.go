@@ -1,5 +1,5 @@
 // Package controlplane runs one real kube-apiserver and etcd through envtest, together with the HTTPS endpoint
-// that the API server calls back for webhooks and pod logs.
+// that the API server calls back for webhooks and pod logs. It can also attach such an endpoint to an existing cluster.
 package controlplane
 
 import (
@@ -48,7 +48,9 @@ type Plane struct {
 	Mapper meta.RESTMapper
 	// Client reads from the API server, with no cache.
 	Client client.Client
-	Etcd   *clientv3.Client
+	// A plane has Etcd if it was started, and Host if it was attached.
+	Etcd *clientv3.Client
+	Host *Host
 	// Routes is where the API server sends webhook calls and requests for a kubelet.
 	Routes *Routes
 
@@ -79,7 +81,7 @@ func Start(ctx context.Context, options Options) (_ *Plane, err error) {
 	if p.children, err = newChildren(p.dir); err != nil {
 		return nil, err
 	}
-	if p.Routes, err = serveRoutes(); err != nil {
+	if p.Routes, err = serveRoutes(loopbackAddress); err != nil {
 		return nil, err
 	}
 	if err := p.launch(options.Binaries); err != nil {
@@ -162,13 +164,7 @@ func (p *Plane) connect() error {
 	}
 	p.Config = admin.Config()
 	p.Config.WarningHandler = rest.NoWarnings{}
-	if p.HTTP, err = rest.HTTPClientFor(p.Config); err != nil {
-		return err
-	}
-	if p.Mapper, err = apiutil.NewDynamicRESTMapper(p.Config, p.HTTP); err != nil {
-		return err
-	}
-	if p.Client, err = client.New(p.Config, client.Options{HTTPClient: p.HTTP, Scheme: p.Scheme, Mapper: p.Mapper}); err != nil {
+	if err := p.makeClients(); err != nil {
 		return err
 	}
 	p.Etcd, err = clientv3.New(clientv3.Config{
@@ -179,14 +175,34 @@ func (p *Plane) connect() error {
 	return err
 }
 
-// Dir is a private directory that goes when the plane does, even if the harness is killed.
+func (p *Plane) makeClients() (err error) {
+	if p.HTTP, err = rest.HTTPClientFor(p.Config); err != nil {
+		return err
+	}
+	if p.Mapper, err = apiutil.NewDynamicRESTMapper(p.Config, p.HTTP); err != nil {
+		return err
+	}
+	p.Client, err = client.New(p.Config, client.Options{HTTPClient: p.HTTP, Scheme: p.Scheme, Mapper: p.Mapper})
+	return err
+}
+
+// Dir is a private directory that goes when the plane does. That of a started plane goes even if the harness is killed.
 func (p *Plane) Dir() string { return p.dir }
 
-// Alive is cancelled, with the cause, when etcd or the API server exits.
-func (p *Plane) Alive() context.Context { return p.children.alive }
+// Alive is cancelled, with the cause, when etcd or the API server exits, or when a host cluster is lost.
+func (p *Plane) Alive() context.Context {
+	if p.Host != nil {
+		return p.Host.alive
+	}
+	return p.children.alive
+}
 
-// Stop kills the processes, whose data is worth nothing, and removes their files.
-func (p *Plane) Stop() error {
+// Stop kills the processes, whose data is worth nothing, and removes their files. From a host cluster it removes
+// what the plane has made.
+func (p *Plane) Stop() (err error) {
+	if p.Host != nil {
+		err = p.Host.leave()
+	}
 	if p.Etcd != nil {
 		_ = p.Etcd.Close()
 	}
@@ -196,5 +212,5 @@ func (p *Plane) Stop() error {
 	if p.Routes != nil {
 		p.Routes.close()
 	}
-	return os.RemoveAll(p.dir)
+	return errors.Join(err, os.RemoveAll(p.dir))
 }

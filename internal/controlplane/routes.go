@@ -2,20 +2,27 @@ package controlplane
 
 import (
 	"crypto/tls"
-	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/vrepro/vrepro/internal/loopback"
 )
 
+// LogsPath is where a kubelet serves logs.
+const LogsPath = "/containerLogs"
+
+const loopbackAddress = "127.0.0.1"
+
 // Routes is an HTTPS server whose handlers come and go while the plane lives.
 type Routes struct {
-	server      *http.Server
+	server *http.Server
+	// host is how the API server names this machine.
+	host        string
 	port        int
 	certificate []byte
 	// handlers maps a path's first segment to a *http.Handler.
@@ -24,18 +31,29 @@ type Routes struct {
 	services sync.Map
 }
 
-func serveRoutes() (*Routes, error) {
-	certificate, err := loopback.NewCertificate()
+// listenFor listens on an IP address. A name is taken to lead to loopback, as host.docker.internal does.
+func listenFor(host string) (listener net.Listener, port int, err error) {
+	if net.ParseIP(host) == nil {
+		host = loopbackAddress
+	}
+	if listener, err = net.Listen("tcp", net.JoinHostPort(host, "0")); err != nil {
+		return nil, 0, err
+	}
+	return listener, listener.Addr().(*net.TCPAddr).Port, nil
+}
+
+func serveRoutes(host string) (*Routes, error) {
+	certificate, err := loopback.NewCertificate(host)
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, port, err := listenFor(host)
 	if err != nil {
 		return nil, err
 	}
-	r := &Routes{port: listener.Addr().(*net.TCPAddr).Port, certificate: loopback.PEM(certificate)}
+	r := &Routes{host: host, port: port, certificate: loopback.PEM(certificate)}
 	r.server = &http.Server{
-		Handler:   http.HandlerFunc(r.dispatch),
+		Handler:   r.exposed(r),
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}},
 		ErrorLog:  log.New(io.Discard, "", 0),
 	}
@@ -49,7 +67,18 @@ func (r *Routes) Handle(path string, handler http.Handler) (remove func()) {
 	return func() { r.handlers.CompareAndDelete(path, &handler) }
 }
 
-func (r *Routes) dispatch(w http.ResponseWriter, request *http.Request) {
+// exposed keeps the logs from other machines.
+func (r *Routes) exposed(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if r.host != loopbackAddress && strings.HasPrefix(request.URL.Path, LogsPath) {
+			http.NotFound(w, request)
+			return
+		}
+		handler.ServeHTTP(w, request)
+	})
+}
+
+func (r *Routes) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	if handler := r.handler(request.URL.Path); handler != nil {
 		handler.ServeHTTP(w, request)
 		return
@@ -65,8 +94,10 @@ func (r *Routes) handler(path string) http.Handler {
 	return nil
 }
 
+func (r *Routes) address(port int) string { return net.JoinHostPort(r.host, strconv.Itoa(port)) }
+
 func (r *Routes) url(path string) *string {
-	return new(fmt.Sprintf("https://127.0.0.1:%d%s", r.port, path))
+	return new("https://" + r.address(r.port) + path)
 }
 
 func (r *Routes) close() {

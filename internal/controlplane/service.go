@@ -59,19 +59,19 @@ func (r *Routes) open(owner string) (*Service, error) {
 	if s := r.Service(owner); s != nil {
 		return s, nil
 	}
-	certificate, err := loopback.NewCertificate()
+	certificate, err := loopback.NewCertificate(r.host)
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, port, err := listenFor(r.host)
 	if err != nil {
 		return nil, err
 	}
 	s := &Service{
-		owner: owner, address: listener.Addr().String(), routes: r, namespace: owner + "-system",
+		owner: owner, address: r.address(port), routes: r, namespace: owner + "-system",
 		first: certificate, serving: certificate, trusted: certificate, connections: map[net.Conn]bool{},
 	}
-	s.server = &http.Server{Handler: http.HandlerFunc(s.serve), ConnState: s.track, ErrorLog: log.New(io.Discard, "", 0)}
+	s.server = &http.Server{Handler: r.exposed(http.HandlerFunc(s.serve)), ConnState: s.track, ErrorLog: log.New(io.Discard, "", 0)}
 	// With no protocols offered this is HTTP/1.1, which the API server speaks to real Services too.
 	config := &tls.Config{SessionTicketsDisabled: true, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		s.mu.Lock()

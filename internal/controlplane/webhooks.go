@@ -38,6 +38,9 @@ func (p *Plane) RestoreWebhooks(ctx context.Context) error {
 		}
 	}
 	p.Routes.removeAdded()
+	if p.Host != nil {
+		return p.reinstallWebhooks(ctx)
+	}
 	state, err := p.readWebhookState(ctx)
 	if err != nil || state == p.webhookState && (state != "" || len(p.webhooks) == 0) {
 		return err
@@ -48,16 +51,20 @@ func (p *Plane) RestoreWebhooks(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := p.createWebhooks(ctx); err != nil {
+		return err
+	}
+	p.webhookState, err = p.readWebhookState(ctx)
+	return err
+}
+
+func (p *Plane) createWebhooks(ctx context.Context) error {
 	for _, configuration := range p.configurations() {
 		if err := p.Client.Create(ctx, configuration); err != nil {
 			return err
 		}
 	}
-	if err := p.AwaitWebhooks(ctx); err != nil {
-		return err
-	}
-	p.webhookState, err = p.readWebhookState(ctx)
-	return err
+	return p.AwaitWebhooks(ctx)
 }
 
 var configurationPrefixes = []string{Prefix + "mutatingwebhookconfigurations/", Prefix + "validatingwebhookconfigurations/"}

@@ -21,6 +21,8 @@ type Options struct {
 	Watchdog time.Duration
 	// BetweenSteps lets the owner take in outside changes and check the world.
 	BetweenSteps func(context.Context) error
+	// AwaitOutsiders is called when nothing can run. If it reports that it has waited, the world is not yet idle.
+	AwaitOutsiders func(context.Context) bool
 }
 
 // Engine is the scheduler and the clock.
@@ -139,6 +141,9 @@ func (e *Engine) settle(ctx context.Context) error {
 			break
 		}
 		next, ok := e.pick()
+		if !ok && e.options.AwaitOutsiders != nil && e.options.AwaitOutsiders(ctx) {
+			continue
+		}
 		if !ok {
 			return nil
 		}
@@ -223,6 +228,6 @@ func (e *Engine) Close() bool {
 	}
 	e.inboxMu.Lock()
 	defer e.inboxMu.Unlock()
-	e.options.BetweenSteps, e.timers, e.ready, e.inbox = nil, nil, nil, nil
+	e.options.BetweenSteps, e.options.AwaitOutsiders, e.timers, e.ready, e.inbox = nil, nil, nil, nil, nil
 	return true
 }

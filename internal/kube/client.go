@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/vrepro/vrepro/internal/controlplane"
 )
 
 // Client is a controller-runtime client that reads from the mirror. After a write, the mirror and the object
@@ -59,20 +61,31 @@ func (c *Client) write(ctx context.Context, updated client.Object, send func() e
 func (c *Client) takeIn(ctx context.Context, updated client.Object) error {
 	m := c.mirror
 	if updated == nil {
-		return m.Sync(ctx)
+		return m.awaitWrite(ctx, 0)
 	}
 	revision, err := strconv.ParseInt(updated.GetResourceVersion(), 10, 64)
 	if err != nil || updated.GetDeletionTimestamp() != nil {
 		// The reply to a write that removes the last finalizer does not have the revision of the removal.
-		err = m.Sync(ctx)
+		err = m.awaitWrite(ctx, 0)
 	} else {
-		err = m.syncTo(ctx, revision)
+		err = m.awaitWrite(ctx, revision)
 	}
 	kind := c.KindOf(updated)
 	if r := m.Record(kind.GroupKind(), client.ObjectKeyFromObject(updated)); r != nil && r.revision == revision {
 		r.copyInto(updated, kind)
 	}
 	return err
+}
+
+// awaitWrite waits for the last request's revision, which is 0 if it is not known.
+func (m *Mirror) awaitWrite(ctx context.Context, revision int64) error {
+	switch {
+	case m.watches != nil:
+		return m.syncResource(ctx, controlplane.TargetOf(m.addressed).GroupResource(), revision)
+	case revision == 0:
+		return m.Sync(ctx)
+	}
+	return m.syncTo(ctx, revision)
 }
 
 // unlessDry keeps a dry run's reply from being replaced by the stored object.

@@ -8,6 +8,9 @@
 // by rewriting every object. The API server's own stamps are wall time, so the mirror replaces them with the
 // virtual time at which it saw them.
 //
+// On a host cluster, whose etcd is out of reach, the mirror follows watches and holds only what the world has made.
+// Stored times then stay as they are, and outsiders read through a front that shifts them.
+//
 // A component reads and writes through a [Link]. While that is down its writes fail, and its view stays as it was.
 //
 // A mirror and its clients belong to the scheduler, and are not safe for concurrent use.

@@ -33,8 +33,10 @@ func (c Change) Latest() *Record { return cmp.Or(c.New, c.Old) }
 // Options configure a Mirror.
 type Options struct {
 	Clock func() time.Time
-	// Offset is stored time minus virtual time, in whole seconds.
+	// Offset is the time that outsiders see minus virtual time, in whole seconds.
 	Offset time.Duration
+	// StoredOffset is that of the mirror that Snapshot is from. It counts only on a host cluster.
+	StoredOffset time.Duration
 	// Snapshot is what the plane is reset to. The zero value empties it.
 	Snapshot Snapshot
 	// OnPending is called, on another goroutine, when there are changes to Drain.
@@ -50,12 +52,16 @@ type Mirror struct {
 
 // follower is what all views of a plane share.
 type follower struct {
-	plane  *controlplane.Plane
-	api    client.Client
-	raw    *rest.RESTClient
-	clock  func() time.Time
-	offset *atomic.Int64
-	stop   context.CancelFunc
+	plane *controlplane.Plane
+	api   client.Client
+	raw   *rest.RESTClient
+	clock func() time.Time
+	stop  context.CancelFunc
+	// offset is stored time minus virtual time, and shown is Offset. They differ only on a host cluster.
+	offset, shown *atomic.Int64
+	// watches and front are set on a host cluster.
+	watches *watches
+	front   *front
 
 	store
 	observers []*func(Change)
@@ -93,6 +99,10 @@ func NewMirror(ctx context.Context, plane *controlplane.Plane, options Options) 
 		lost:    make(chan struct{}),
 	}}
 	m.offset.Store(int64(options.Offset))
+	if plane.Host != nil {
+		return m, m.followHost(ctx, options)
+	}
+	m.shown = m.offset
 	if err := plane.RemoveAddedCRDs(ctx); err != nil {
 		return nil, fmt.Errorf("resetting a control plane: %w", err)
 	}
@@ -126,21 +136,28 @@ func (m *Mirror) receive(watch clientv3.WatchChan, onPending func()) {
 		m.mu.Lock()
 		m.pending = append(m.pending, response.Events...)
 		m.mu.Unlock()
-		select {
-		case m.arrived <- struct{}{}:
-		default:
-		}
-		if onPending != nil {
-			onPending()
-		}
+		m.announce(onPending)
+	}
+}
+
+func (m *Mirror) announce(onPending func()) {
+	select {
+	case m.arrived <- struct{}{}:
+	default:
+	}
+	if onPending != nil {
+		onPending()
 	}
 }
 
 // Plane returns the control plane that is mirrored.
 func (m *Mirror) Plane() *controlplane.Plane { return m.plane }
 
-// Offset is stored time minus virtual time. It is safe for concurrent use.
-func (m *Mirror) Offset() time.Duration { return time.Duration(m.offset.Load()) }
+// Offset is the time that outsiders see minus virtual time. It is safe for concurrent use.
+func (m *Mirror) Offset() time.Duration { return time.Duration(m.shown.Load()) }
+
+// StoredOffset is stored time minus virtual time.
+func (m *Mirror) StoredOffset() time.Duration { return time.Duration(m.offset.Load()) }
 
 // Observe calls f for each later change. f must not write or yield.
 func (m *Mirror) Observe(f func(Change)) (cancel func()) {
@@ -175,6 +192,9 @@ func (m *Mirror) Record(kind schema.GroupKind, key client.ObjectKey) *Record {
 
 // Drain takes in the changes that have arrived.
 func (m *Mirror) Drain() error {
+	if m.watches != nil {
+		return m.drainWatches(nil)
+	}
 	m.mu.Lock()
 	events := m.pending
 	m.pending = nil
@@ -192,6 +212,9 @@ func (m *Mirror) Drain() error {
 
 // Sync takes in every change made so far.
 func (m *Mirror) Sync(ctx context.Context) error {
+	if m.watches != nil {
+		return m.syncHost(ctx)
+	}
 	head, err := m.plane.Etcd.Get(ctx, "head", clientv3.WithCountOnly())
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), fmt.Errorf("reading etcd: %w", err))
@@ -236,6 +259,11 @@ func (m *Mirror) apply(event *clientv3.Event) error {
 	default:
 		m.remove(change.Old)
 	}
+	m.report(change)
+	return nil
+}
+
+func (m *Mirror) report(change Change) {
 	if m.isOutsiders(change) {
 		change.Actor = ""
 	}
@@ -245,7 +273,6 @@ func (m *Mirror) apply(event *clientv3.Event) error {
 	for _, observer := range m.observers {
 		(*observer)(change)
 	}
-	return nil
 }
 
 // Close stops following the plane, and lets go of the objects.

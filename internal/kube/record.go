@@ -38,7 +38,7 @@ func (r *Record) ManagedFields() []metav1.ManagedFieldsEntry {
 // decode reads a stored object. previous is its last state, if it has one.
 func (m *Mirror) decode(key string, stored []byte, revision int64, previous *Record) (*Record, error) {
 	r := &Record{key: key, revision: revision, stamped: map[string]any{}}
-	if err := json.Unmarshal(shiftTimes(stored, -m.Offset()), &r.Fields); err != nil {
+	if err := json.Unmarshal(shiftTimes(stored, -m.StoredOffset()), &r.Fields); err != nil {
 		return nil, fmt.Errorf("decoding %s: %w", key, err)
 	}
 	generic := &unstructured.Unstructured{Object: r.Fields}

@@ -67,8 +67,12 @@ func (m *Mirror) restore(ctx context.Context, snapshot Snapshot) error {
 }
 
 // Publish stores every time as its virtual value plus offset, which must be whole seconds. Observers see no
-// change, though resource versions move on.
+// change, though resource versions move on. On a host cluster it only changes what the front shows.
 func (m *Mirror) Publish(ctx context.Context, offset time.Duration) error {
+	if m.front != nil {
+		m.shown.Store(int64(offset))
+		return m.Sync(ctx)
+	}
 	for {
 		if err := m.Sync(ctx); err != nil {
 			return err

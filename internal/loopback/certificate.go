@@ -15,9 +15,17 @@ import (
 	"time"
 )
 
-// NewCertificate returns a self-signed certificate, with Leaf set. It is valid on the virtual clock and the wall clock.
-func NewCertificate() (tls.Certificate, error) {
+// NewCertificate returns a self-signed certificate, with Leaf set. It is valid on the virtual clock and the wall clock,
+// for 127.0.0.1 and any further addresses or names.
+func NewCertificate(hosts ...string) (tls.Certificate, error) {
 	template := newTemplate("vrepro", time.Now().AddDate(100, 0, 0))
+	for _, host := range hosts {
+		if ip := net.ParseIP(host); ip == nil {
+			template.DNSNames = append(template.DNSNames, host)
+		} else if !ip.Equal(template.IPAddresses[0]) {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		}
+	}
 	template.IsCA, template.KeyUsage = true, template.KeyUsage|x509.KeyUsageCertSign
 	return create(template, tls.Certificate{})
 }

@@ -2,6 +2,7 @@ package site
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -61,6 +62,20 @@ func StartWorkloadPlane(ctx context.Context, programs binaries.Set) (*controlpla
 
 // StartManagementPlane starts a control plane with the CRDs of every flavour and Cluster API's own webhooks.
 func StartManagementPlane(ctx context.Context, programs binaries.Set) (*controlplane.Plane, error) {
+	return newManagementPlane(func(options controlplane.Options) (*controlplane.Plane, error) {
+		options.Binaries = programs
+		return controlplane.Start(ctx, options)
+	})
+}
+
+// AttachManagementPlane gives an existing cluster the same CRDs and webhooks.
+func AttachManagementPlane(ctx context.Context, kubeconfig, webhookAddress string) (*controlplane.Plane, error) {
+	return newManagementPlane(func(options controlplane.Options) (*controlplane.Plane, error) {
+		return controlplane.Attach(ctx, kubeconfig, webhookAddress, options)
+	})
+}
+
+func newManagementPlane(open func(controlplane.Options) (*controlplane.Plane, error)) (*controlplane.Plane, error) {
 	if err := configureUpstream(); err != nil {
 		return nil, err
 	}
@@ -68,15 +83,12 @@ func StartManagementPlane(ctx context.Context, programs binaries.Set) (*controlp
 	if err != nil {
 		return nil, err
 	}
-	plane, err := controlplane.Start(ctx, controlplane.Options{
-		Binaries: programs, Scheme: fixtures.NewScheme(), CRDs: definitions, Webhooks: webhooks(),
-	})
+	plane, err := open(controlplane.Options{Scheme: fixtures.NewScheme(), CRDs: definitions, Webhooks: webhooks()})
 	if err != nil {
 		return nil, err
 	}
 	if err := mountClusterAPI(plane); err != nil {
-		_ = plane.Stop()
-		return nil, fmt.Errorf("mounting Cluster API's webhooks: %w", err)
+		return nil, errors.Join(fmt.Errorf("mounting Cluster API's webhooks: %w", err), plane.Stop())
 	}
 	return plane, nil
 }

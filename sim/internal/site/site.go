@@ -32,9 +32,11 @@ func ClusterAddress(i int) string { return fmt.Sprintf("127.9.0.%d", i+1) }
 type State struct {
 	Elapsed time.Duration
 	// Objects are by cluster name.
-	Objects   map[string]kube.Snapshot
-	Inventory vcenter.Inventory
-	Logs      []component.Line
+	Objects map[string]kube.Snapshot
+	// StoredOffset is the management cluster's.
+	StoredOffset time.Duration
+	Inventory    vcenter.Inventory
+	Logs         []component.Line
 }
 
 // Options configure a Site.
@@ -69,6 +71,8 @@ type Site struct {
 	password string
 	dir      string
 	clusters []*component.Cluster
+	// chores is set if the management cluster is hosted.
+	chores *chores
 }
 
 // New resets the planes to the state, and builds a vCenter from it. No component runs yet.
@@ -80,6 +84,7 @@ func New(ctx context.Context, options Options) (_ *Site, err error) {
 		Link:    func(name string) (vsphere.Endpoint, error) { return s.Endpoint(name, true) },
 		Engine: engine.New(engine.Options{
 			Seed: options.Seed, Start: Epoch().Add(options.State.Elapsed), StepLimit: options.StepLimit, BetweenSteps: s.drain,
+			AwaitOutsiders: func(ctx context.Context) bool { return s.chores != nil && s.chores.await(ctx) },
 		}),
 	}
 	defer func() {
@@ -91,7 +96,8 @@ func New(ctx context.Context, options Options) (_ *Site, err error) {
 	for i, planned := range append([]Workload{{Plane: options.Management}}, options.Workloads...) {
 		cluster := &component.Cluster{Key: planned.Key, Address: ClusterAddress(i), Heartbeats: component.NewHeartbeats()}
 		cluster.Mirror, err = kube.NewMirror(ctx, planned.Plane, kube.Options{
-			Clock: s.Engine.Now, Offset: offset, Snapshot: options.State.Objects[cluster.Name()], OnPending: s.Engine.Wake,
+			Clock: s.Engine.Now, Offset: offset, OnPending: s.Engine.Wake,
+			Snapshot: options.State.Objects[cluster.Name()], StoredOffset: options.State.StoredOffset,
 		})
 		if err != nil {
 			return nil, errors.Join(context.Cause(planned.Plane.Alive()), err)
@@ -102,6 +108,9 @@ func New(ctx context.Context, options Options) (_ *Site, err error) {
 		}
 	}
 	s.Management, s.Workloads = s.clusters[0], s.clusters[1:]
+	if s.Hosted() {
+		s.chores = newChores(s.Management.Mirror)
+	}
 
 	if s.dir, err = os.MkdirTemp(options.Management.Dir(), "vcenter-"); err != nil {
 		return nil, err
@@ -135,6 +144,9 @@ func onScheduler[T any](e *engine.Engine, f func(T)) func(T) {
 
 // Clusters returns the management cluster, then the workload clusters.
 func (s *Site) Clusters() []*component.Cluster { return s.clusters }
+
+// Hosted reports whether the management cluster is on an existing cluster.
+func (s *Site) Hosted() bool { return s.Management.Mirror.Plane().Host != nil }
 
 // Endpoint returns a client's link to vCenter. A scheduled link serves steps, which get the service account with its
 // present password. Any other serves outsiders, who are the administrator.
@@ -222,10 +234,11 @@ func (s *Site) Publish(ctx context.Context) error {
 // State returns what a fork starts from.
 func (s *Site) State() State {
 	state := State{
-		Elapsed:   s.Engine.Now().Sub(Epoch()),
-		Objects:   map[string]kube.Snapshot{},
-		Inventory: s.VCenter.Inventory(),
-		Logs:      s.Logs.Lines(),
+		Elapsed:      s.Engine.Now().Sub(Epoch()),
+		Objects:      map[string]kube.Snapshot{},
+		Inventory:    s.VCenter.Inventory(),
+		Logs:         s.Logs.Lines(),
+		StoredOffset: s.Management.Mirror.StoredOffset(),
 	}
 	for _, cluster := range s.clusters {
 		state.Objects[cluster.Name()] = cluster.Mirror.Snapshot()
