@@ -74,7 +74,10 @@ func describe(resource schema.GroupVersionResource, object metav1.Object) string
 
 // eachPod calls see, on another goroutine, with every state of every pod until stop.
 func (c *cluster) eachPod(t *testing.T, see func(*corev1.Pod)) (stop func()) {
-	watch, err := c.Watch(t.Context(), &corev1.PodList{})
+	// With an etcd that reports no progress, the API server cannot start a watch at "now".
+	var pods corev1.PodList
+	must(t, c.List(t.Context(), &pods))
+	watch, err := c.Watch(t.Context(), &pods, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: pods.ResourceVersion}})
 	must(t, err)
 	ended := make(chan struct{})
 	go func() {
@@ -175,6 +178,6 @@ func TestOnAnExistingCluster(t *testing.T) {
 				interrupt()
 			}
 		})()
-		c.run(ctx, "image-deletion").expect(t, console.ExitHarness, "interrupted")
+		c.run(ctx, "image-deletion", "--arm", "deleted").expect(t, console.ExitHarness, "interrupted")
 	})
 }
