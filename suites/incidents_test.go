@@ -2,6 +2,7 @@ package suites_test
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -52,13 +53,13 @@ func playAhead() {
 	})
 }
 
-var _ = Describe("incident", func() {
-	for _, name := range scenarios.Names() {
-		Describe(name, func() {
-			scenario, err := scenarios.Load(name, nil)
-			Expect(err).NotTo(HaveOccurred())
+func describeArms(namesOrFiles []string) {
+	for _, nameOrFile := range namesOrFiles {
+		scenario, err := scenarios.Load(nameOrFile, nil)
+		Expect(err).NotTo(HaveOccurred())
+		Describe(scenario.Name, func() {
 			for _, listed := range scenario.Arms {
-				a := &arm{scenario: scenario, name: listed.Name, labels: Label(name, listed.Kind)}
+				a := &arm{scenario: scenario, name: listed.Name, labels: Label(scenario.Name, listed.Kind)}
 				arms = append(arms, a)
 				It(listed.Kind+": "+listed.Name, a.labels, func(ctx context.Context) {
 					Expect(a.play(ctx)).To(match.Pass())
@@ -66,4 +67,13 @@ var _ = Describe("incident", func() {
 			}
 		})
 	}
+}
+
+var _ = Describe("incident", func() { describeArms(scenarios.Names()) })
+
+// These were found by exploring, and no release fixes them.
+var _ = Describe("weakness", func() {
+	files, err := filepath.Glob("weaknesses/*.yaml")
+	Expect(files, err).NotTo(BeEmpty())
+	describeArms(files)
 })
