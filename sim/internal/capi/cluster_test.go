@@ -28,6 +28,7 @@ func TestAClusterComesUpAndGoesInOrder(t *testing.T) {
 	want(w, "control plane version", w.plane().Status.Versions[0], clusterv1.StatusVersion{Version: oldVersion, Replicas: 3})
 	vm := get[capvsupervisor.VSphereMachine](w, worker.Name)
 	want(w, "owned by its Machine alone", len(vm.OwnerReferences) == 1 && metav1.IsControlledBy(vm, worker), true)
+	want(w, "the Cluster is a plain owner", len(w.plane().OwnerReferences) == 1 && metav1.GetControllerOf(w.plane()) == nil, true)
 	want(w, "cloned from", vm.Annotations[clusterv1.TemplateClonedFromNameAnnotation], "small")
 	want(w, "uninitialized", slices.Contains(w.node(worker.Name).Spec.Taints, clusterv1.NodeUninitializedTaint), false)
 

@@ -15,7 +15,7 @@ import (
 )
 
 func TestARolloutWaitsForAMachineThatNeverJoins(t *testing.T) {
-	for _, release := range []string{"v1.4.0", newest} {
+	for release, events := range map[string]int{"v1.4.0": 1, newest: 0} {
 		t.Run(release, func(t *testing.T) {
 			const etcd = controlplanev1.KubeadmControlPlaneMachineEtcdMemberHealthyCondition
 			w := newWorld(t, release, 3, 0)
@@ -39,7 +39,7 @@ func TestARolloutWaitsForAMachineThatNeverJoins(t *testing.T) {
 			w.wantText(legacy.GetMessage(plane, controlplanev1.MachinesSpecUpToDateV1Beta1Condition), "Rolling 3 replicas with outdated spec (1 replicas up to date)")
 			w.wantText(legacy.GetMessage(plane, controlplanev1.ResizedV1Beta1Condition), "Scaling down control plane to 3 replicas (actual 4)")
 			want(w, "lowest version", plane.Status.Versions[0].Version, oldVersion)
-			want(w, "events", len(kube.List[corev1.Event](w.ManagementClient, client.MatchingFields{"message": "Machine tenant/" + first.Name + " has unhealthy Node"})), 1)
+			want(w, "events", len(kube.List[corev1.Event](w.ManagementClient, client.MatchingFields{"message": "Machine tenant/" + first.Name + " has unhealthy Node"})), events)
 
 			w.Advance(10 * time.Minute)
 			second := wantWaiting("Waiting for a Node")

@@ -124,7 +124,9 @@ func (w *world) attachVolume(node string) *storagev1.VolumeAttachment {
 }
 
 func TestDeletionWaitsAtEachStage(t *testing.T) {
-	for release, logged := range map[string][3]bool{"v1.1.5": {true, false, false}, "v1.3.0": {true, false, true}, "v1.9.0": {false, true, false}} {
+	for release, logged := range map[string][4]bool{
+		"v1.1.5": {true, false, false, false}, "v1.3.0": {true, false, true, false}, "v1.9.0": {false, true, false, false}, newest: {false, true, false, true},
+	} {
 		t.Run(release, func(t *testing.T) {
 			const hook = clusterv1.PreDrainDeleteHookAnnotationPrefix + "/backup"
 			w := newWorld(t, release, 1, 2)
@@ -165,7 +167,10 @@ func TestDeletionWaitsAtEachStage(t *testing.T) {
 			wantStage(clusterv1.MachineDeletingWaitingForVolumeDetachReason, "Waiting for Node volumes to be detached (started at ")
 			pods := kube.List[corev1.Pod](w.WorkloadClient)
 			want(w, "only the DaemonSet's Pod is left", len(pods) == 1 && pods[0].Name == "agent", true)
-			for i, line := range []string{"Waiting for node volumes to be detached", "Waiting for Node volumes to be detached", "Waiting for machine 1 of 1 to be deleted"} {
+			for i, line := range []string{
+				"Waiting for node volumes to be detached", "Waiting for Node volumes to be detached",
+				"Waiting for machine 1 of 1 to be deleted", "Waiting for Machine to be deleted (scale down, deleting 1 of 1)",
+			} {
 				want(w, line, w.Logged(line) > 0, logged[i])
 			}
 			w.wantQuiet()

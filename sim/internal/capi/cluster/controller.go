@@ -87,14 +87,15 @@ func (p *pass) run(ctx context.Context) (err error) {
 
 func (p *pass) adopt(ctx context.Context) (err error) {
 	c := p.env.Client
+	controls := p.cluster.Spec.Topology.IsDefined() || p.env.Before("v1.14.2")
 	if p.infrastructure, err = objects.FindInfrastructure(c, p.cluster.Namespace, p.cluster.Spec.InfrastructureRef); err != nil {
 		return err
 	}
 	if p.infrastructure != nil {
-		err = objects.Adopt(ctx, c, p.infrastructure.Object, p.cluster)
+		err = objects.Adopt(ctx, c, p.infrastructure.Object, p.cluster, controls)
 	}
 	if p.controlPlane = objects.ControlPlane(c, p.cluster); p.controlPlane != nil {
-		err = errors.Join(err, objects.Adopt(ctx, c, p.controlPlane, p.cluster))
+		err = errors.Join(err, objects.Adopt(ctx, c, p.controlPlane, p.cluster, controls))
 	}
 	return err
 }

@@ -1,4 +1,5 @@
-// Package cluster is Cluster API's Cluster controller. It follows v1.14.2, in every release.
+// Package cluster is Cluster API's Cluster controller. It follows v1.14.2, where a Cluster without a topology is a
+// plain owner of its infrastructure cluster and control plane. In older releases it is always their controller.
 //
 // It models the adoption of the infrastructure cluster and the KubeadmControlPlane, the control plane endpoint,
 // initialization, phases, replica counters, conditions, and deletion: workers, control plane, infrastructure.

@@ -64,7 +64,7 @@ func (r *reconciler) reconcile(ctx context.Context, check *clusterv1.MachineHeal
 		if t.failure == nil && t.recheck > 0 {
 			result.RequeueAfter = status.Sooner(result.RequeueAfter, t.recheck)
 			r.suspects[key].Insert(t.machine.Name)
-			if !announced.Has(t.machine.Name) {
+			if !announced.Has(t.machine.Name) && r.env.Before("v1.14.2") {
 				r.env.Event(ctx, eventSource, t.machine, corev1.EventTypeNormal, "DetectedUnhealthy",
 					strings.TrimSpace(fmt.Sprintf("Machine %s has unhealthy Node %s", client.ObjectKeyFromObject(t.machine), t.machine.Status.NodeRef.Name)))
 			}

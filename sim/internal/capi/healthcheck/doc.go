@@ -5,6 +5,6 @@
 // remediate-machine and skip-remediation annotations, and both limits on unhealthy Machines. It only marks
 // Machines: their owners remediate them.
 //
-// The DetectedUnhealthy event is that of v1.9.0, which v1.14.2 no longer has. It is recorded once for each wait,
-// where upstream repeats it at every reconcile. External remediation is left out. Nothing is inferred.
+// Releases before v1.14.2 record v1.9.0's DetectedUnhealthy event. They do so once for each wait, where upstream
+// repeats it at every reconcile. External remediation is left out. Nothing is inferred.
 package healthcheck

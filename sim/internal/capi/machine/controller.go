@@ -110,7 +110,7 @@ func (p *pass) adoptParts(ctx context.Context) (err error) {
 		p.deployment = objects.Owner[clusterv1.MachineDeployment](c, p.set)
 	}
 	if p.config = objects.Config(c, p.machine); p.config != nil {
-		if err := objects.Adopt(ctx, c, p.config, p.machine); err != nil {
+		if err := objects.Adopt(ctx, c, p.config, p.machine, true); err != nil {
 			return err
 		}
 	} else if p.machine.Spec.Bootstrap.DataSecretName == nil {
@@ -120,7 +120,7 @@ func (p *pass) adoptParts(ctx context.Context) (err error) {
 		return err
 	}
 	if p.infrastructure != nil {
-		return objects.Adopt(ctx, c, p.infrastructure.Object, p.machine)
+		return objects.Adopt(ctx, c, p.infrastructure.Object, p.machine, true)
 	}
 	if p.machine.Spec.ProviderID == "" {
 		p.requeueIn(missingPartRetry)

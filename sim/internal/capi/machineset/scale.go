@@ -49,15 +49,26 @@ func (p *pass) scaleDown(ctx context.Context, surplus int) error {
 		return cmp.Or(cmp.Compare(deletionRank(a), deletionRank(b)), p.byDeletionOrder(a, b))
 	})
 	for i, machine := range p.machines[:surplus] {
-		if !objects.Deleting(machine) {
-			p.log.Info(fmt.Sprintf("Deleting machine %d of %d", i+1, surplus), "Machine", machine.Name)
-		} else if !p.env.Before("v1.3.0") && p.env.Before("v1.9.0") {
-			p.log.Info(fmt.Sprintf("Waiting for machine %d of %d to be deleted", i+1, surplus), "Machine", machine.Name)
-			p.requeue = resync
-		}
+		p.logScaleDown(machine, fmt.Sprintf("%d of %d", i+1, surplus))
 	}
 	_, err := objects.Delete(ctx, p.env.Client, p.machines[:surplus]...)
 	return err
+}
+
+func (p *pass) logScaleDown(machine *clusterv1.Machine, place string) {
+	log := p.log.WithValues("Machine", machine.Name)
+	switch old, waiting := p.env.Before("v1.14.2"), objects.Deleting(machine); {
+	case !old && !waiting:
+		log.Info(fmt.Sprintf("Machine %s deleting (scale down, deleting %s)", client.ObjectKeyFromObject(machine), place))
+	case !old:
+		log.Info(fmt.Sprintf("Waiting for Machine to be deleted (scale down, deleting %s)", place))
+		p.requeue = resync
+	case !waiting:
+		log.Info("Deleting machine " + place)
+	case !p.env.Before("v1.3.0") && p.env.Before("v1.9.0"):
+		log.Info(fmt.Sprintf("Waiting for machine %s to be deleted", place))
+		p.requeue = resync
+	}
 }
 
 // deletionRank is lowest for the Machines that go first, whatever the set's deletion order.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -32,29 +33,33 @@ func AddOwner(object client.Object, reference metav1.OwnerReference) {
 	}
 }
 
-// Adopt makes owner the controller of a provider's object, in place of whoever cloned it, and labels it.
-func Adopt(ctx context.Context, c *kube.Client, object, owner client.Object) error {
+// Adopt gives a provider's object to owner, in place of whoever cloned it, and labels it.
+func Adopt(ctx context.Context, c *kube.Client, object, owner client.Object, controls bool) error {
+	reference := Reference(c, owner)
+	if controls {
+		reference = ControllerReference(c, owner)
+	}
 	object.SetOwnerReferences(slices.DeleteFunc(object.GetOwnerReferences(), func(o metav1.OwnerReference) bool {
-		return o.Kind == "MachineSet" || o.Kind == "KubeadmControlPlane"
+		return o.Kind == "MachineSet" || o.Kind == "KubeadmControlPlane" || o.UID == reference.UID && ptr.Deref(o.Controller, false) != controls
 	}))
-	AddOwner(object, ControllerReference(c, owner))
+	AddOwner(object, reference)
 	object.SetLabels(Merged(object.GetLabels(), map[string]string{clusterv1.ClusterNameLabel: ClusterKey(owner).Name}))
 	return c.Save(ctx, object)
 }
 
-// OwnTemplates adds the Cluster to the owners of the templates, so that they go when it does. It returns an
-// error if one is missing.
-func OwnTemplates(ctx context.Context, c *kube.Client, cluster *clusterv1.Cluster, references ...clusterv1.ContractVersionedObjectReference) error {
+// OwnTemplates adds a Cluster or ClusterClass to the owners of the templates, so that they go when it does. It
+// returns an error if one is missing.
+func OwnTemplates(ctx context.Context, c *kube.Client, owner client.Object, references ...clusterv1.ContractVersionedObjectReference) error {
 	for _, reference := range references {
 		if !reference.IsDefined() {
 			continue
 		}
-		r, err := findTemplate(c, cluster.Namespace, reference)
+		r, err := findTemplate(c, owner.GetNamespace(), reference)
 		if err != nil {
 			return err
 		}
 		template := r.Object.DeepCopyObject().(client.Object)
-		AddOwner(template, Reference(c, cluster))
+		AddOwner(template, Reference(c, owner))
 		if err := c.Save(ctx, template); err != nil {
 			return err
 		}

@@ -13,11 +13,12 @@ import (
 	"github.com/vrepro/vrepro/sim/internal/component"
 )
 
-// cleaner deletes a template when the last MachineSet or MachineDeployment that uses it goes.
-type cleaner struct{ client *kube.Client }
+// cleaner deletes a template when the last MachineSet or MachineDeployment that uses it goes, and a pool's
+// MachineHealthCheck when its MachineDeployment does.
+type cleaner struct{ env *component.Env }
 
 func registerCleanUp(env *component.Env) {
-	c := cleaner{env.Client}
+	c := cleaner{env}
 	watchUsers[clusterv1.MachineSet](env, clusterv1.MachineSetTopologyFinalizer, env.Controller("topology/machineset",
 		component.Reconciling(env.Client, func(ctx context.Context, set *clusterv1.MachineSet) (reconcile.Result, error) {
 			return reconcile.Result{}, c.reconcile(ctx, set, set.Spec.Template.Spec, clusterv1.MachineSetTopologyFinalizer)
@@ -50,7 +51,7 @@ func watchUsers[T any, P kube.Object[T]](env *component.Env, finalizer string, c
 }
 
 func (c cleaner) reconcile(ctx context.Context, user client.Object, machines clusterv1.MachineSpec, finalizer string) error {
-	cluster := kube.Find[clusterv1.Cluster](c.client, user.GetNamespace(), machines.ClusterName)
+	cluster := kube.Find[clusterv1.Cluster](c.env.Client, user.GetNamespace(), machines.ClusterName)
 	if _, paused := user.GetAnnotations()[clusterv1.PausedAnnotation]; paused || cluster != nil && len(pausedBy(cluster)) > 0 {
 		return nil
 	}
@@ -63,7 +64,13 @@ func (c cleaner) reconcile(ctx context.Context, user client.Object, machines clu
 		if slices.Contains(inUse, template) {
 			continue
 		}
-		if err := remove(ctx, c.client, user.GetNamespace(), template); err != nil {
+		if err := remove(ctx, c.env, user.GetNamespace(), template); err != nil {
+			return err
+		}
+	}
+	if _, isPool := user.(*clusterv1.MachineDeployment); isPool && !c.env.Before("v1.14.2") {
+		check := referenceTo(clusterv1.GroupVersion.WithKind("MachineHealthCheck"), user.GetName())
+		if err := remove(ctx, c.env, user.GetNamespace(), check); err != nil {
 			return err
 		}
 	}
@@ -72,12 +79,12 @@ func (c cleaner) reconcile(ctx context.Context, user client.Object, machines clu
 }
 
 func (c cleaner) templatesInUse(namespace string) (templates []clusterv1.ContractVersionedObjectReference) {
-	for _, set := range kube.List[clusterv1.MachineSet](c.client, client.InNamespace(namespace)) {
+	for _, set := range kube.List[clusterv1.MachineSet](c.env.Client, client.InNamespace(namespace)) {
 		if set.DeletionTimestamp == nil {
 			templates = append(templates, templatesOf(set.Spec.Template.Spec)...)
 		}
 	}
-	for _, deployment := range kube.List[clusterv1.MachineDeployment](c.client, client.InNamespace(namespace)) {
+	for _, deployment := range kube.List[clusterv1.MachineDeployment](c.env.Client, client.InNamespace(namespace)) {
 		if deployment.DeletionTimestamp == nil {
 			templates = append(templates, templatesOf(deployment.Spec.Template.Spec)...)
 		}

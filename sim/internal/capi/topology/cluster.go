@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -15,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/vrepro/vrepro/internal/kube"
+	"github.com/vrepro/vrepro/sim/internal/capi/status"
 	"github.com/vrepro/vrepro/sim/internal/component"
 )
 
@@ -37,7 +37,6 @@ type memory struct {
 type pass struct {
 	*clusterReconciler
 	*memory
-	log     logr.Logger
 	cluster *clusterv1.Cluster
 	class   *clusterv1.ClusterClass
 	// topology is the Cluster's, with its variables defaulted.
@@ -56,7 +55,7 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	if r.memories[key] == nil {
 		r.memories[key] = &memory{settled: map[objectID]comparison{}, names: map[string]string{}}
 	}
-	p := &pass{clusterReconciler: r, memory: r.memories[key], log: logr.FromContextOrDiscard(ctx), cluster: cluster}
+	p := &pass{clusterReconciler: r, memory: r.memories[key], cluster: cluster}
 
 	condition, err := p.run(ctx)
 	if err != nil {
@@ -64,10 +63,27 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	}
 	condition.Type, condition.ObservedGeneration = clusterv1.ClusterTopologyReconciledCondition, cluster.Generation
 	r.env.SetCondition(&cluster.Status.Conditions, condition)
+	if !r.env.Before("v1.14.2") {
+		markDeprecated(status.Of(r.env, cluster), condition)
+	}
 	if err = errors.Join(err, r.env.Client.Save(ctx, cluster)); err == nil {
 		clear(p.names)
 	}
 	return reconcile.Result{}, err
+}
+
+func markDeprecated(mark status.Writer, condition metav1.Condition) {
+	const target = clusterv1.TopologyReconciledV1Beta1Condition
+	switch condition.Reason {
+	case clusterv1.ClusterTopologyReconcileSucceededReason:
+		mark.LegacyTrue(target)
+	case clusterv1.ClusterTopologyReconciledFailedReason:
+		mark.LegacyFalse(target, clusterv1.TopologyReconcileFailedV1Beta1Reason, clusterv1.ConditionSeverityError, condition.Message)
+	case clusterv1.ClusterTopologyReconcilePausedReason:
+		mark.LegacyFalse(target, clusterv1.TopologyReconciledPausedV1Beta1Reason, clusterv1.ConditionSeverityInfo, condition.Message)
+	default:
+		mark.LegacyFalse(target, condition.Reason, clusterv1.ConditionSeverityInfo, condition.Message)
+	}
 }
 
 // run returns the TopologyReconciled condition.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
@@ -44,7 +45,11 @@ func (p *pass) reconcileControlPlane(ctx context.Context) error {
 	}
 	machines := machineTemplate{source: class.MachineInfrastructure.TemplateRef, purpose: "control-plane", inUse: oldTemplate.Name}
 	target := p.controlPlaneTarget(name, p.nameOf(machines))
-	desired, err := p.desiredControlPlane(name, target)
+	patched, err := p.patchedTemplate(class.TemplateRef, target)
+	if err != nil {
+		return err
+	}
+	desired, err := p.desiredControlPlane(name, patched)
 	if err != nil {
 		return err
 	}
@@ -53,14 +58,30 @@ func (p *pass) reconcileControlPlane(ctx context.Context) error {
 		return err
 	}
 	desired.Spec.MachineTemplate.Spec.InfrastructureRef = newTemplate
-	if err := p.ensureTyped(ctx, desired); err != nil {
+	if err := p.ensureControlPlane(ctx, desired, patched); err != nil {
 		return err
 	}
 	p.cluster.Spec.ControlPlaneRef = referenceTo(controlPlaneKind(), name)
 	if newTemplate == oldTemplate {
 		return nil
 	}
-	return remove(ctx, p.env.Client, p.cluster.Namespace, oldTemplate)
+	return remove(ctx, p.env, p.cluster.Namespace, oldTemplate)
+}
+
+// ensureControlPlane sends the kubeadm configuration as the patches left it, since the API struct loses their nulls.
+func (p *pass) ensureControlPlane(ctx context.Context, desired *controlplanev1.KubeadmControlPlane, patched *unstructured.Unstructured) error {
+	intent, err := p.intentOf(desired)
+	if err != nil {
+		return err
+	}
+	// desiredControlPlane has checked the template's shape.
+	config, found, _ := unstructured.NestedFieldNoCopy(patched.Object, "spec", "template", "spec", "kubeadmConfigSpec")
+	if found && !p.env.Before("v1.14.2") {
+		if err := unstructured.SetNestedField(intent.Object, config, "spec", "kubeadmConfigSpec"); err != nil {
+			return err
+		}
+	}
+	return p.ensure(ctx, intent)
 }
 
 func (p *pass) controlPlaneMetadata() clusterv1.ObjectMeta {
@@ -83,12 +104,8 @@ func (p *pass) controlPlaneTarget(name, templateName string) target {
 }
 
 // desiredControlPlane lacks only its machine template.
-func (p *pass) desiredControlPlane(name string, target target) (*controlplanev1.KubeadmControlPlane, error) {
+func (p *pass) desiredControlPlane(name string, patched *unstructured.Unstructured) (*controlplanev1.KubeadmControlPlane, error) {
 	class, topology, metadata := p.class.Spec.ControlPlane, p.topology.ControlPlane, p.controlPlaneMetadata()
-	patched, err := p.patchedTemplate(class.TemplateRef, target)
-	if err != nil {
-		return nil, err
-	}
 	var template controlplanev1.KubeadmControlPlaneTemplate
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(patched.Object, &template, true); err != nil {
 		return nil, fmt.Errorf("reading the patched %s: %w", patched.GetKind(), err)

@@ -14,10 +14,12 @@
 //   - From v1.4.0 it uses only forced server-side apply as "capi-topology", after a dry run has shown a difference
 //     in the object or in that manager's own entry.
 //
+// Only in v1.14.2 does a class own its templates, a MachineHealthCheck go with its MachineDeployment, a patch's
+// null reach the API server, and an object have deprecated conditions. Older releases log in the words of v1.1.5.
+//
 // It leaves out runtime extensions and hooks, MachinePools, other control plane providers, upgrades of several
-// steps, the cluster shim, the class's ownership of its templates, events and the deprecated conditions. A class
-// must name its templates by their stored version. Every release applies through that version, logs in the words
-// of v1.1.5, and orders an upgrade and sets conditions as v1.14.2 does.
+// steps, the cluster shim and events. A class must name its templates by their stored version. Every release
+// applies through that version, and orders an upgrade and sets TopologyReconciled as v1.14.2 does.
 //
 // Inferred: the encoding of v1.1.5's annotation, and that v1.9.0 already has the shorter template names.
 package topology

@@ -17,7 +17,7 @@ func (p *pass) reconcileHealthCheck(ctx context.Context, name string, spec *clus
 		if current == nil || !isOwned(current) {
 			return nil
 		}
-		return remove(ctx, p.env.Client, current.Namespace, referenceTo(p.env.Client.KindOf(current), name))
+		return remove(ctx, p.env, current.Namespace, referenceTo(p.env.Client.KindOf(current), name))
 	}
 	spec.ClusterName = p.cluster.Name
 	return p.ensureTyped(ctx, &clusterv1.MachineHealthCheck{

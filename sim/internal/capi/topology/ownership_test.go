@@ -92,3 +92,18 @@ func TestMountsAfterAChangeOfClass(t *testing.T) {
 		})
 	}
 }
+
+func TestAKubeletArgumentThatTheLegacyManagerOwns(t *testing.T) {
+	for release, rotates := range map[string]bool{"v1.9.0": true, "v1.14.2": false} {
+		t.Run(release, func(t *testing.T) {
+			w := newWorld(t, "v1.1.5")
+			w.createCluster(classes.BuiltinGenericV310)
+			w.runCAPI(release)
+			w.edit(func(t *clusterv1.Topology) {
+				t.Variables = append(t.Variables, classes.Variable(classes.NodePoolLabels, []classes.Label{{Key: "tier", Value: "web"}}))
+			})
+			w.expect("the label arrives", strings.HasSuffix(w.nodeLabels("a"), "tier=web"), rotates)
+			w.expect("refused", strings.Contains(w.condition().Message, "kubeletExtraArgs name must be unique"), !rotates)
+		})
+	}
+}

@@ -46,7 +46,9 @@ func (p *pass) patchedTemplate(ref clusterv1.ClusterClassTemplateReference, t ta
 	if err := template.UnmarshalJSON(document); err != nil {
 		return nil, err
 	}
-	dropNulls(template.Object)
+	if p.env.Before("v1.14.2") {
+		dropNulls(template.Object)
+	}
 	return template, nil
 }
 
@@ -129,7 +131,7 @@ func (p patcher) value(step clusterv1.JSONPatch) (json.RawMessage, error) {
 	return json.Marshal(value)
 }
 
-// dropNulls removes the fields that the API server would not store.
+// dropNulls removes the fields that the API server would not store. v1.14.2 sends them, and is refused.
 func dropNulls(value any) {
 	switch value := value.(type) {
 	case map[string]any:

@@ -61,6 +61,7 @@ func TestABadPatchIsReportedAndNotRetriedWithWrites(t *testing.T) {
 	for cause, patch := range map[string]string{
 		`variable "nodePoolLabels[3].key" is not set`: `{op: add, path: /spec/template/spec/format, valueFrom: {variable: "nodePoolLabels[3].key"}}`,
 		`Unsupported value: "toml"`:                   `{op: add, path: /spec/template/spec/format, value: toml}`,
+		`mounts in body must be of type array`:        `{op: add, path: /spec/template/spec/mounts, valueFrom: {template: "null"}}`,
 	} {
 		t.Run(cause, func(t *testing.T) {
 			w := newWorld(t, "v1.14.2")

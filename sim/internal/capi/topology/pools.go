@@ -51,7 +51,7 @@ func (p *pass) reconcilePools(ctx context.Context) error {
 		if err := p.reconcileHealthCheck(ctx, deployment.Name, nil); err != nil {
 			return err
 		}
-		if err := remove(ctx, p.env.Client, deployment.Namespace, referenceTo(p.env.Client.KindOf(deployment), deployment.Name)); err != nil {
+		if err := remove(ctx, p.env, deployment.Namespace, referenceTo(p.env.Client.KindOf(deployment), deployment.Name)); err != nil {
 			return err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // batchInterval lets the changes that follow from one reconcile arrive together.
 const batchInterval = 2 * time.Second
 
-// Register adds the controllers to Cluster API's core manager, which must have the releases v1.3.0, v1.4.0 and v1.9.0.
+// Register adds the controllers to Cluster API's core manager, which must have the releases from v1.3.0 to v1.14.2.
 func Register(env *component.Env) error {
 	env.Controller("clusterclass", component.Reconciling(env.Client, classReconciler{env}.reconcile)).For(&clusterv1.ClusterClass{})
 

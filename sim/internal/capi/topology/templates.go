@@ -2,7 +2,6 @@ package topology
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,16 +43,16 @@ func (p *pass) reconcileTemplate(ctx context.Context, t machineTemplate, target 
 		return ref, p.ensure(ctx, intent)
 	}
 	switch found, err := p.compare(ctx, current, intent); {
-	case apierrors.IsInvalid(err):
+	case apierrors.IsInvalid(err) && p.env.Before("v1.14.2"):
 		// v1beta2 keys an argument by name and value, so a new value cannot be merged over one that the legacy
-		// manager still owns. The template differs, and creating its successor validates the intent alone.
+		// manager still owns. Older releases applied through v1beta1, and saw only that the template differs.
 	case err != nil || found == none:
 		return ref, err
 	case found == inMetadata:
 		return ref, p.update(ctx, current, intent)
 	}
 	ref.Name = p.nextName(t)
-	p.log.Info(fmt.Sprintf("Rotating %s, new name %s", describe(intent), ref.Name))
+	announce(ctx, p.env, "Rotating", intent, ", new name "+ref.Name)
 	intent.SetName(ref.Name)
 	return ref, p.ensure(ctx, intent)
 }

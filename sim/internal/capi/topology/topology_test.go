@@ -2,9 +2,11 @@ package topology_test
 
 import (
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -79,9 +81,12 @@ func TestTemplatesRotateAndGoWithTheirLastMachineSet(t *testing.T) {
 		w.expect(rotated+" matches "+pattern, regexp.MustCompile(pattern).MatchString(rotated), true)
 		w.expect("node labels", w.nodeLabels("a"), "run.tanzu.vmware.com/tkr=v1.31.4---vmware.1,z=1,a=2")
 		w.expect("the other pool's generation", w.pool("b").Generation, 1)
-		for _, line := range []string{
-			"Rotating KubeadmConfigTemplate/" + old + ", new name " + rotated, "Creating KubeadmConfigTemplate/" + rotated, "Patching MachineDeployment/" + pool.Name,
-		} {
+		for _, line := range map[string][]string{
+			"v1.1.5": {
+				"Rotating KubeadmConfigTemplate/" + old + ", new name " + rotated, "Creating KubeadmConfigTemplate/" + rotated, "Patching MachineDeployment/" + pool.Name,
+			},
+			"v1.14.2": {"Rotating KubeadmConfigTemplate, new name " + rotated, `KubeadmConfigTemplate="default/` + rotated, "Patching MachineDeployment"},
+		}[w.running["capi"].Release] {
 			w.expect(line, w.Logged(line), 1)
 		}
 
@@ -119,6 +124,22 @@ func TestPoolsAndHealthChecksFollowTheTopology(t *testing.T) {
 
 		w.edit(func(t *clusterv1.Topology) { t.ControlPlane.HealthCheck.Enabled = new(true) })
 		get[clusterv1.MachineHealthCheck](w, w.controlPlane().Name)
+	})
+}
+
+func TestOnlyTheNewestReleaseTiesTemplatesToTheirClassAndAHealthCheckToItsPool(t *testing.T) {
+	withEachWriter(t, func(w *world) {
+		newest := w.running["capi"].Release == "v1.14.2"
+		class := get[clusterv1.ClusterClass](w, classes.BuiltinGenericV310)
+		template := get[bootstrapv1.KubeadmConfigTemplate](w, class.Spec.Workers.MachineDeployments[0].Bootstrap.TemplateRef.Name)
+		w.expect("the class owns its template", slices.ContainsFunc(template.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == class.UID }), newest)
+		w.expect("its references are up to date", meta.IsStatusConditionTrue(class.Status.Conditions, clusterv1.ClusterClassRefVersionsUpToDateCondition), newest)
+
+		pool := w.pool("b")
+		check := get[clusterv1.MachineHealthCheck](w, pool.Name)
+		w.delete(pool)
+		left := kube.Find[clusterv1.MachineHealthCheck](w.client, namespace, pool.Name)
+		w.expect("the health check went with its pool", left == nil || left.UID != check.UID, newest)
 	})
 }
 

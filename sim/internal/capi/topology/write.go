@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vrepro/vrepro/internal/kube"
+	"github.com/vrepro/vrepro/sim/internal/component"
 )
 
 // writer is one release's way of making an object agree with an intent, which holds only the fields that the
@@ -92,7 +93,7 @@ func (p *pass) settle(intent *unstructured.Unstructured) {
 func (p *pass) ensure(ctx context.Context, intent *unstructured.Unstructured) error {
 	current := p.stored(intent)
 	if current == nil {
-		p.log.Info("Creating " + describe(intent))
+		announce(ctx, p.env, "Creating", intent, "")
 		return p.written(intent, p.writer.create(ctx, intent))
 	}
 	if found, err := p.compare(ctx, current, intent); err != nil || found == none {
@@ -102,7 +103,7 @@ func (p *pass) ensure(ctx context.Context, intent *unstructured.Unstructured) er
 }
 
 func (p *pass) update(ctx context.Context, current *kube.Record, intent *unstructured.Unstructured) error {
-	p.log.Info("Patching " + describe(intent))
+	announce(ctx, p.env, "Patching", intent, "")
 	return p.written(intent, p.writer.update(ctx, current, intent))
 }
 
@@ -116,27 +117,45 @@ func (p *pass) written(intent *unstructured.Unstructured, err error) error {
 
 // ensureTyped is ensure for an API struct.
 func (p *pass) ensureTyped(ctx context.Context, object client.Object) error {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	intent, err := p.intentOf(object)
 	if err != nil {
 		return err
 	}
-	intent := &unstructured.Unstructured{Object: fields}
-	intent.SetGroupVersionKind(p.env.Client.KindOf(object))
 	return p.ensure(ctx, intent)
 }
 
+func (p *pass) intentOf(object client.Object) (*unstructured.Unstructured, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return nil, err
+	}
+	intent := &unstructured.Unstructured{Object: fields}
+	intent.SetGroupVersionKind(p.env.Client.KindOf(object))
+	return intent, nil
+}
+
 // remove deletes the object that a reference names, unless it is gone or going.
-func remove(ctx context.Context, c *kube.Client, namespace string, ref clusterv1.ContractVersionedObjectReference) error {
-	record := c.Mirror().Record(ref.GroupKind(), client.ObjectKey{Namespace: namespace, Name: ref.Name})
+func remove(ctx context.Context, env *component.Env, namespace string, ref clusterv1.ContractVersionedObjectReference) error {
+	record := env.Client.Mirror().Record(ref.GroupKind(), client.ObjectKey{Namespace: namespace, Name: ref.Name})
 	if record == nil || record.Object.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	logr.FromContextOrDiscard(ctx).Info("Deleting " + describe(record.Object))
-	return client.IgnoreNotFound(c.Delete(ctx, record.Object.DeepCopyObject().(client.Object)))
+	announce(ctx, env, "Deleting", record.Object, "")
+	return client.IgnoreNotFound(env.Client.Delete(ctx, record.Object.DeepCopyObject().(client.Object)))
 }
 
 func referenceTo(kind schema.GroupVersionKind, name string) clusterv1.ContractVersionedObjectReference {
 	return clusterv1.ContractVersionedObjectReference{APIGroup: kind.Group, Kind: kind.Kind, Name: name}
+}
+
+// announce logs a write in the release's words. Older releases name the object in the message.
+func announce(ctx context.Context, env *component.Env, verb string, object client.Object, detail string) {
+	log, kind := logr.FromContextOrDiscard(ctx), object.GetObjectKind().GroupVersionKind().Kind
+	if env.Before("v1.14.2") {
+		log.Info(verb + " " + describe(object) + detail)
+	} else {
+		log.Info(verb+" "+kind+detail, kind, client.ObjectKeyFromObject(object).String())
+	}
 }
 
 func describe(object client.Object) string {
