@@ -32,6 +32,8 @@ func realCAPI() []Real {
 			"--health-addr=127.0.0.1:$(port:health)",
 			"--diagnostics-address=" + capiMetricsAddress, "--insecure-diagnostics",
 		},
+		// Each jump makes it reconcile everything, and its heap is small.
+		Env:   map[string]string{"GOGC": "400"},
 		Ready: "http://127.0.0.1:$(port:health)/readyz",
 		CRDs:  capimanager.CRDs(),
 		provision: func(ctx context.Context, progress io.Writer) (string, error) {

@@ -159,9 +159,9 @@ func (p *pacer) awaitQuiet(ctx context.Context, until time.Time) error {
 			since = time.Now()
 			continue
 		}
-		switch quiet := p.quiet(ctx); {
+		switch silent := p.silent(); {
 		case time.Now().Before(until):
-		case quiet:
+		case silent && !p.busy(ctx):
 			p.noisy = 0
 			return nil
 		case time.Since(since) > limit && (time.Since(since) > busyLimit || !p.busy(ctx)):
@@ -171,14 +171,15 @@ func (p *pacer) awaitQuiet(ctx context.Context, until time.Time) error {
 	}
 }
 
-func (p *pacer) quiet(ctx context.Context) bool {
+// silent is what can be seen from outside. It is cheap, where busy costs a process some work.
+func (p *pacer) silent() bool {
 	if events := len(p.world.timeline.events); events != p.events {
 		p.events, p.active = events, latest(p.active, time.Now())
 	}
 	for _, h := range p.hosts {
 		p.active = latest(p.active, h.lastActive())
 	}
-	return time.Since(p.active) >= quietTime && !p.busy(ctx)
+	return time.Since(p.active) >= quietTime
 }
 
 func (p *pacer) busy(ctx context.Context) bool {

@@ -2,13 +2,20 @@
 
 package conformance_test
 
+import "github.com/vrepro/vrepro/scenarios"
+
+// The incidents' repair arms expect the symptoms, and a fix starts only when its detector says found.
 func capiComparisons() []*comparison {
-	plainOwner := []difference{{
-		pattern: `(removed )?management (KubeadmControlPlane|VSphereCluster) ha[sd] (controller|owner) Cluster:`,
-		reason:  "without a topology, the fake makes the Cluster their controller, and the real one a plain owner",
-	}}
+	const life = "scenarios/healthy-life.yaml"
 	return []*comparison{
-		{scenario: "pdb-blocks-drain", arm: "repair", short: true, known: plainOwner},
-		{scenario: "scenarios/healthy-life.yaml", arm: "tkg", known: plainOwner},
+		{scenario: "dual-mounts", arm: "repair", params: scenarios.Params{"controlPlane": "1"}},
+		{scenario: "vcenter-disconnect", arm: "repair"},
+		{scenario: life, arm: "tkg"},
+		// Its repair arm waits for four rollouts, and not for every symptom.
+		{scenario: "label-reorder", arm: "reproduce", extended: true},
+		{scenario: "label-reorder", arm: "repair", extended: true},
+		{scenario: "image-deletion", arm: "import", extended: true},
+		{scenario: life, arm: "cluster-class", extended: true},
+		{scenario: "pdb-blocks-drain", arm: "repair", extended: true},
 	}
 }

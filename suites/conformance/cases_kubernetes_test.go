@@ -11,7 +11,7 @@ func kubernetesComparisons() []*comparison {
 		{scenario: "powered-off-node-holds-volume", arm: "out-of-service"},
 		{scenario: "orphaned-volume-attachment", arm: "drained-first"},
 		{scenario: "node-never-initialised", arm: "repair"},
-		{scenario: "vm-deleted-in-vcenter", arm: "fixed-release"},
+		{scenario: "vm-deleted-in-vcenter", arm: "fixed-release", extended: true},
 		{scenario: workloads, arm: "rollouts"},
 		{scenario: workloads, arm: "deletions"},
 		{scenario: workloads, arm: "lost-node"},

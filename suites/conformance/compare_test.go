@@ -3,6 +3,7 @@
 package conformance_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,16 +22,22 @@ import (
 	"github.com/vrepro/vrepro/sim"
 )
 
-// settleTime follows an arm's last step, so that both runs are compared at rest.
-const settleTime = 2 * time.Minute
+const (
+	// settleTime follows an arm's last step, so that both runs are compared at rest.
+	settleTime = 2 * time.Minute
+	// atOnce is more than a small machine has cores, because a real run spends much of its time waiting.
+	atOnce = 4
+)
 
 // comparison is one arm, played with the fakes and with a real program.
 type comparison struct {
 	// scenario is a built-in's name, or a file.
 	scenario, arm string
-	// short gives it the label of that name.
-	short bool
-	known []difference
+	// params shrink the world or shorten its waits, in both runs.
+	params scenarios.Params
+	// short adds the label of that name. extended replaces the label "conformance", which has a time limit.
+	short, extended bool
+	known           []difference
 
 	real        string
 	once        sync.Once
@@ -67,11 +74,14 @@ func judge(lines []string, known []difference) (complaints []string) {
 func (c *comparison) name() string { return strings.TrimSuffix(filepath.Base(c.scenario), ".yaml") }
 
 func (c *comparison) labels() Labels {
-	labels := Label("conformance", "fidelity", c.real, c.name(), c.arm)
-	if c.short {
-		labels = append(labels, "short")
+	labels := Label("fidelity", c.real, c.name(), c.arm)
+	switch {
+	case c.extended:
+		return append(labels, "extended")
+	case c.short:
+		return append(labels, "conformance", "short")
 	}
-	return labels
+	return append(labels, "conformance")
 }
 
 // play plays both runs once, for its own spec or ahead of it.
@@ -86,13 +96,13 @@ func (c *comparison) play(ctx context.Context) error {
 
 func (c *comparison) playBoth(ctx context.Context) error {
 	reals, err := sim.LoadReal(c.real)
-	if err != nil {
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
 	if err := sim.ProvisionReal(ctx, reals, os.Stderr); err != nil {
 		return err
 	}
-	scenario, err := scenarios.Load(c.scenario, nil)
+	scenario, err := scenarios.Load(c.scenario, c.params)
 	if err != nil {
 		return err
 	}
@@ -132,7 +142,8 @@ func (c *comparison) playOne(ctx context.Context, scenario *scenarios.Scenario, 
 	return observe(session.World, result)
 }
 
-var comparisons = slices.Concat(against("kube-controller-manager", kubernetesComparisons()), against("capi", capiComparisons()))
+// comparisons start in this order, so the longest come first.
+var comparisons = slices.Concat(against("capi", capiComparisons()), against("kube-controller-manager", kubernetesComparisons()))
 
 func against(program string, all []*comparison) []*comparison {
 	for _, c := range all {
@@ -141,25 +152,32 @@ func against(program string, all []*comparison) []*comparison {
 	return all
 }
 
-// playAhead plays two of the selected comparisons at a time, since a real run mostly waits. It does nothing under
-// `ginkgo -p`, or where specs are selected by anything but labels.
+// playAhead plays the selected comparisons in the background, several at a time. It does nothing under
+// `ginkgo -p`, or where specs are selected by anything but labels, and then each spec plays its own.
 func playAhead() {
 	config, _ := GinkgoConfiguration()
 	if config.ParallelTotal > 1 || len(slices.Concat(config.FocusStrings, config.SkipStrings, config.FocusFiles, config.SkipFiles)) > 0 {
 		return
 	}
+	waiting := make(chan *comparison, len(comparisons))
+	for _, c := range comparisons {
+		if c.labels().MatchesLabelFilter(config.LabelFilter) {
+			waiting <- c
+		}
+	}
+	close(waiting)
 	ctx, cancel := context.WithCancel(context.Background())
-	var ahead sync.WaitGroup
-	ahead.Go(func() {
-		for _, c := range slices.Backward(comparisons) {
-			if ctx.Err() == nil && c.labels().MatchesLabelFilter(config.LabelFilter) {
+	var players sync.WaitGroup
+	for range atOnce {
+		players.Go(func() {
+			for c := range waiting {
 				_ = c.play(ctx) // Its spec reports the outcome.
 			}
-		}
-	})
+		})
+	}
 	DeferCleanup(func() {
 		cancel()
-		ahead.Wait()
+		players.Wait()
 	})
 }
 

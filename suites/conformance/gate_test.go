@@ -69,7 +69,8 @@ func (b gateBench) run(ctx context.Context, status int, arguments ...string) (ma
 	return results, stderr.String()
 }
 
-var _ = Describe("The gate", Label("conformance", "gate"), Ordered, ContinueOnFailure, func() {
+// It goes first, so that it runs while the comparisons are played in the background.
+var _ = Describe("The gate", Label("conformance", "gate"), SpecPriority(1), Ordered, ContinueOnFailure, func() {
 	var bench gateBench
 	BeforeAll(func(ctx context.Context) {
 		bench.dir = GinkgoT().TempDir()

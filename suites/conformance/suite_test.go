@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"testing"
 
@@ -22,6 +23,7 @@ var (
 )
 
 func TestConformance(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "conformance")
 }

@@ -100,7 +100,9 @@ func TestAKubeletArgumentThatTheLegacyManagerOwns(t *testing.T) {
 			w.createCluster(classes.BuiltinGenericV310)
 			w.runCAPI(release)
 			w.edit(func(t *clusterv1.Topology) {
-				t.Variables = append(t.Variables, classes.Variable(classes.NodePoolLabels, []classes.Label{{Key: "tier", Value: "web"}}))
+				t.Workers.MachineDeployments[0].Variables.Overrides = []clusterv1.ClusterVariable{
+					classes.Variable(classes.NodePoolLabels, []classes.Label{{Key: "tier", Value: "web"}}),
+				}
 			})
 			w.expect("the label arrives", strings.HasSuffix(w.nodeLabels("a"), "tier=web"), rotates)
 			w.expect("refused", strings.Contains(w.condition().Message, "kubeletExtraArgs name must be unique"), !rotates)
