@@ -5,7 +5,7 @@ package conformance_test
 func kubernetesComparisons() []*comparison {
 	const workloads = "scenarios/workloads.yaml"
 	return []*comparison{
-		{scenario: "pdb-blocks-drain", arm: "repair", short: true},
+		{scenario: "pdb-blocks-drain", arm: "repair"},
 		{scenario: "pdb-blocks-drain", arm: "reproduce"},
 		{scenario: "powered-off-node-holds-volume", arm: "reproduce"},
 		{scenario: "powered-off-node-holds-volume", arm: "out-of-service"},
@@ -13,7 +13,7 @@ func kubernetesComparisons() []*comparison {
 		{scenario: "node-never-initialised", arm: "repair"},
 		{scenario: "vm-deleted-in-vcenter", arm: "fixed-release", extended: true},
 		{scenario: workloads, arm: "rollouts"},
-		{scenario: workloads, arm: "deletions"},
+		{scenario: workloads, arm: "deletions", short: true},
 		{scenario: workloads, arm: "lost-node"},
 	}
 }
