@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [shared, conformance]
+  build-tags: [shared, conformance, slow, browser]
 
 linters:
   default: standard

@@ -19,8 +19,16 @@ build: ## Build bin/vrepro.
 # -p 2, because each world keeps about one core busy and takes a gigabyte. GOGC is as the command sets it.
 # The longest packages come first, so that none is left to run alone at the end.
 .PHONY: test
-test: ## Run every test.
+test: ## Run the tests.
 	GOGC=400 go test -p 2 -timeout 30m ./tools/vrepro/e2e ./suites ./scenarios ./tools/fix ./...
+
+.PHONY: test-browser
+test-browser: ## Test the report page. It needs Chromium or Chrome.
+	go test -tags browser ./tools/vrepro/internal/page
+
+.PHONY: test-slow
+test-slow: ## Test scaffolding, shards and backends from end to end. These packages' other tests run too.
+	GOGC=400 go test -tags slow -p 2 -timeout 60m ./tools/vrepro/e2e ./tools/vrepro/internal/backendflag
 
 # LABELS is a Ginkgo label filter, such as 'capi && healthy-life'.
 LABELS ?= conformance
@@ -30,7 +38,7 @@ conformance: ## Compare the fakes with real controllers, and test the gate. LABE
 
 .PHONY: lint
 lint: ## Run go vet and golangci-lint, installing the pinned version into bin/ if needed.
-	go vet -tags conformance ./...
+	go vet -tags shared,conformance,slow,browser ./...
 	hack/golangci-lint.sh $(GOLANGCI_LINT_VERSION) run ./...
 	cd examples/controller && go vet ./... && go vet -tags defective ./... && ../../hack/golangci-lint.sh $(GOLANGCI_LINT_VERSION) run ./...
 
