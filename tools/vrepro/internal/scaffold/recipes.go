@@ -1,6 +1,8 @@
 package scaffold
 
 import (
+	"slices"
+
 	"github.com/vrepro/vrepro/fixtures"
 )
 
@@ -32,7 +34,7 @@ func recipes() map[string]recipe {
 		}, more...)
 	}
 	return map[string]recipe{
-		"vcenter-disconnect":   {apply: grows, rewrites: allNodes, neighbours: true},
+		"vcenter-disconnect":   {apply: vcenterDisconnect, rewrites: allNodes, neighbours: true},
 		"image-deletion":       {apply: imageDeletion, neighbours: true},
 		"label-reorder":        {apply: labelReorder, neighbours: true},
 		"dual-mounts":          {apply: dualMounts, neighbours: true},
@@ -55,6 +57,15 @@ func recipes() map[string]recipe {
 		"template-missing":            {apply: templateMissing, rewrites: append([]string{"$(workers) + 1", "$(nodes)"}, oneMore...)},
 		"vm-deleted-in-vcenter":       {apply: podMoves, rewrites: theDB},
 		"webhook-certificate-expired": {apply: grows, rewrites: allNodes},
+	}
+}
+
+func vcenterDisconnect(d *draft) {
+	d.undoGrowth()
+	if slices.ContainsFunc(d.subject().Workloads, hasVolumes) {
+		d.template.rewrite("vCenter gets no task", "vCenter gets no task from CAPV",
+			"vcenter.tasks.", "vcenter.tasks.filter(t, !(t.method in ['AttachDisk_Task', 'DetachDisk_Task'])).")
+		d.adapted("The arms allow attaching and detaching disks, because the CSI driver has its own session and moves a drained node's volumes.")
 	}
 }
 
@@ -87,6 +98,12 @@ func templateMissing(d *draft) {
 func shutdownNodeDetach(d *draft) {
 	losesANode(d, true)
 	d.bind("workloads.0.volumes", "volumes")
+	if slices.ContainsFunc(d.subject().Workloads, func(w fixtures.Workload) bool { return w.Kind == "DaemonSet" }) {
+		d.template.rewrite("  recovered:\n", `  recovered:
+  - expect: {within: 10m, that: {A's Node is back: "workload.nodes.exists(n, n.name() == nodeA && n.condition('Ready').status == 'True')"}}
+  - advance: 1m # Its DaemonSets' pods are created only now.
+`)
+	}
 }
 
 // losesANode is for a plain cluster, whose control plane takes pods too and must not be the node that is lost.

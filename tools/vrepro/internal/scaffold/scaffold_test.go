@@ -88,7 +88,7 @@ func TestWhatDiffersFromTheEvidenceIsSaid(t *testing.T) {
 	wantInFile(t, build(t, tkg, one), "releases: {capv: v1.7.0}", "capv: v1.7.0 for v1.7.3_vmware.1 (the nearest",
 		"--max-clusters is 1: default/audit", "billing: The platform's own workloads (1) are left out")
 	wantInFile(t, build(t, tkg, options("vcenter-disconnect")), "capv: v1.5.3 for v1.7.3_vmware.1 (the incident is modelled on it)",
-		"The health check of billing is left out", "It starts with 1, and the trigger adds the last")
+		"The health check of billing is left out", "It starts with 1, and the trigger adds the last", "The arms allow attaching and detaching disks")
 	wantInFile(t, build(t, tkg, options("dual-mounts")), "billing is a tkg cluster, but dual-mounts is modelled in the supervisor flavour")
 	wantInFile(t, build(t, read(t, "supervisor", ""), options("image-deletion")), "The arm one-volume is left out", "images: 3")
 }

@@ -57,7 +57,7 @@ func TestBadInputWritesNothing(t *testing.T) {
 		"nothing of use":                         {write(t, "")},
 		"neither a cluster nor a known incident": {write(t, "Dear support,\nour printer is on fire.\n")},
 		"add Clusters, Machines or Nodes":        {write(t, "apiVersion: v1\nkind: Pod\nmetadata: {name: a, namespace: b}\n")},
-		"could not be read":                      {write(t, "apiVersion: v1\nkind: Node\nmetadata:\n\tname: a\n")},
+		"could not be read":                      {write(t, "Here is our node.\n---\napiVersion: v1\nkind: Node\nmetadata:\n\tname: a\n")},
 		"no such file":                           {"absent.tar.gz"},
 		"dual-mounts":                            {site, "--incident", "dual-mount"},
 		"--max-nodes must be":                    {site, "--max-nodes", "1"},
