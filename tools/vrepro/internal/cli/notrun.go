@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -14,19 +13,23 @@ func wasNotRun(result scenarios.Result) bool { return result.NotRun != "" }
 
 func (f *runFlags) applies(j job) bool { return j.scenario.WhyNotRun(j.arm.Name, f.reals) == "" }
 
-// checkCoverage keeps a run from passing when the real programs were spared what was asked for.
+// checkCoverage keeps a run from passing when the real programs or the host cluster were spared what was asked for.
 func (f *runFlags) checkCoverage(jobs []job) error {
 	var left []string
+	flag := "--real"
+	if f.backend.OneAtATime() {
+		flag = "this --backend"
+	}
 	for _, j := range jobs {
-		if !f.applies(j) {
+		if !f.applies(j) || f.backend.OneAtATime() && j.scenario.WhyNotHosted(j.arm.Name) != "" {
 			left = append(left, j.scenario.Name+"/"+j.arm.Name)
 		}
 	}
 	switch {
 	case len(left) > 0 && len(f.arms) > 0:
-		return fmt.Errorf("--arm asks for what cannot be run with --real: %s", strings.Join(left, ", "))
+		return fmt.Errorf("--arm asks for what cannot be run with %s: %s", flag, strings.Join(left, ", "))
 	case len(left) > 0 && len(left) == len(jobs):
-		return errors.New("no arm can be run with --real, so nothing was tested")
+		return fmt.Errorf("no arm can be run with %s, so nothing was tested", flag)
 	}
 	return nil
 }
