@@ -60,12 +60,14 @@ sequences:
       - {from: kube-controller-manager@v1.9.1, text: (durationBeforeRetry 500ms)}
       - {from: kube-controller-manager@v1.9.1, text: (durationBeforeRetry 1s)}
   - locked-out
+  rejoined: [expect: {within: 10m, that: {A has rejoined: "workload.nodes.exists(n, n.name() == '$(A)' && n.condition('Ready').status == 'True')"}}]
   recovered:
+  - rejoined
   - expect:
       within: 10m
       holdsFor: 30m
       that:
-        A has rejoined, and the pod runs: healthy
+        the pod runs: healthy
         each disk is intact, and in one VM: vcenter.disks == disks && disks.all(disk, vcenter.vms.exists_one(vm, disk in vm.disks))
 
 arms:

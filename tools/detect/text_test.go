@@ -34,6 +34,10 @@ func rotated(template string) string {
 	return "I0303 08:00:06.000001 1 state.go:1] Rotating KubeadmConfigTemplate/" + template + ", new name next\n"
 }
 
+func rotatedTo(template string) string {
+	return `I0303 08:00:06.000001 1 state.go:1] "Rotating KubeadmConfigTemplate, new name ` + template + `" controller="topology/cluster"` + "\n"
+}
+
 func pastedLines(text string) []snapshot.Line {
 	var lines []snapshot.Line
 	for i, line := range strings.Split(text, "\n") {
@@ -86,6 +90,8 @@ func TestPastedText(t *testing.T) {
 		"a snapshot blocks":       {deleting + detach + "Invalid configuration for device '0'", ""},
 
 		"rotations":            {rotated("b-p-aaaaa") + rotated("b-p-bbbbb") + rotated("b-p-ccccc"), "label-reorder"},
+		"in later words":       {rotatedTo("b-p-aaaaa") + rotatedTo("b-p-bbbbb") + rotatedTo("b-p-ccccc"), "label-reorder"},
+		"later, for each pool": {rotatedTo("b-p-aaaaa") + rotatedTo("b-q-bbbbb") + rotatedTo("b-r-ccccc"), ""},
 		"one, with events":     {rotated("b-p-aaaaa") + fmt.Sprintf(phaseEvent, "4m (x3 over 20m)"), "label-reorder"},
 		"one, with its event":  {rotated("b-p-aaaaa") + fmt.Sprintf(phaseEvent, "4m"), ""},
 		"one for each pool":    {rotated("b-p-aaaaa") + rotated("b-q-bbbbb") + rotated("b-r-ccccc"), ""},

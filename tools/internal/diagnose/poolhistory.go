@@ -1,13 +1,17 @@
 package diagnose
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
-const rotationPrefix = "Rotating KubeadmConfigTemplate/"
+const rotationPrefix = "Rotating KubeadmConfigTemplate"
+
+// rotatedName is the old template's, or in Cluster API's later wording the new one's.
+var rotatedName = regexp.MustCompile(`^(?:/|, ?new ?name ?)([\w.-]*)`)
 
 // poolHistory is one pool with the objects that record its rollouts. Those that were not collected are zero.
 type poolHistory struct {
@@ -59,11 +63,18 @@ func indexPools(s *snapshot.Snapshot) poolIndex {
 	}
 }
 
+// rotatedTemplate reads what follows rotationPrefix, with or without its spaces. It is empty if that names none.
+func rotatedTemplate(rest string) string {
+	if match := rotatedName.FindStringSubmatch(rest); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
 // rotatedPool reads a template's name, which is "cluster-pool-random" or "cluster-pool-bootstrap-random".
 func rotatedPool(line snapshot.Line) string {
 	_, rest, _ := strings.Cut(line.Text, rotationPrefix)
-	template, _, _ := strings.Cut(strings.TrimSpace(rest), ",")
-	return strings.TrimSuffix(withoutSuffix(template), "-bootstrap")
+	return strings.TrimSuffix(withoutSuffix(rotatedTemplate(rest)), "-bootstrap")
 }
 
 func poolsWithSeveralLabels(s *snapshot.Snapshot) []poolHistory {

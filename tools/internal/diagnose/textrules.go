@@ -146,8 +146,8 @@ func (t Text) repeatedRotations() []snapshot.Line {
 	seen := map[string]bool{}
 	byPool := map[string][]snapshot.Line{}
 	for _, match := range t.signs()[signRotation] {
-		template, _, _ := strings.Cut(match.Rest, ",")
-		if seen[template] {
+		template := rotatedTemplate(match.Rest)
+		if template == "" || seen[template] {
 			continue
 		}
 		seen[template] = true

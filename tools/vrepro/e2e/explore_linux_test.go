@@ -35,13 +35,13 @@ func residentMB(b *testing.B, root int) float64 {
 }
 
 // BenchmarkExploreMemory is the peak memory of a whole exploration, servers included, in each fifth of its runs. Its
-// world has a release that deadlocks. With VREPRO_ARTIFACTS, the finds are kept there.
+// world starts with one node, and has a release that deadlocks. With VREPRO_ARTIFACTS, the finds are kept there.
 func BenchmarkExploreMemory(b *testing.B) {
 	const runs, parts = 1000, 5
 	progress := regexp.MustCompile(`Runs: (\d+)`)
 	for b.Loop() {
 		term := newTerminal(b)
-		command := term.background(fmt.Sprintf("vrepro explore vcenter-disconnect --runs %d --parallel 2 --out finds", runs), "log")
+		command := term.background(fmt.Sprintf("vrepro explore vcenter-disconnect --set workers=0 --runs %d --parallel 2 --out finds", runs), "log")
 		ended := make(chan error)
 		go func() { ended <- command.Wait() }()
 		var peaks [parts]float64

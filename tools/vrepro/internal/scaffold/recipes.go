@@ -99,10 +99,7 @@ func shutdownNodeDetach(d *draft) {
 	losesANode(d, true)
 	d.bind("workloads.0.volumes", "volumes")
 	if slices.ContainsFunc(d.subject().Workloads, func(w fixtures.Workload) bool { return w.Kind == "DaemonSet" }) {
-		d.template.rewrite("  recovered:\n", `  recovered:
-  - expect: {within: 10m, that: {A's Node is back: "workload.nodes.exists(n, n.name() == nodeA && n.condition('Ready').status == 'True')"}}
-  - advance: 1m # Its DaemonSets' pods are created only now.
-`)
+		d.template.rewrite("  - rejoined\n", "  - rejoined\n  - advance: 1m # Its DaemonSets' pods are created only now.\n")
 	}
 }
 
