@@ -103,7 +103,9 @@ func TestHeldDisksCannotBeDeleted(t *testing.T) {
 func TestRemovingASnapshotDeletesNoDisk(t *testing.T) {
 	ctx := t.Context()
 	for name, remove := range map[string]func(*object.VirtualMachine) (*object.Task, error){
-		"one": func(vm *object.VirtualMachine) (*object.Task, error) { return vm.RemoveSnapshot(ctx, "backup", false, nil) },
+		"one": func(vm *object.VirtualMachine) (*object.Task, error) {
+			return vm.RemoveSnapshot(ctx, "backup", false, nil)
+		},
 		"all": func(vm *object.VirtualMachine) (*object.Task, error) { return vm.RemoveAllSnapshot(ctx, nil) },
 	} {
 		t.Run(name, func(t *testing.T) {
