@@ -26,7 +26,7 @@ func (term *terminal) replays(dir string, record finds.Record) {
 func TestExploreRediscoversAnIncident(t *testing.T) {
 	t.Parallel()
 	term := newTerminal(t)
-	record := decode[finds.Record](t, term.exits(1, "vrepro explore shutdown-node-detach --runs 4 --seed 2 --parallel 1 --out finds -o json"))
+	record := decode[finds.Record](t, term.exits(1, "vrepro explore shutdown-node-detach --runs 2 --parallel 1 --out finds -o json"))
 	if !slices.ContainsFunc(record.Finds, func(find finds.Find) bool {
 		return find.Minimal && len(find.Steps) <= 6 && slices.Equal(find.Detectors, []string{"shutdown-node-detach"}) &&
 			slices.Equal(find.DefectOf, []string{"kube-controller-manager@v1.9.1"})
