@@ -89,7 +89,7 @@ func TestTheGateCanFail(t *testing.T) {
 		{"image-deletion", "7.0u3", "the rollout finishes", "the rollout finishes"},
 		{"label-reorder", "'8.0'", "nothing rolls again", "nothing rolls again"},
 		{"dual-mounts", "8.0u1c", "mounts is gone", "mounts is gone"},
-		{"shutdown-node-detach", "v1.9.1", "A's Node stays", "each disk is intact, and in one VM"},
+		{"shutdown-node-detach", "v1.9.1", "A's Node stays", "A has rejoined"},
 	} {
 		t.Run(tc.name+"/defective release", func(t *testing.T) {
 			t.Parallel()
