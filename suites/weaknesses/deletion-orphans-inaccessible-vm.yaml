@@ -6,8 +6,9 @@ story:
   symptoms: >-
     CAPV does not find the VM by its UUID, takes it for gone, and removes its finalizer. The VM outlives its owner.
     That vCenter does not find an inaccessible VM by its UUID is inferred.
+params: {flavour: tkg}
 world:
-  flavour: tkg
+  flavour: $(flavour)
   clusters:
   - {name: shop, namespace: prod, version: v1.33.1, controlPlane: {replicas: 1}, pools: [{name: md-0, replicas: 1}]}
 sequences:
@@ -15,6 +16,7 @@ sequences:
   - remember: {doomed: "machines.filter(m, m.label('cluster.x-k8s.io/deployment-name') != '')[0].name()"}
   - delete: {resource: machines, name: $(doomed)}
   replaced: [expect: {within: 1h, that: {the Machine is replaced: "healthy && machines.all(m, m.name() != doomed)"}}]
+  gone: [expect: {that: {its VM is gone: "vcenter.vms.all(vm, vm.name != doomed)"}}]
 arms:
 - kind: control
   steps:
@@ -23,7 +25,17 @@ arms:
   - datastore: {state: normal}
   - delete-a-worker
   - replaced
-  - expect: {that: {its VM is gone: "vcenter.vms.all(vm, vm.name != doomed)"}}
+  - gone
+- kind: control # vm-operator finds the VM by its path, and waits.
+  name: supervisor
+  params: {flavour: supervisor}
+  steps:
+  - datastore: {state: inaccessible}
+  - delete-a-worker
+  - advance: 5m
+  - datastore: {state: normal}
+  - replaced
+  - gone
 - kind: reproduce
   breaks: [no-orphan-vm]
   steps:

@@ -74,8 +74,20 @@ func (r vmReconciler) reconcile(ctx context.Context, vm *vmop.VirtualMachine) (r
 	return reconcile.Result{}, err
 }
 
-func (r vmReconciler) findOrDeploy(ctx context.Context, session *vsphere.Session, vm *vmop.VirtualMachine) (vsphere.VM, error) {
+// find falls back on the inventory path, as upstream does, which also leads to a VM that is inaccessible.
+func find(ctx context.Context, session *vsphere.Session, vm *vmop.VirtualMachine) (vsphere.VM, error) {
 	actual, err := session.FindVM(ctx, biosUUID(vm))
+	if !vsphere.IsNotFound(err) || vm.Status.BiosUUID == "" {
+		return actual, err
+	}
+	if named, nameErr := session.FindVMByName(ctx, vm.Name); !vsphere.IsNotFound(nameErr) && (nameErr != nil || named.UUID == biosUUID(vm)) {
+		return named, nameErr
+	}
+	return actual, err
+}
+
+func (r vmReconciler) findOrDeploy(ctx context.Context, session *vsphere.Session, vm *vmop.VirtualMachine) (vsphere.VM, error) {
+	actual, err := find(ctx, session, vm)
 	if !vsphere.IsNotFound(err) {
 		return actual, err
 	}
@@ -137,7 +149,7 @@ func (r vmReconciler) report(vm *vmop.VirtualMachine, actual vsphere.VM) {
 }
 
 func (r vmReconciler) delete(ctx context.Context, vm *vmop.VirtualMachine) error {
-	if err := r.destroy(ctx, biosUUID(vm)); err != nil && !vsphere.IsNotFound(err) {
+	if err := r.destroy(ctx, vm); err != nil && !vsphere.IsNotFound(err) {
 		vm.Status.Phase = vmop.Deleting
 		return err
 	}
@@ -145,12 +157,12 @@ func (r vmReconciler) delete(ctx context.Context, vm *vmop.VirtualMachine) error
 	return nil
 }
 
-func (r vmReconciler) destroy(ctx context.Context, uuid string) error {
+func (r vmReconciler) destroy(ctx context.Context, vm *vmop.VirtualMachine) error {
 	session, err := r.vCenter.Session(ctx)
 	if err != nil {
 		return err
 	}
-	actual, err := session.FindVM(ctx, uuid)
+	actual, err := find(ctx, session, vm)
 	if err != nil {
 		return err
 	}
