@@ -40,10 +40,11 @@ func (f File) Text() ([]byte, error) {
 		line("detector: %s", f.Reproduce.Found[0])
 	}
 	// The releases that the second arm changes are parameters.
-	world, born := f.World, map[string]string{}
+	world, born, fixed := f.World, map[string]string{}, map[string]string{}
 	world.Releases = maps.Clone(world.Releases)
-	for name := range f.FixedReleases {
-		born[name], world.Releases[name] = world.Releases[name], "$("+name+")"
+	for name, release := range f.FixedReleases {
+		param := strings.ReplaceAll(name, "-", "_") // A parameter's name cannot have a hyphen.
+		born[param], fixed[param], world.Releases[name] = world.Releases[name], release, "$("+param+")"
 	}
 	if len(born) > 0 {
 		fmt.Fprintf(&text, "params: %s\n", mapping(born))
@@ -55,7 +56,7 @@ func (f File) Text() ([]byte, error) {
 	}
 	fmt.Fprintf(&text, "\narms:\n- kind: reproduce\n%s", arm(f.Reproduce, "symptoms"))
 	if f.Fixed != nil {
-		fmt.Fprintf(&text, "- kind: fixed-release\n  params: %s\n%s", mapping(f.FixedReleases), arm(*f.Fixed, "converges"))
+		fmt.Fprintf(&text, "- kind: fixed-release\n  params: %s\n%s", mapping(fixed), arm(*f.Fixed, "converges"))
 	}
 	return []byte(text.String()), err
 }

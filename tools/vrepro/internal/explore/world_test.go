@@ -1,0 +1,37 @@
+package explore
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/explore/trial"
+)
+
+func TestAFindsFileKeepsTheWorldOfEveryScenario(t *testing.T) {
+	for _, name := range scenarios.Names() {
+		original, err := scenarios.Load(name, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		world, err := Prepare(original.Shape(), false, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		outcome := trial.Outcome{Ending: []string{"expect: {that: {all is well: healthy}}"}}
+		file := trial.File{Name: "find", World: world, Reproduce: outcome}
+		if newer := newerReleases(world); len(newer) > 0 {
+			file.Fixed, file.FixedReleases = &outcome, newer
+		}
+		text, err := file.Text()
+		if err != nil {
+			t.Fatal(err)
+		}
+		find, err := scenarios.Parse("find.yaml", text, nil)
+		if err != nil {
+			t.Errorf("%s: %v in\n%s", name, err, text)
+		} else if got := withReleases(find.Shape(), nil); !reflect.DeepEqual(got, world) {
+			t.Errorf("%s: want %+v, got %+v", name, world, got)
+		}
+	}
+}
