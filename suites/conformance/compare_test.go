@@ -139,6 +139,10 @@ func (c *comparison) playOne(ctx context.Context, scenario *scenarios.Scenario, 
 	if err := session.World.Advance(ctx, settleTime); err != nil {
 		return nil, err
 	}
+	// The arm's own verdicts date from the moment that it ended, when the world may still have been changing.
+	if result.Detection, err = session.Detect(ctx); err != nil {
+		return nil, err
+	}
 	return observe(session.World, result)
 }
 
