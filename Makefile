@@ -6,7 +6,7 @@ GOLANGCI_LINT_VERSION := $(call pinned,GolangciLintVersion)
 
 .PHONY: help
 help: ## List the targets.
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 .PHONY: demo
 demo: build ## Reproduce, detect and repair the five incidents.
@@ -16,19 +16,24 @@ demo: build ## Reproduce, detect and repair the five incidents.
 build: ## Build bin/vrepro.
 	go build -o bin/vrepro ./tools/vrepro
 
-# -p 2, because each world keeps about one core busy and takes a gigabyte. GOGC is as the command sets it.
+# -p 2, because each world keeps about one core busy and takes a gigabyte. GOGC trades memory for time, in the servers too.
 # The longest packages come first, so that none is left to run alone at the end.
 .PHONY: test
 test: ## Run the tests.
-	GOGC=400 go test -p 2 -timeout 30m ./tools/vrepro/e2e ./suites ./scenarios ./tools/fix ./...
+	GOGC=300 go test -p 2 -timeout 30m ./tools/vrepro/e2e ./suites ./scenarios ./tools/fix ./...
 
 .PHONY: test-browser
 test-browser: ## Test the report page. It needs Chromium or Chrome.
 	go test -tags browser ./tools/vrepro/internal/page
 
+.PHONY: test-race
+test-race: ## Test the engine, and one whole incident, under the race detector.
+	go test -race ./internal/engine
+	go run -race ./tools/vrepro run vcenter-disconnect
+
 .PHONY: test-slow
-test-slow: ## Test scaffolding, shards and backends from end to end. These packages' other tests run too.
-	GOGC=400 go test -tags slow -p 2 -timeout 60m ./tools/vrepro/e2e ./tools/vrepro/internal/backendflag
+test-slow: ## Test scaffolding, shards, backends and installing from end to end. These packages' other tests run too.
+	GOGC=300 go test -tags slow -p 2 -timeout 60m ./tools/vrepro/e2e ./tools/vrepro/internal/backendflag
 
 # LABELS is a Ginkgo label filter, such as 'capi && healthy-life'.
 LABELS ?= conformance
@@ -47,6 +52,17 @@ generate: ## Rewrite the CRDs, the deep-copy methods and every other generated f
 	hack/generate-api.sh go run sigs.k8s.io/controller-tools/cmd/controller-gen@v$(CONTROLLER_GEN_VERSION)
 	go generate ./...
 
+.PHONY: check-generated
+check-generated: ## Fail if "make generate" would change a file.
+	hack/check-generated.sh
+
 .PHONY: bench
-bench: ## Run the benchmarks.
-	go test -p 1 -run '^$$' -bench . ./...
+bench: ## Measure speed, scale and memory beside the floor. Linux only.
+	go test -run '^$$' -bench Targets -benchtime 1x -timeout 30m ./tools/vrepro/e2e
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+.PHONY: dist
+dist: ## Build archives and their checksums in dist/.
+	hack/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)

@@ -79,9 +79,18 @@ func TestMistakesAreRefusedWithLineAndAdvice(t *testing.T) {
 		{"formatVersion: 1\n", "", "1: this is not a scenario"},
 		{"  flavour", "\tflavour", "5: not valid YAML"},
 		{"arms:", "---\narms:", "9: a second YAML document"},
+		{"$(workers)", "5000", "7: a world may have at most 5000 nodes"},
+		{"pools:", "workloads: [{name: w, kind: Deployment, replicas: 2000000000}], pools:", "7: a world may have at most 20000 pods"},
+		{"pools:", "workloads: [{name: w, kind: StatefulSet, replicas: 200, volumes: 200}], pools:", "7: a world may have at most 20000 volumes"},
+		{"clusters: [", "clusters: [" + strings.Repeat("{name: a, namespace: b, version: v1.33.1, controlPlane: {replicas: 1}}, ", 50), "7: a world may have at most 50 clusters"},
+		{"advance: 1m", "scale: {pool: md, by: 5001}", "11: a pool may have at most 5000 nodes"},
+		{"advance: 1m", "setReplicas: {resource: deployments, to: 20001}", "11: an object may have at most 20000 replicas"},
+		{"arms:\n", "arms:\n" + strings.Repeat("- {kind: control, steps: []}\n", 1000), "a scenario may have at most 1000 arms"},
+		{": healthy", `: "` + strings.Repeat("machines.all(m, ", 8) + `healthy))))))))"`, "12: CEL: this can cost"},
+		{": healthy", `: "lists.range(90000).all(a, lists.range(90000).all(b, a != -b))"`, "12: CEL: this can cost"},
 		{small, "# nothing\n", "1: the file is empty"},
 	} {
-		t.Run(tc.to, func(t *testing.T) {
+		t.Run(fmt.Sprintf("%.60s", tc.to), func(t *testing.T) {
 			_, err := Parse("f.yaml", []byte(strings.Replace(small, tc.from, tc.to, 1)), nil)
 			if err == nil || !strings.HasPrefix(err.Error(), "f.yaml:") || !strings.Contains(err.Error(), tc.want) {
 				t.Errorf("got %v\nwant %s", err, tc.want)

@@ -95,6 +95,9 @@ func (s *Scenario) replay(arm string, options RunOptions) string {
 			words = append(words, "--real", program.Argument)
 		}
 	}
+	if options.kubeVersion != "" {
+		words = append(words, "--kube-version", options.kubeVersion)
+	}
 	if options.host != nil {
 		words = append(words, options.host.Flags...)
 	}

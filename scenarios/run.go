@@ -31,8 +31,9 @@ type RunOptions struct {
 	// Controllers are added to the healthy world, before the first step.
 	Controllers []sim.Controller
 
-	// host is the pool's.
-	host *sim.Backend
+	// host and kubeVersion are the pool's.
+	host        *sim.Backend
+	kubeVersion string
 }
 
 // Run plays one arm in a world of its own. A failed expectation is a Result that has not passed. An error means
@@ -74,7 +75,7 @@ func (s *Scenario) Open(ctx context.Context, pool *sim.Pool, arm string, options
 	if s, err = s.ForReal(options.Real); err != nil {
 		return nil, err
 	}
-	options.host = pool.Backend()
+	options.host, options.kubeVersion = pool.Backend(), pool.KubeVersion()
 	session := &Session{scenario: s, options: options, began: time.Now()}
 	if session.run, err = s.run(arm); err != nil {
 		return nil, err

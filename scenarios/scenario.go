@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vrepro/vrepro/internal/limits"
 	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
 	"github.com/vrepro/vrepro/tools/detect"
@@ -79,8 +80,6 @@ type Arm struct {
 	Expects map[string]detect.Verdict `json:"expects"`
 }
 
-const maxFileSize = 1 << 20
-
 // Load reads a built-in scenario by its name, or else a file. It starts nothing. The error names the file and line
 // of each mistake.
 func Load(nameOrFile string, params Params) (*Scenario, error) {
@@ -102,12 +101,12 @@ func Load(nameOrFile string, params Params) (*Scenario, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	data, err := io.ReadAll(io.LimitReader(file, limits.FileBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s: a scenario file may have at most 1 MiB", nameOrFile)
+	if len(data) > limits.FileBytes {
+		return nil, fmt.Errorf("%s: a scenario file may have at most %d MiB", nameOrFile, limits.FileBytes>>20)
 	}
 	return Parse(nameOrFile, data, params)
 }

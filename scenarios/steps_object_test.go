@@ -1,6 +1,9 @@
 package scenarios
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestMistakesInObjectSteps(t *testing.T) {
 	mustRefuseSteps(t, map[string]string{
@@ -109,5 +112,21 @@ func TestDefinitionsAndWebhookConfigurations(t *testing.T) {
 `
 	if first, second := playInOneWorld(t, steps), playInOneWorld(t, steps); first != second {
 		t.Errorf("the traces are %s and %s", first, second)
+	}
+}
+
+func TestAFilterThatCostsTooMuchChangesNothing(t *testing.T) {
+	t.Parallel()
+	session, err := mustParse(t, stepsWorld, nil).Open(t.Context(), sharedPool(t), "control", RunOptions{Seed: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.World.Close()
+	const steps = `
+- remember: {long: "lists.range(3000).map(i, 'x').join()"}
+- delete: {resource: machines, where: "lists.range(3000).all(i, string(long).contains(string(long)))"}`
+	done, err := session.Inject(t.Context(), "steps", []byte(steps), false)
+	if err != nil || done.Failure == nil || !strings.Contains(done.Failure.Found, "costs more than the limit") || len(session.World.Problems()) > 0 {
+		t.Errorf("got %+v, %v, and the problems %q", done.Failure, err, session.World.Problems())
 	}
 }

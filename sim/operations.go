@@ -16,6 +16,7 @@ import (
 	"github.com/vrepro/vrepro/fixtures/api/capv"
 	"github.com/vrepro/vrepro/fixtures/api/tkc"
 	"github.com/vrepro/vrepro/internal/kube"
+	"github.com/vrepro/vrepro/internal/limits"
 	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/sim/internal/blueprint"
 	"github.com/vrepro/vrepro/sim/internal/component"
@@ -100,6 +101,9 @@ func (w *World) resize(ctx context.Context, cluster, pool string, size func(int3
 		}
 		if size(*replicas) < 0 {
 			return fmt.Errorf("%s has only %d replicas", pool, *replicas)
+		}
+		if size(*replicas) > limits.Nodes {
+			return fmt.Errorf("a pool may have at most %d nodes", limits.Nodes)
 		}
 		*replicas = size(*replicas)
 		return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/vrepro/vrepro/internal/binaries"
 	"github.com/vrepro/vrepro/internal/controlplane"
 	"github.com/vrepro/vrepro/internal/loopback"
+	"github.com/vrepro/vrepro/internal/scratch"
 	"github.com/vrepro/vrepro/sim/internal/site"
 )
 
@@ -24,6 +25,9 @@ import (
 type PoolOptions struct {
 	// Progress is told when there is a download or a clean-up to wait for.
 	Progress io.Writer
+	// KubeVersion is the API servers' minor version, such as "1.33". The default is $VREPRO_KUBE_VERSION, else 1.34
+	// where that can be had.
+	KubeVersion string
 	// Backend, if set, is called once, and returns the cluster that serves as the management cluster.
 	Backend func(context.Context) (Backend, error)
 }
@@ -58,7 +62,8 @@ type planes []*controlplane.Plane
 
 // NewPool finds or fetches the binaries, and starts the control planes of one world.
 func NewPool(ctx context.Context, options PoolOptions) (*Pool, error) {
-	programs, err := binaries.Provision(ctx, binaries.Options{Progress: options.Progress})
+	scratch.Sweep()
+	programs, err := binaries.Provision(ctx, binaries.Options{Progress: options.Progress, KubeVersion: options.KubeVersion})
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +86,9 @@ func NewPool(ctx context.Context, options PoolOptions) (*Pool, error) {
 
 // Source says where the binaries came from.
 func (p *Pool) Source() string { return p.programs.Source }
+
+// KubeVersion is the minor version that was asked for, or empty.
+func (p *Pool) KubeVersion() string { return p.programs.KubeVersion }
 
 // Kubectl is the path of the kubectl that came with them, or empty.
 func (p *Pool) Kubectl() string { return p.programs.Kubectl }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/vrepro/vrepro/fixtures"
@@ -36,7 +37,7 @@ func realKubernetes(name string, pick func(binaries.Set) string) Real {
 		Component: name, In: Workload, Version: "v" + fixtures.KubernetesVersion,
 		Args: []string{"--kubeconfig=$(kubeconfig)", "--leader-elect=false", "--secure-port=0", "--v=2"},
 		provision: func(ctx context.Context, progress io.Writer) (string, error) {
-			set, err := binaries.Provision(ctx, binaries.Options{Progress: progress})
+			set, err := binaries.Provision(ctx, binaries.Options{Progress: progress, Getenv: withoutKubeVersion})
 			if err == nil && pick(set) == "" {
 				err = fmt.Errorf("there is no %[1]s beside %[2]s, and envtest's releases have none; put one of Kubernetes %[3]s there, "+
 					"or give --real %[1]s=BINARY, or let vrepro fetch it from conda-forge: put micromamba on PATH, unset "+
@@ -45,6 +46,14 @@ func realKubernetes(name string, pick func(binaries.Set) string) Real {
 			return pick(set), err
 		},
 	}
+}
+
+// withoutKubeVersion keeps a built-in at the version that its flags and timers are for.
+func withoutKubeVersion(name string) string {
+	if name == binaries.KubeVersionVariable {
+		return ""
+	}
+	return os.Getenv(name)
 }
 
 func inTreeVolumes(world fixtures.World) string {

@@ -32,6 +32,7 @@ func Validate(world fixtures.World) field.ErrorList {
 		v.check(fmt.Sprintf("images[%d]", i), fixtures.CheckVersion(version))
 	}
 	v.require("clusters", len(world.Clusters) > 0, "a world needs at least one cluster")
+	v.size(world)
 	names := map[string]bool{}
 	for i, cluster := range world.Clusters {
 		at := fmt.Sprintf("clusters[%d]", i)

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -152,4 +154,18 @@ func TestLeakedSessionsBreakAnInvariant(t *testing.T) {
 	if got := world.Violations(); len(got) != 1 || got[0].Invariant != sim.BoundedSessions {
 		t.Errorf("with %d sessions, the violations are %+v", world.VCenter().Sessions(), got)
 	}
+}
+
+// The test binary starts a pool before its tests, so that the timeout strikes while its servers run.
+func TestATestTimeoutLeavesNothing(t *testing.T) {
+	g, temporary := gomega.NewWithT(t), t.TempDir()
+	command := exec.Command(os.Args[0], "-test.run=TestClustersKeepToTheirOwnPlanes", "-test.timeout=100ms")
+	command.Env = append(os.Environ(), "TMPDIR="+temporary)
+	output, _ := command.CombinedOutput()
+	g.Expect(string(output)).To(gomega.ContainSubstring("test timed out"))
+	g.Eventually(os.ReadDir, time.Minute).WithArguments(temporary).Should(gomega.BeEmpty())
+	g.Eventually(func() (string, error) {
+		listing, err := exec.Command("ps", "-A", "-ww", "-o", "args=").Output()
+		return string(listing), err
+	}, time.Minute).ShouldNot(gomega.ContainSubstring(temporary))
 }

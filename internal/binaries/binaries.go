@@ -19,8 +19,10 @@ type Set struct {
 	// ControllerManager and Scheduler are empty if the source has none.
 	ControllerManager string `json:"kubeControllerManager,omitempty"`
 	Scheduler         string `json:"kubeScheduler,omitempty"`
-	// Source is KUBEBUILDER_ASSETS, cache, conda-forge or envtest-release.
+	// Source is KUBEBUILDER_ASSETS, cache, conda-forge, envtest-release or go-modules.
 	Source string `json:"source"`
+	// KubeVersion is the minor version that was asked for, if one was.
+	KubeVersion string `json:"-"`
 }
 
 const (
@@ -28,6 +30,7 @@ const (
 	sourceCache   = "cache"
 	sourceConda   = "conda-forge"
 	sourceRelease = "envtest-release"
+	sourceModules = "go-modules"
 )
 
 // program is one member of a Set.

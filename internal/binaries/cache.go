@@ -1,27 +1,36 @@
 package binaries
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
-
-	"github.com/vrepro/vrepro/fixtures"
 )
 
-const lockPollInterval = 50 * time.Millisecond
+const (
+	lockPollInterval = 50 * time.Millisecond
+	// leastFreeBytes is less than any source needs.
+	leastFreeBytes = 100 << 20
+)
 
-// cache is the folder for the pinned programs. It appears by a rename, so it is never seen half filled.
+// errCache marks a failure that no other source would get past.
+var errCache = errors.New("cannot write to the cache (set VREPRO_CACHE_DIR to move it)")
+
+// cache is a folder of programs. It appears by a rename, so it is never seen half filled.
 type cache struct {
 	dir string
 }
 
-func newCache(root string) (cache, error) {
+func newCache(opts Options, name string) (cache, error) {
+	root := cmp.Or(opts.CacheDir, opts.Getenv("VREPRO_CACHE_DIR"))
 	if root == "" {
 		userCache, err := os.UserCacheDir()
 		if err != nil {
@@ -29,75 +38,91 @@ func newCache(root string) (cache, error) {
 		}
 		root = filepath.Join(userCache, "vrepro")
 	}
-	name := fmt.Sprintf("%s-%s-%s", fixtures.KubernetesVersion, runtime.GOOS, runtime.GOARCH)
-	dir, err := filepath.Abs(filepath.Join(root, "binaries", name))
+	dir, err := filepath.Abs(filepath.Join(root, "binaries", fmt.Sprintf("%s-%s-%s", name, runtime.GOOS, runtime.GOARCH)))
 	return cache{dir: dir}, err
 }
 
-func (c cache) lookup() (Set, bool) {
-	set, err := locateInstalled(c.dir, sourceCache)
-	return set, err == nil
+// ensure calls refill unless the folder is intact. Of several callers, one refills it and the others wait.
+func (c cache) ensure(ctx context.Context, progress io.Writer, refill func() error) error {
+	// Looking before locking lets a read-only cache work.
+	damage := c.verify()
+	if damage == nil {
+		return nil
+	}
+	unlock, err := c.lock(ctx, progress)
+	if err != nil {
+		if c.exists() {
+			return fmt.Errorf("%w, and is not replaced: %w", damage, err)
+		}
+		return err
+	}
+	defer unlock()
+	if damage = c.verify(); damage == nil {
+		return nil
+	} else if c.exists() {
+		fmt.Fprintf(progress, "Replacing what is cached: %v\n", damage)
+	}
+	return refill()
+}
+
+func (c cache) exists() bool {
+	_, err := os.Stat(c.dir)
+	return err == nil
 }
 
 func (c cache) lock(ctx context.Context, progress io.Writer) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(c.dir), 0o755); err != nil {
-		return nil, fmt.Errorf("create the cache (set VREPRO_CACHE_DIR to move it): %w", err)
+		return nil, fmt.Errorf("%w: %w", errCache, err)
 	}
 	lock := flock.New(c.dir + ".lock")
 	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		fmt.Fprintf(progress, "Waiting for another process to fill %s\n", c.dir)
-		_, err = lock.TryLockContext(ctx, lockPollInterval)
-	}
 	if err != nil {
-		return nil, fmt.Errorf("lock %s: %w", lock.Path(), err)
+		return nil, fmt.Errorf("%w: %w", errCache, err)
+	}
+	if !locked {
+		fmt.Fprintf(progress, "Waiting for another process to fill %s\n", c.dir)
+		if _, err := lock.TryLockContext(ctx, lockPollInterval); err != nil {
+			return nil, fmt.Errorf("lock %s: %w", lock.Path(), err)
+		}
 	}
 	return func() { _ = lock.Unlock() }, nil
 }
 
-// install replaces the cache's content with the programs of src. The caller holds the lock.
-func (c cache) install(ctx context.Context, src source) (Set, error) {
-	// The name is fixed so that the next install sweeps up after one that was killed.
+// fill replaces the folder with what write puts into dest. write may use scratch for anything else. The caller
+// holds the lock.
+func (c cache) fill(write func(dest, scratch string) error) error {
+	// The name is fixed so that the next fill sweeps up after one that was killed.
 	staging := c.dir + ".partial"
-	if err := os.RemoveAll(staging); err != nil {
-		return Set{}, err
-	}
+	dest, scratch := filepath.Join(staging, "programs"), filepath.Join(staging, "scratch")
 	defer func() { _ = os.RemoveAll(staging) }()
-
-	staged, err := stage(ctx, src, staging)
+	if err := cmp.Or(os.RemoveAll(staging), os.MkdirAll(dest, 0o755), os.Mkdir(scratch, 0o755), checkSpace(staging)); err != nil {
+		return fmt.Errorf("%w: %w", errCache, err)
+	}
+	if err := write(dest, scratch); err != nil {
+		// A program that we ran can only say so in words.
+		if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || checkSpace(staging) != nil {
+			return fmt.Errorf("%w: it is full: %w", errCache, err)
+		}
+		return err
+	}
+	err := seal(dest)
+	if err == nil {
+		err = cmp.Or(os.RemoveAll(c.dir), os.Rename(dest, c.dir))
+	}
 	if err != nil {
-		return Set{}, err
+		return fmt.Errorf("%w: %w", errCache, err)
 	}
-	if err := os.RemoveAll(c.dir); err != nil {
-		return Set{}, err
-	}
-	if err := os.Rename(staged, c.dir); err != nil {
-		return Set{}, err
-	}
-	return locateInstalled(c.dir, src.name)
+	return nil
 }
 
-// stage fetches the programs into a folder under staging, and proves that they run on their own.
-func stage(ctx context.Context, src source, staging string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
-
-	dest, scratch := filepath.Join(staging, "programs"), filepath.Join(staging, "scratch")
-	for _, dir := range []string{dest, scratch} {
-		if err := os.MkdirAll(dir, 0o755); err != nil {
-			return "", err
-		}
+func checkSpace(dir string) error {
+	var disk syscall.Statfs_t
+	// Some file systems tell no size.
+	if syscall.Statfs(dir, &disk) != nil || disk.Blocks == 0 {
+		return nil
 	}
-	if err := src.fetch(ctx, dest, scratch); err != nil {
-		return "", err
+	if free := disk.Bavail * uint64(disk.Bsize); free < leastFreeBytes {
+		return fmt.Errorf("%s has %d MB free: %w", filepath.Dir(dir), free>>20, syscall.ENOSPC)
 	}
-	if err := os.RemoveAll(scratch); err != nil {
-		return "", err
-	}
-	set, err := locateInstalled(dest, src.name)
-	if err != nil {
-		return "", err
-	}
-	_, err = Versions(ctx, set)
-	return dest, err
+	return nil
 }

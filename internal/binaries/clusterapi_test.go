@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// installGo puts a stand-in on PATH whose Cluster API has the given main.go, and which builds by running script.
+// installGo puts a stand-in on PATH whose Cluster API has the given main.go, and which builds by running script, with $output set.
 func (m *machine) installGo(t *testing.T, main, script string) {
 	module := t.TempDir()
 	must(t, os.Mkdir(filepath.Join(module, "core"), 0o755))
@@ -18,12 +18,14 @@ func (m *machine) installGo(t *testing.T, main, script string) {
 	writeProgram(t, m.env["PATH"], "go", fmt.Sprintf(`#!/bin/sh
 echo "$1 GOWORK=$GOWORK" >> "$0.log"
 if [ "$1" = mod ]; then echo '{"Dir": %q}'; exit; fi
+while [ "$1" != -o ]; do shift; done
+output=$2
 %s`, module, script))
 }
 
 const (
 	upstreamMain = "server := webhook.Options{Port: port}"
-	copyingBuild = "test -s go.mod && test -s go.sum && cp main.go manager && chmod +x manager"
+	copyingBuild = "test -s go.mod && test -s go.sum && cp main.go \"$output\" && chmod +x \"$output\""
 )
 
 func TestTheManagerIsBuiltOnceAndServesOnLoopback(t *testing.T) {
@@ -81,7 +83,7 @@ func TestAFailedBuildSaysWhyAndCachesNothing(t *testing.T) {
 	}
 }
 
-func TestTheManagerIsPinnedToTheMainModulesVersions(t *testing.T) {
+func TestWhatIsBuiltIsPinnedToTheMainModulesVersions(t *testing.T) {
 	main, err := os.ReadFile("../../go.mod")
 	must(t, err)
 	pinned := requirements(clusterAPIMod)
@@ -92,6 +94,9 @@ func TestTheManagerIsPinnedToTheMainModulesVersions(t *testing.T) {
 		if got, shared := pinned[path]; shared && got != version {
 			t.Errorf("the pin has %s %s, and go.mod has %s; run make generate", path, got, version)
 		}
+	}
+	if want := "v0" + builtVersion[1:]; requirements(main)["k8s.io/api"] != want || requirements(kubernetesMod)["k8s.io/kubernetes"] != "v"+builtVersion {
+		t.Errorf("Kubernetes %s is built, so go.mod needs k8s.io/api %s and the pin that version", builtVersion, want)
 	}
 	if strings.Contains(string(clusterAPIMod), "replace") {
 		t.Error("the pin replaces a module, which an installed vrepro may not have")

@@ -6,17 +6,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/vrepro/vrepro/fixtures"
 )
 
 // condaForge installs the packages into a throwaway environment and copies the programs out of it.
-func condaForge(micromamba string) source {
+func condaForge(micromamba, version string) source {
 	fetch := func(ctx context.Context, dest, scratch string) error {
 		prefix := filepath.Join(scratch, "env")
 		_, err := run(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix,
 			"-c", "conda-forge", "--override-channels",
-			"kubernetes-server="+fixtures.KubernetesVersion, "kubernetes-client="+fixtures.KubernetesVersion, "etcd")
+			"kubernetes-server="+version, "kubernetes-client="+version, "etcd")
 		if err != nil {
 			return err
 		}
@@ -27,7 +25,7 @@ func condaForge(micromamba string) source {
 		}
 		return nil
 	}
-	return source{name: sourceConda, fetch: fetch}
+	return source{name: sourceConda, timeout: fetchTimeout, fetch: fetch}
 }
 
 // copyIfPresent copies the content, because from may be a link into micromamba's own cache.

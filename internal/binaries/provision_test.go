@@ -3,12 +3,14 @@ package binaries
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/vrepro/vrepro/fixtures"
@@ -91,11 +93,11 @@ func TestReleaseTakesOverFromCondaForge(t *testing.T) {
 	}
 }
 
-func TestBothCausesAreReported(t *testing.T) {
+func TestEveryCauseIsReported(t *testing.T) {
 	m := newMachine(t)
 	m.installMicromamba(t, "echo nothing provides etcd >&2; exit 1")
 	_, err := Provision(t.Context(), m.options())
-	wantError(t, err, "conda-forge: ", "nothing provides etcd", "envtest-release: ", "404 Not Found", "KUBEBUILDER_ASSETS")
+	wantError(t, err, "conda-forge: ", "nothing provides etcd", "envtest-release: ", "404 Not Found", "go-modules: there is no go command", "KUBEBUILDER_ASSETS")
 }
 
 func TestBadReleaseIsNotCached(t *testing.T) {
@@ -185,7 +187,7 @@ func TestCancellation(t *testing.T) {
 		t.Errorf("while fetching: error = %v, progress:\n%s", err, &m.progress)
 	}
 
-	store, err := newCache(m.env["VREPRO_CACHE_DIR"])
+	store, err := newCache(m.options(), fixtures.KubernetesVersion)
 	must(t, err)
 	unlock, err := store.lock(t.Context(), io.Discard)
 	must(t, err)
@@ -193,5 +195,72 @@ func TestCancellation(t *testing.T) {
 	_, err = Provision(ctx, m.options())
 	if !errors.Is(err, context.Canceled) || !strings.Contains(m.progress.String(), "Waiting for another process") {
 		t.Errorf("while waiting: error = %v, progress:\n%s", err, &m.progress)
+	}
+}
+
+func TestGoModulesAreTheLastSource(t *testing.T) {
+	m := newMachine(t)
+	m.installGo(t, "", fmt.Sprintf(`grep -q k8s.io/kubernetes go.mod && cp %q "$output"`, writeProgram(t, t.TempDir(), "built", workingProgram)))
+	built := provisionFrom(t, m, sourceModules)
+	if !strings.Contains(built.APIServer, builtVersion) || !strings.Contains(m.progress.String(), "404 Not Found") {
+		t.Errorf("built %+v, after:\n%s", built, &m.progress)
+	}
+	requests := m.requests.Load()
+	if provisionFrom(t, m, sourceCache); m.requests.Load() != requests {
+		t.Error("the release server is asked again")
+	}
+	m.env[KubeVersionVariable] = "1.34"
+	_, err := Provision(t.Context(), m.options())
+	wantError(t, err, "404 Not Found")
+}
+
+func TestEachVersionHasACacheOfItsOwn(t *testing.T) {
+	m := newMachine(t)
+	m.installWorkingMicromamba(t)
+	for asked, version := range map[string]string{"1.32": "1.32.3", "v1.33.4": "1.33.4", "1.34": fixtures.KubernetesVersion} {
+		m.env[KubeVersionVariable] = asked
+		set, calls := provisionFrom(t, m, sourceConda), m.micromambaCalls(t)
+		if set.KubeVersion != version[:4] || !strings.Contains(set.APIServer, version) || !strings.Contains(calls[len(calls)-1], "kubernetes-server="+version) {
+			t.Errorf("%s gave %+v, through %q", asked, set, calls)
+		}
+	}
+	m.env[KubeVersionVariable] = "1.3"
+	_, err := Provision(t.Context(), m.options())
+	wantError(t, err, `"1.3"`, "1.32, 1.33, 1.34")
+
+	m.env[KubeVersionVariable], m.env["KUBEBUILDER_ASSETS"] = "1.33", folderWith(t, "kube-apiserver", "etcd")
+	_, err = Provision(t.Context(), m.options())
+	wantError(t, err, "KUBEBUILDER_ASSETS", "1.2.3, and 1.33 was asked for")
+}
+
+func TestAProgramWithOneWrongByteIsReplaced(t *testing.T) {
+	m := newMachine(t)
+	m.publish(workingArchive(t))
+	set := provisionFrom(t, m, sourceRelease)
+	writeProgram(t, filepath.Dir(set.Etcd), "etcd", strings.Replace(workingProgram, "3", "4", 1))
+	provisionFrom(t, m, sourceRelease)
+	if content, _ := os.ReadFile(set.Etcd); string(content) != workingProgram || !strings.Contains(m.progress.String(), "etcd is damaged") {
+		t.Errorf("etcd is %q, after:\n%s", content, &m.progress)
+	}
+}
+
+func TestACacheWithoutChecksumsIsKeptIfItWorks(t *testing.T) {
+	m := newMachine(t)
+	m.publish(workingArchive(t))
+	dir := filepath.Dir(provisionFrom(t, m, sourceRelease).Etcd)
+	must(t, os.Remove(filepath.Join(dir, sealFile)))
+	provisionFrom(t, m, sourceCache)
+
+	must(t, os.Remove(filepath.Join(dir, sealFile)))
+	writeProgram(t, dir, "etcd", "half a file")
+	provisionFrom(t, m, sourceRelease)
+}
+
+func TestAFullCacheEndsTheSearch(t *testing.T) {
+	store, err := newCache(newMachine(t).options(), "full")
+	must(t, err)
+	err = store.fill(func(string, string) error { return &os.PathError{Op: "write", Path: "etcd", Err: syscall.ENOSPC} })
+	if wantError(t, err, "it is full", "VREPRO_CACHE_DIR"); !errors.Is(err, errCache) {
+		t.Errorf("other sources would be tried after %v", err)
 	}
 }

@@ -18,8 +18,6 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/yaml"
-
-	"github.com/vrepro/vrepro/fixtures"
 )
 
 // releaseIndex is envtest's index: the archives by version, then by file name.
@@ -33,10 +31,10 @@ type releaseArchive struct {
 }
 
 // envtestRelease reads the index itself, because envtest downloads only as part of starting a control plane.
-func envtestRelease(indexURL string) source {
+func envtestRelease(indexURL, version string) source {
 	indexURL = cmp.Or(indexURL, envtest.DefaultBinaryAssetsIndexURL)
 	fetch := func(ctx context.Context, dest, _ string) error {
-		archive, err := findArchive(ctx, indexURL)
+		archive, err := findArchive(ctx, indexURL, "v"+version)
 		if err != nil {
 			return err
 		}
@@ -52,10 +50,10 @@ func envtestRelease(indexURL string) source {
 		}
 		return nil
 	}
-	return source{name: sourceRelease, fetch: fetch}
+	return source{name: sourceRelease, timeout: fetchTimeout, fetch: fetch}
 }
 
-func findArchive(ctx context.Context, indexURL string) (releaseArchive, error) {
+func findArchive(ctx context.Context, indexURL, version string) (releaseArchive, error) {
 	data, err := download(ctx, indexURL)
 	if err != nil {
 		return releaseArchive{}, err
@@ -64,7 +62,6 @@ func findArchive(ctx context.Context, indexURL string) (releaseArchive, error) {
 	if err := yaml.Unmarshal(data, &index); err != nil {
 		return releaseArchive{}, fmt.Errorf("%s is not an envtest index: %w", indexURL, err)
 	}
-	version := "v" + fixtures.EnvtestVersion
 	name := fmt.Sprintf("envtest-%s-%s-%s.tar.gz", version, runtime.GOOS, runtime.GOARCH)
 	archive, ok := index.Releases[version][name]
 	if !ok {

@@ -84,11 +84,11 @@ func (m *machine) micromambaCalls(t *testing.T) []string {
 	return strings.Split(strings.TrimSpace(string(log)), "\n")
 }
 
-// cachedFiles lists the regular files anywhere in the cache, apart from the lock.
+// cachedFiles lists the regular files anywhere in the cache, apart from locks and checksums.
 func (m *machine) cachedFiles(t *testing.T) string {
 	var names []string
 	must(t, filepath.WalkDir(m.env["VREPRO_CACHE_DIR"], func(path string, entry os.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && filepath.Ext(path) != ".lock" {
+		if err == nil && entry.Type().IsRegular() && filepath.Ext(path) != ".lock" && entry.Name() != sealFile {
 			names = append(names, entry.Name())
 		}
 		return err

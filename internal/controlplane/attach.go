@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -18,6 +17,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/vrepro/vrepro/internal/scratch"
 )
 
 // answerTimeout is how long a host cluster may take over one request.
@@ -76,7 +77,7 @@ func Attach(ctx context.Context, kubeconfig, webhookAddress string, options Opti
 	if err := h.vet(ctx, options.CRDs); err != nil {
 		return nil, err
 	}
-	if p.dir, err = os.MkdirTemp("", "vrepro-plane-"); err != nil {
+	if p.dir, err = scratch.New("plane"); err != nil {
 		return nil, err
 	}
 	if p.Routes, err = serveRoutes(cmp.Or(webhookAddress, loopbackAddress)); err != nil {

@@ -20,13 +20,13 @@ const (
 )
 
 // wrapper runs a program for as long as somebody holds the lifeline open, reports its exit, and tidies up.
-// envtest alone would leave the program running after the harness is killed, and would not notice a crash. At the default
-// GOGC an API server spends a quarter of its time collecting garbage, and since a world sends one request at a time,
-// a second thread only spins.
+// envtest alone would leave the program running after the harness is killed, and would not notice a crash. Since a world
+// sends one request at a time, a second thread would only spin. Most of a run's memory is these programs' heaps, which
+// a low GOGC keeps small for little time.
 const wrapper = `#!/bin/sh
 exec 4<>%[1]s 3<%[1]s 4>&-
 echo ` + startMark + ` >&2
-GOGC=300 GOMAXPROCS=1 %[2]s "$@" 3<&- &
+GOGC=${GOGC:-60} GOMAXPROCS=1 %[2]s "$@" 3<&- &
 child=$!
 (read -r _ <&3; trap '' TERM; kill -KILL "$child"; sleep 1; rm -rf %[3]s) >/dev/null 2>&1 &
 watcher=$!

@@ -2,9 +2,11 @@ package controlplane
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
@@ -56,4 +58,17 @@ func (p *Plane) keys(ctx context.Context) ([]string, error) {
 		keys[i] = string(kv.Key)
 	}
 	return keys, nil
+}
+
+// Compact keeps etcd from growing with each world. It forgets only what came before the revision of the call
+// before, which every watch of the API server has long passed.
+func (p *Plane) Compact(ctx context.Context, revision int64) error {
+	upTo := p.compactable
+	if p.compactable = revision; upTo == 0 {
+		return nil
+	}
+	if _, err := p.Etcd.Compact(ctx, upTo); !errors.Is(err, rpctypes.ErrCompacted) {
+		return err
+	}
+	return nil
 }

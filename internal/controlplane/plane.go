@@ -4,6 +4,7 @@ package controlplane
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -25,6 +26,7 @@ import (
 
 	"github.com/vrepro/vrepro/internal/binaries"
 	"github.com/vrepro/vrepro/internal/loopback"
+	"github.com/vrepro/vrepro/internal/scratch"
 )
 
 const startTimeout = 2 * time.Minute
@@ -44,6 +46,8 @@ type Plane struct {
 	// Config is an administrator's.
 	Config *rest.Config
 	HTTP   *http.Client
+	// Writer is a cheaper transport than HTTP's, for requests that come one at a time and carry no credentials.
+	Writer http.RoundTripper
 	Scheme *runtime.Scheme
 	Mapper meta.RESTMapper
 	// Client reads from the API server, with no cache.
@@ -54,9 +58,12 @@ type Plane struct {
 	// Routes is where the API server sends webhook calls and requests for a kubelet.
 	Routes *Routes
 
-	dir      string
-	envtest  envtest.ControlPlane
-	children *children
+	dir *scratch.Dir
+	// token is an administrator's, and compactable is the revision of the last Compact.
+	token       string
+	compactable int64
+	envtest     envtest.ControlPlane
+	children    *children
 	// installed holds the etcd keys that were there when the plane became ready.
 	installed map[string]bool
 	webhooks  []Webhook
@@ -66,8 +73,8 @@ type Plane struct {
 
 // Start returns a plane that serves its CRDs and calls its webhooks.
 func Start(ctx context.Context, options Options) (_ *Plane, err error) {
-	p := &Plane{Scheme: options.Scheme, webhooks: options.Webhooks}
-	if p.dir, err = os.MkdirTemp("", "vrepro-plane-"); err != nil {
+	p := &Plane{Scheme: options.Scheme, webhooks: options.Webhooks, token: rand.Text()}
+	if p.dir, err = scratch.New("plane"); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -78,7 +85,7 @@ func Start(ctx context.Context, options Options) (_ *Plane, err error) {
 			err = errors.Join(fmt.Errorf("starting a control plane: %w", err), p.Stop())
 		}
 	}()
-	if p.children, err = newChildren(p.dir); err != nil {
+	if p.children, err = newChildren(p.Dir()); err != nil {
 		return nil, err
 	}
 	if p.Routes, err = serveRoutes(loopbackAddress); err != nil {
@@ -117,15 +124,21 @@ func (p *Plane) launch(programs binaries.Set) error {
 	}
 	clientPort, peerPort, serverPort := ports[0], ports[1], ports[2]
 	etcd := &envtest.Etcd{
-		Path: etcdPath, Err: etcdLog, DataDir: filepath.Join(p.dir, "data"), StartTimeout: startTimeout,
+		Path: etcdPath, Err: etcdLog, DataDir: filepath.Join(p.Dir(), "data"), StartTimeout: startTimeout,
 		URL: &url.URL{Scheme: "http", Host: "127.0.0.1:" + clientPort},
 	}
 	etcd.Configure().
 		Set("listen-peer-urls", "http://127.0.0.1:"+peerPort).
+		// Its log is held in memory until a snapshot.
+		Set("snapshot-count", "1000").
 		// A whole world is written in one transaction.
 		Set("max-txn-ops", "1000000").
 		Set("max-request-bytes", strconv.Itoa(maxTransactionBytes))
-	server := &envtest.APIServer{Path: serverPath, Err: serverLog, CertDir: p.dir, StartTimeout: startTimeout}
+	tokens := filepath.Join(p.Dir(), "tokens.csv")
+	if err := os.WriteFile(tokens, []byte(p.token+",admin,,system:masters\n"), 0o600); err != nil {
+		return err
+	}
+	server := &envtest.APIServer{Path: serverPath, Err: serverLog, CertDir: p.Dir(), StartTimeout: startTimeout}
 	server.Address, server.Port = "127.0.0.1", serverPort
 	server.Configure().
 		// Objects are read and rewritten in etcd, so they must be JSON, and no cache may lag behind them.
@@ -133,6 +146,7 @@ func (p *Plane) launch(programs binaries.Set) error {
 		Set("watch-cache", "false").
 		// Events would expire on the wall clock.
 		Set("event-ttl", "8760h").
+		Set("token-auth-file", tokens).
 		Set("kubelet-port", strconv.Itoa(p.Routes.port)).
 		Set("kubelet-preferred-address-types", "InternalIP").
 		Set("advertise-address", "127.0.0.1").
@@ -167,6 +181,12 @@ func (p *Plane) connect() error {
 	if err := p.makeClients(); err != nil {
 		return err
 	}
+	// The API server verifies a client certificate anew for every request.
+	light := rest.AnonymousClientConfig(p.Config)
+	light.BearerToken, light.NextProtos = p.token, []string{"http/1.1"}
+	if p.Writer, err = rest.TransportFor(light); err != nil {
+		return err
+	}
 	p.Etcd, err = clientv3.New(clientv3.Config{
 		Endpoints:          []string{p.envtest.Etcd.URL.String()},
 		MaxCallSendMsgSize: maxTransactionBytes,
@@ -179,6 +199,7 @@ func (p *Plane) makeClients() (err error) {
 	if p.HTTP, err = rest.HTTPClientFor(p.Config); err != nil {
 		return err
 	}
+	p.Writer = p.HTTP.Transport
 	if p.Mapper, err = apiutil.NewDynamicRESTMapper(p.Config, p.HTTP); err != nil {
 		return err
 	}
@@ -187,7 +208,7 @@ func (p *Plane) makeClients() (err error) {
 }
 
 // Dir is a private directory that goes when the plane does. That of a started plane goes even if the harness is killed.
-func (p *Plane) Dir() string { return p.dir }
+func (p *Plane) Dir() string { return p.dir.Path }
 
 // Alive is cancelled, with the cause, when etcd or the API server exits, or when a host cluster is lost.
 func (p *Plane) Alive() context.Context {
@@ -212,5 +233,5 @@ func (p *Plane) Stop() (err error) {
 	if p.Routes != nil {
 		p.Routes.close()
 	}
-	return errors.Join(err, os.RemoveAll(p.dir))
+	return errors.Join(err, p.dir.Remove())
 }

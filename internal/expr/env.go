@@ -2,6 +2,7 @@
 package expr
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -97,6 +98,8 @@ type Expression struct {
 	env    *Env
 	ast    *cel.Ast
 	run    cel.Program
+
+	tooCostly error
 }
 
 // Compile checks an expression of any type.
@@ -105,7 +108,11 @@ func (e *Env) Compile(source string) (*Expression, error) {
 	if issues.Err() != nil {
 		return nil, e.explain(source, issues.Errors()[0])
 	}
-	run, err := e.cel.Program(ast, cel.EvalOptions(cel.OptOptimize))
+	options, err := e.costOptions(ast)
+	if err != nil {
+		return nil, err
+	}
+	run, err := e.cel.Program(ast, append(options, cel.EvalOptions(cel.OptOptimize))...)
 	return &Expression{Source: source, env: e, ast: ast, run: run}, err
 }
 
@@ -188,9 +195,13 @@ func (x *Expression) eval() (ref.Val, error) {
 	if x.env.view.world == nil {
 		return nil, errors.New("there is no world to evaluate against")
 	}
+	if x.tooCostly != nil {
+		return nil, x.tooCostly
+	}
 	x.env.view.refresh()
 	value, _, err := x.run.Eval(x.env.view)
-	return value, err
+	x.noteCost(err)
+	return value, cmp.Or(x.tooCostly, err)
 }
 
 // Explain shows any error, and what the variables in the expression hold now.

@@ -21,6 +21,7 @@ type view struct {
 	objects   map[string]map[string][]object
 	created   map[string][]object
 	inventory *sim.Inventory
+	tooCostly error
 }
 
 func newView(world *sim.World) *view {

@@ -63,7 +63,7 @@ func (m *Mirror) restore(ctx context.Context, snapshot Snapshot) error {
 	for _, r := range snapshot {
 		m.put(r.rewritten(m.applied))
 	}
-	return nil
+	return m.plane.Compact(ctx, m.applied)
 }
 
 // Publish stores every time as its virtual value plus offset, which must be whole seconds. Observers see no

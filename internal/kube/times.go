@@ -49,7 +49,7 @@ func (t shiftingTransport) RoundTrip(request *http.Request) (*http.Response, err
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		request.Body, _ = request.GetBody()
 	}
-	response, err := t.plane.HTTP.Transport.RoundTrip(request)
+	response, err := t.plane.Writer.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}

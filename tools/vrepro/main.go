@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/vrepro/vrepro/tools/vrepro/internal/cli"
@@ -13,10 +12,6 @@ import (
 )
 
 func main() {
-	if os.Getenv("GOGC") == "" {
-		// A run's live heap is small, and nearly all that it allocates is garbage at once.
-		debug.SetGCPercent(400)
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)

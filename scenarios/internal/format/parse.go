@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/internal/limits"
 	"github.com/vrepro/vrepro/internal/suggest"
 )
 
@@ -117,7 +118,7 @@ func (r *Run) ParseSteps(file string, data []byte) ([]Step, error) {
 	}
 	v := &validator{report: mistakes, Document: r.document}
 	remembered := v.steps(map[string][]Step{"steps": steps}, r.Remembered)
-	v.check("steps", v.checkExpansion(steps, nil, new(maxSteps)))
+	v.check("steps", v.checkExpansion(steps, nil, new(limits.StepsPerArm)))
 	if err := mistakes.err(); err != nil {
 		return nil, err
 	}

@@ -1,10 +1,13 @@
 package format
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/fixtures/classes"
+	"github.com/vrepro/vrepro/internal/limits"
 	"github.com/vrepro/vrepro/internal/suggest"
 )
 
@@ -67,6 +70,7 @@ func (v *validator) managed(path, key string) (fixtures.Cluster, bool) {
 func (v *validator) scale(path string, s Scale) {
 	v.require(path, (s.By == nil) != (s.To == nil), `scale needs one of "by" and "to"`)
 	v.require(path+".to", s.To == nil || *s.To >= 0, `"to" cannot be negative; use "by" to remove nodes`)
+	v.require(path, *cmp.Or(s.To, s.By, new(int32)) <= limits.Nodes, fmt.Sprintf("a pool may have at most %d nodes", limits.Nodes))
 	if cluster, ok := v.managed(path, s.Cluster); ok {
 		pools := []string{"control-plane"}
 		for _, pool := range cluster.Pools {

@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/vrepro/vrepro/internal/controlplane"
 	"github.com/vrepro/vrepro/internal/expr"
+	"github.com/vrepro/vrepro/internal/limits"
 	"github.com/vrepro/vrepro/internal/suggest"
 )
 
@@ -144,6 +146,7 @@ func (v *validator) objectStep(path string, s ObjectSteps) {
 	case s.SetReplicas != nil:
 		v.target(path, s.SetReplicas.Target)
 		v.require(path+".to", s.SetReplicas.To >= 0, "replicas cannot be negative")
+		v.require(path+".to", s.SetReplicas.To <= limits.Pods, fmt.Sprintf("an object may have at most %d replicas", limits.Pods))
 	case s.Finalizer != nil:
 		v.target(path, s.Finalizer.Target)
 		v.require(path, count(s.Finalizer.Add != "", s.Finalizer.Remove != "") == 1, `finalizer needs one of "add" and "remove"`)

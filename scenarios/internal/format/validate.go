@@ -11,12 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/vrepro/vrepro/internal/expr"
+	"github.com/vrepro/vrepro/internal/limits"
 	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/detect"
 )
-
-const maxSteps = 10_000
 
 // validator checks what the types alone cannot.
 type validator struct {
@@ -36,7 +35,8 @@ func (r *report) validate(document Document) (remembered []string) {
 	for _, err := range worldErrors {
 		v.check("world."+err.Field, errors.New(err.Detail))
 	}
-	if len(worldErrors) > 0 {
+	v.require("arms", len(v.Arms) <= limits.Arms, fmt.Sprintf("a scenario may have at most %d arms", limits.Arms))
+	if len(worldErrors) > 0 || len(v.Arms) > limits.Arms {
 		return nil
 	}
 	lists := map[string][]Step{}
@@ -108,7 +108,7 @@ func (v *validator) arms() {
 		for j, invariant := range arm.Breaks {
 			v.check(fmt.Sprintf("%s.breaks[%d]", path, j), suggest.Check("invariant", invariant, sim.Invariants()))
 		}
-		if err := v.checkExpansion(arm.Steps, nil, new(maxSteps)); err != nil {
+		if err := v.checkExpansion(arm.Steps, nil, new(limits.StepsPerArm)); err != nil {
 			v.check(path+".steps", err)
 			continue
 		}
@@ -121,7 +121,7 @@ func (v *validator) arms() {
 func (v *validator) checkExpansion(steps []Step, callers []string, budget *int) error {
 	for _, step := range steps {
 		if *budget--; *budget < 0 {
-			return fmt.Errorf("an arm may have at most %d steps", maxSteps)
+			return fmt.Errorf("an arm may have at most %d steps", limits.StepsPerArm)
 		}
 		if step.Sequence == "" {
 			continue

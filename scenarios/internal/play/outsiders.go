@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/vrepro/vrepro/internal/scratch"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/evidence"
@@ -50,12 +51,12 @@ const emptyOVF = `<?xml version="1.0" encoding="UTF-8"?>
 func (p *Player) fix(ctx context.Context, step format.Fix) error {
 	options := fix.Options{Cluster: step.Cluster, KeepLabel: step.KeepLabel, RenameFrom: step.RenameFrom}
 	if step.Import {
-		dir, err := os.MkdirTemp("", "vrepro-ovf-")
+		temporary, err := scratch.New("ovf")
 		if err != nil {
 			return err
 		}
-		defer func() { _ = os.RemoveAll(dir) }()
-		options.ImportFrom = filepath.Join(dir, "image.ovf")
+		defer func() { _ = temporary.Remove() }()
+		options.ImportFrom = filepath.Join(temporary.Path, "image.ovf")
 		if err := os.WriteFile(options.ImportFrom, []byte(emptyOVF), 0o600); err != nil {
 			return err
 		}

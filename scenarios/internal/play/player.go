@@ -130,6 +130,9 @@ func (p *Player) step(ctx context.Context, step format.Step) error {
 		p.gate.callsFrom = len(p.world.VCenter().Calls())
 	}
 	err = p.act(ctx, step)
+	if tooCostly := p.cel.TakeCostError(); tooCostly != nil {
+		return tooCostly
+	}
 	if step.Advance != nil || step.Expect != nil {
 		p.gate.callsFrom = len(p.world.VCenter().Calls())
 	}

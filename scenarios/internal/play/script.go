@@ -5,13 +5,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"syscall"
 	"time"
 
 	"github.com/vrepro/vrepro/internal/labenv"
+	"github.com/vrepro/vrepro/internal/scratch"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
 )
 
@@ -19,11 +19,12 @@ const scriptTimeout = 10 * time.Minute
 
 // script runs commands in an empty directory, and stops at the first that fails.
 func (p *Player) script(ctx context.Context, commands format.Script) error {
-	dir, err := os.MkdirTemp("", "vrepro-script-")
+	temporary, err := scratch.New("script")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
+	defer func() { _ = temporary.Remove() }()
+	dir := temporary.Path
 	environment, err := labenv.New(filepath.Join(dir, ".lab"), p.world, p.tools, "")
 	if err != nil {
 		return err

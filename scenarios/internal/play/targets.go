@@ -94,6 +94,9 @@ func (p *Player) each(ctx context.Context, target format.Target, f func(*unstruc
 			others = append(others, object.GetName())
 		}
 	}
+	if err := p.cel.TakeCostError(); err != nil {
+		return err
+	}
 	if len(selected) == 0 {
 		return &Failure{Expected: "the step to select some " + target.Resource, Found: fmt.Sprintf("none among %v", others)}
 	}

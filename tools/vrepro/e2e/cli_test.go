@@ -17,28 +17,33 @@ func TestBadInputIsRefusedBeforeAnythingStarts(t *testing.T) {
 	term.write("tiny.yaml", tiny)
 	term.write("typo.yaml", strings.Replace(tiny, "workload.nodes", "workload.node", 1))
 	for command, want := range map[string]string{
-		"run image-deleton":                  `unknown scenario "image-deleton"; did you mean "image-deletion"\?`,
-		"run absent.yaml":                    "absent.yaml: no such file",
-		"run typo.yaml":                      `typo.yaml:8: unknown CEL variable "workload.node"; did you mean "workload.nodes"\?`,
-		"run dual-mounts --arm repare":       `did you mean "repair"\?`,
-		"run dual-mounts --set fixed=v3.5.1": `dual-mounts.yaml:\d+: unknown tkg release "v3.5.1"; did you mean "v3.5.0"\?`,
-		"run dual-mounts --set workers":      "NAME=VALUE",
-		"run dual-mounts dual-mounts":        "both named",
-		"run --seed x":                       "--seed",
-		"run -o yaml":                        "output format",
-		"run --junit absent/report.xml":      "--junit",
-		"run --html absent/page.html":        "--html",
-		"run --shard 5/4":                    "want I/N",
-		"run tiny.yaml":                      "--allow-scripts",
-		"up tiny.yaml --arm slow":            "--allow-scripts",
-		"up tiny.yaml --arm repair":          "unknown arm",
-		"validate":                           "at least one",
-		"validate tiny.yaml typo.yaml":       `(?s)tiny.yaml: ok.*typo.yaml:8:`,
-		"validate .":                         "is a directory",
-		"advance 2h":                         "no lab is running",
-		"advance soon":                       "not a duration",
-		"down":                               "no lab is running",
-		"lsit":                               `(?s)unknown command.*list`,
+		"run image-deleton":                                      `unknown scenario "image-deleton"; did you mean "image-deletion"\?`,
+		"run absent.yaml":                                        "absent.yaml: no such file",
+		"run typo.yaml":                                          `typo.yaml:8: unknown CEL variable "workload.node"; did you mean "workload.nodes"\?`,
+		"run dual-mounts --arm repare":                           `did you mean "repair"\?`,
+		"run dual-mounts --set fixed=v3.5.1":                     `dual-mounts.yaml:\d+: unknown tkg release "v3.5.1"; did you mean "v3.5.0"\?`,
+		"run dual-mounts --set workers":                          "NAME=VALUE",
+		"run dual-mounts dual-mounts":                            "both named",
+		"run --seed x":                                           "--seed",
+		"run -o yaml":                                            "output format",
+		"run --junit absent/report.xml":                          "--junit",
+		"run --html absent/page.html":                            "--html",
+		"run --shard 5/4":                                        "want I/N",
+		"run --kube-version 1.3":                                 "--kube-version.*one of 1.32, 1.33, 1.34",
+		"up dual-mounts --kube-version x":                        "--kube-version",
+		"explore dual-mounts --kube-version 2":                   "--kube-version",
+		"run --kube-version 1.32 --real kube-controller-manager": "the API server would be 1.32",
+		"run dual-mounts --set workers=2000000000":               "at most 5000 nodes",
+		"run tiny.yaml":                                          "--allow-scripts",
+		"up tiny.yaml --arm slow":                                "--allow-scripts",
+		"up tiny.yaml --arm repair":                              "unknown arm",
+		"validate":                                               "at least one",
+		"validate tiny.yaml typo.yaml":                           `(?s)tiny.yaml: ok.*typo.yaml:8:`,
+		"validate .":                                             "is a directory",
+		"advance 2h":                                             "no lab is running",
+		"advance soon":                                           "not a duration",
+		"down":                                                   "no lab is running",
+		"lsit":                                                   `(?s)unknown command.*list`,
 	} {
 		// With this, starting anything would end in 125.
 		term.exits(2, "KUBEBUILDER_ASSETS=/absent vrepro "+command, want)
@@ -57,6 +62,16 @@ func TestListAndDoctor(t *testing.T) {
 	}
 	term.run("vrepro list", `^  wrong-fix +backport$`)
 	term.run("vrepro doctor", "^Source: ", `^kube-apiserver +v?1\.\d+`, `^etcd +v?3\.`)
+}
+
+func TestCompletion(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	term.run("vrepro completion bash | bash -n && vrepro completion zsh && vrepro completion fish", "^#compdef vrepro", "^complete -c vrepro")
+	term.run("vrepro __complete ex", `^explore\t`)
+	term.run("vrepro __complete run dual", "^dual-mounts$")
+	term.run("vrepro __complete run ./my", "ShellCompDirectiveDefault")
+	term.run("vrepro __complete up --kube-version ''", `^1\.33$`)
 }
 
 func TestRunReportsPassAndFailure(t *testing.T) {

@@ -3,36 +3,13 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
 )
-
-// residentMB adds up a process and all its descendants.
-func residentMB(b *testing.B, root int) float64 {
-	listing, err := exec.Command("ps", "-A", "-o", "pid=,ppid=,rss=").Output()
-	if err != nil {
-		b.Fatal(err)
-	}
-	children, kilobytes := map[int][]int{}, map[int]int{}
-	for line := range strings.Lines(string(listing)) {
-		var pid, parent, resident int
-		if _, err := fmt.Sscan(line, &pid, &parent, &resident); err == nil {
-			children[parent], kilobytes[pid] = append(children[parent], pid), resident
-		}
-	}
-	var sum int
-	for family := []int{root}; len(family) > 0; family = append(family[1:], children[family[0]]...) {
-		sum += kilobytes[family[0]]
-	}
-	return float64(sum) / 1024
-}
 
 // BenchmarkExploreMemory is the peak memory of a whole exploration, servers included, in each fifth of its runs. Its
 // world starts with one node, and has a release that deadlocks. With VREPRO_ARTIFACTS, the finds are kept there.
@@ -42,22 +19,15 @@ func BenchmarkExploreMemory(b *testing.B) {
 	for b.Loop() {
 		term := newTerminal(b)
 		command := term.background(fmt.Sprintf("vrepro explore vcenter-disconnect --set workers=0 --runs %d --parallel 2 --out finds", runs), "log")
-		ended := make(chan error)
-		go func() { ended <- command.Wait() }()
 		var peaks [parts]float64
-		for running := true; running; {
-			select {
-			case <-ended:
-				running = false
-			case <-time.After(2 * time.Second):
-				var done int
-				if lines := progress.FindAllStringSubmatch(term.read("log"), -1); len(lines) > 0 {
-					done, _ = strconv.Atoi(lines[len(lines)-1][1])
-				}
-				part := min(done*parts/runs, parts-1)
-				peaks[part] = max(peaks[part], residentMB(b, command.Process.Pid))
+		sampleMemory(b, command, func(megabytes float64) {
+			var done int
+			if lines := progress.FindAllStringSubmatch(term.read("log"), -1); len(lines) > 0 {
+				done, _ = strconv.Atoi(lines[len(lines)-1][1])
 			}
-		}
+			part := min(done*parts/runs, parts-1)
+			peaks[part] = max(peaks[part], megabytes)
+		})
 		if dir := os.Getenv("VREPRO_ARTIFACTS"); dir != "" {
 			if err := os.CopyFS(dir, os.DirFS(term.path("finds"))); err != nil {
 				b.Error(err)

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -37,6 +38,16 @@ func TestMain(m *testing.M) {
 type terminal struct {
 	t   testing.TB
 	dir string
+	// env and user, if set, replace the test's own.
+	env  []string
+	user *syscall.Credential
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func newTerminal(t testing.TB) *terminal {
@@ -61,6 +72,7 @@ func (term *terminal) command(script string) *exec.Cmd {
 		"PATH="+filepath.Dir(vrepro)+string(os.PathListSeparator)+os.Getenv("PATH"),
 		"TMPDIR="+term.path("tmp"), "XDG_STATE_HOME="+term.path("state"), "KUBECACHEDIR="+term.path("kubectl-cache"),
 		"VREPRO_LAB="+term.path("lab"), "KUBECONFIG="+term.path("no-kubeconfig"), "GOVC_URL=")
+	command.Env, command.SysProcAttr = append(command.Env, term.env...), &syscall.SysProcAttr{Credential: term.user}
 	return command
 }
 

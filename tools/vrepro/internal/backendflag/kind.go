@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
 	"github.com/vrepro/vrepro/internal/controlplane"
+	"github.com/vrepro/vrepro/internal/scratch"
 	"github.com/vrepro/vrepro/sim"
 )
 
@@ -28,15 +28,15 @@ func createKind(ctx context.Context, address string, progress io.Writer) (_ sim.
 	if err != nil {
 		return sim.Backend{}, err
 	}
-	dir, err := os.MkdirTemp("", "vrepro-kind-")
+	dir, err := scratch.New("kind")
 	if err != nil {
 		return sim.Backend{}, err
 	}
 	name := "vrepro-" + strings.ToLower(rand.Text()[:8])
-	host := sim.Backend{Kubeconfig: filepath.Join(dir, "kubeconfig"), WebhookAddress: address}
+	host := sim.Backend{Kubeconfig: filepath.Join(dir.Path, "kubeconfig"), WebhookAddress: address}
 	host.Release = func() error {
 		fmt.Fprintf(progress, "Deleting the kind cluster %s\n", name)
-		if err := errors.Join(withOutput(provider.Delete(name, host.Kubeconfig)), os.RemoveAll(dir)); err != nil {
+		if err := errors.Join(withOutput(provider.Delete(name, host.Kubeconfig)), dir.Remove()); err != nil {
 			return fmt.Errorf("the kind cluster %[1]s may be left, which \"kind delete cluster --name %[1]s\" removes: %[2]w", name, err)
 		}
 		return nil

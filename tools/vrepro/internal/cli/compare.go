@@ -39,7 +39,7 @@ func addCompareFlag(command *cobra.Command) *compareFlag {
 
 // read refuses bad evidence before anything starts. It chooses a scenario's reproduce arms, or if none of those is
 // to run, all that are.
-func (f *compareFlag) read(command *cobra.Command, jobs []job) error {
+func (f *compareFlag) read(command *cobra.Command, jobs []job, playable func(job) bool) error {
 	if len(f.paths) == 0 {
 		return nil
 	}
@@ -55,7 +55,7 @@ func (f *compareFlag) read(command *cobra.Command, jobs []job) error {
 	}
 	for _, j := range jobs {
 		reproduces := func(other job) bool { return other.scenario == j.scenario && other.arm.Kind == "reproduce" }
-		if reproduces(j) || !slices.ContainsFunc(jobs, reproduces) {
+		if playable(j) && (reproduces(j) || !slices.ContainsFunc(jobs, reproduces)) {
 			f.arms = append(f.arms, comparison{Scenario: j.scenario.Name, Arm: j.arm.Name})
 		}
 	}
@@ -70,7 +70,7 @@ func (f *compareFlag) run(ctx context.Context, j job, pool *sim.Pool, options sc
 			place = &arm.Comparison
 		}
 	}
-	if place == nil || j.scenario.WhyNotRun(j.arm.Name, options.Real) != "" {
+	if place == nil {
 		return j.scenario.Run(ctx, pool, j.arm.Name, options)
 	}
 	session, err := j.scenario.Open(ctx, pool, j.arm.Name, options)

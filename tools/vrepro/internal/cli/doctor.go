@@ -8,13 +8,18 @@ import (
 
 	"github.com/vrepro/vrepro/internal/binaries"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/kubeflag"
 )
 
 func doctorCommand() *cobra.Command {
 	command := &cobra.Command{Use: "doctor", Short: "Show, and if needed fetch, the binaries that a world needs", Args: cobra.NoArgs}
-	output := console.AddOutputFlag(command)
+	readKubeVersion, output := kubeflag.Add(command), console.AddOutputFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		programs, err := binaries.Provision(command.Context(), binaries.Options{Progress: command.ErrOrStderr()})
+		kubeVersion, err := readKubeVersion()
+		if err != nil {
+			return err
+		}
+		programs, err := binaries.Provision(command.Context(), binaries.Options{Progress: command.ErrOrStderr(), KubeVersion: kubeVersion})
 		if err != nil {
 			return console.HarnessError(err)
 		}

@@ -13,6 +13,11 @@ func wasNotRun(result scenarios.Result) bool { return result.NotRun != "" }
 
 func (f *runFlags) applies(j job) bool { return j.scenario.WhyNotRun(j.arm.Name, f.reals) == "" }
 
+// playable is applies, and also asks whether the arm suits the backend.
+func (f *runFlags) playable(j job) bool {
+	return f.applies(j) && (!f.backend.OneAtATime() || j.scenario.WhyNotHosted(j.arm.Name) == "")
+}
+
 // checkCoverage keeps a run from passing when the real programs or the host cluster were spared what was asked for.
 func (f *runFlags) checkCoverage(jobs []job) error {
 	var left []string
@@ -21,7 +26,7 @@ func (f *runFlags) checkCoverage(jobs []job) error {
 		flag = "this --backend"
 	}
 	for _, j := range jobs {
-		if !f.applies(j) || f.backend.OneAtATime() && j.scenario.WhyNotHosted(j.arm.Name) != "" {
+		if !f.playable(j) {
 			left = append(left, j.scenario.Name+"/"+j.arm.Name)
 		}
 	}

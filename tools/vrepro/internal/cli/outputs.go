@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/vrepro/vrepro/internal/scratch"
 	"github.com/vrepro/vrepro/internal/version"
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
@@ -33,6 +34,9 @@ func (f *runFlags) newRecord(command *cobra.Command, jobs []job) results.Record 
 	}
 	if backend := command.Flags().Lookup("backend"); backend != nil {
 		fmt.Fprintln(inputs, backend.Value)
+	}
+	if f.kubeVersion != "" {
+		fmt.Fprintln(inputs, f.kubeVersion)
 	}
 	record.Inputs, record.Runs = fmt.Sprintf("%x", inputs.Sum(nil)[:8]), []scenarios.Result{}
 	if f.all {
@@ -59,7 +63,10 @@ func (f *runFlags) prepare(record results.Record) (dir string, err error) {
 		_ = os.Truncate(f.junit, 0)
 	}
 	if f.artifacts == "" && f.html != "" {
-		return os.MkdirTemp("", "vrepro-artifacts-")
+		if f.forPage, err = scratch.New("artifacts"); err != nil {
+			return "", err
+		}
+		return f.forPage.Path, nil
 	}
 	if f.artifacts != "" {
 		if err := record.Save(f.artifacts); err != nil {
@@ -70,7 +77,7 @@ func (f *runFlags) prepare(record results.Record) (dir string, err error) {
 }
 
 // save writes the files that were asked for.
-func (f *runFlags) save(record results.Record, dir string, progress io.Writer) (err error) {
+func (f *runFlags) save(record results.Record, progress io.Writer) (err error) {
 	if f.artifacts != "" {
 		err = record.Save(f.artifacts)
 	}
@@ -80,8 +87,8 @@ func (f *runFlags) save(record results.Record, dir string, progress io.Writer) (
 			fmt.Fprintln(progress, "Wrote", f.html)
 		}
 	}
-	if dir != f.artifacts {
-		discardPassed(dir, record.Runs)
+	if f.forPage != nil {
+		discardPassed(record.Runs)
 	}
 	if f.junit != "" {
 		err = errors.Join(err, results.WriteJUnit(f.junit, record.Summary, finds.Merged{}))
@@ -90,12 +97,11 @@ func (f *runFlags) save(record results.Record, dir string, progress io.Writer) (
 }
 
 // discardPassed removes the artifacts that were saved only for the page.
-func discardPassed(dir string, runs []scenarios.Result) {
+func discardPassed(runs []scenarios.Result) {
 	for i, result := range runs {
 		if result.Passed && result.Artifacts != "" && os.RemoveAll(result.Artifacts) == nil {
 			runs[i].Artifacts = ""
 			_ = os.Remove(filepath.Dir(result.Artifacts)) // It stays if it holds a failed arm.
 		}
 	}
-	_ = os.Remove(dir)
 }

@@ -14,11 +14,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/vrepro/vrepro/internal/scratch"
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/backendflag"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/govc"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/kubeflag"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/realflag"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/results"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/shard"
@@ -40,6 +42,11 @@ type runFlags struct {
 	reals     []sim.Real
 	backend   *backendflag.Flag
 	compare   *compareFlag
+
+	readKubeVersion func(...sim.Real) (string, error)
+	kubeVersion     string
+	// forPage holds the artifacts that only --html asks for.
+	forPage *scratch.Dir
 }
 
 func runCommand() *cobra.Command {
@@ -69,7 +76,7 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&f.html, "html", "", "write a page with every arm's timeline to `FILE`")
 	shard.AddFlag(command, &f.shard)
 	f.readReals, f.backend, f.compare = realflag.Add(command), backendflag.Add(command), addCompareFlag(command)
-	f.output = console.AddOutputFlag(command)
+	f.readKubeVersion, f.output = kubeflag.Add(command), console.AddOutputFlag(command)
 	return command
 }
 
@@ -91,10 +98,13 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	if f.reals, err = f.readReals(); err != nil {
 		return err
 	}
+	if f.kubeVersion, err = f.readKubeVersion(f.reals...); err != nil {
+		return err
+	}
 	if err := f.backend.Check(f.reals, f.parallel); err != nil {
 		return err
 	}
-	if err := f.compare.read(command, jobs); err != nil {
+	if err := f.compare.read(command, jobs, f.playable); err != nil {
 		return err
 	}
 	record := f.newRecord(command, jobs)
@@ -102,12 +112,10 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
+	defer f.forPage.Keep()
 	own := f.ownJobs(jobs)
 	report, broken := f.execute(command.Context(), own, dir, command.ErrOrStderr())
 	if exit, ok := errors.AsType[console.Exit](broken); ok && exit.Status == console.ExitUsage {
-		if dir != f.artifacts {
-			discardPassed(dir, nil)
-		}
 		return exit
 	}
 	report.Comparisons = f.compare.results()
@@ -119,7 +127,7 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 		report.Matrix = results.NewMatrix(record.Plan, report.Runs)
 	}
 	record.Summary, record.Finished = report.Summary, true
-	err = f.save(record, dir, command.ErrOrStderr())
+	err = f.save(record, command.ErrOrStderr())
 	if f.output.IsJSON() {
 		err = errors.Join(err, console.PrintJSON(command.OutOrStdout(), report))
 	} else {
@@ -152,7 +160,7 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, dir string, progress
 		return report, err
 	}
 	fmt.Fprintln(progress, "Starting the API servers")
-	pool, err := sim.NewPool(ctx, f.backend.Configure(sim.PoolOptions{Progress: progress}))
+	pool, err := sim.NewPool(ctx, f.backend.Configure(sim.PoolOptions{Progress: progress, KubeVersion: f.kubeVersion}))
 	if err != nil {
 		return report, f.backend.StartError(err)
 	}

@@ -14,7 +14,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/vrepro/vrepro/internal/version"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/stored"
 )
 
 // Dir holds one exploration's finds and records. Its shards may share it.
@@ -28,6 +30,7 @@ func newRecord(options Options) finds.Record {
 	world, _ := json.Marshal(options.World) // It is plain data.
 	return finds.Record{
 		FormatVersion: finds.FormatVersion, Scenario: options.Scenario, World: digest(world), Seed: options.Seed, Shard: options.Shard,
+		Version: version.String(), KubeVersion: options.KubeVersion, Budget: options.Runs,
 		// Until it has ended, it is one that was cut short.
 		Interrupted: true, Finds: []finds.Find{},
 	}
@@ -47,13 +50,12 @@ func OpenDir(path string, options Options) (*Dir, error) {
 		if isRecord, _ := filepath.Match(finds.Pattern, entry.Name()); !isRecord {
 			continue
 		}
-		var other finds.Record
-		data, err := os.ReadFile(filepath.Join(path, entry.Name()))
+		other, err := finds.Read(filepath.Join(path, entry.Name()))
 		if err != nil {
 			return nil, err
 		}
-		if json.Unmarshal(data, &other) != nil || other.FormatVersion != own.FormatVersion || other.Scenario != own.Scenario || other.World != own.World || other.Seed != own.Seed {
-			return nil, fmt.Errorf("%s is not a record of this world and seed; choose another directory", filepath.Join(path, entry.Name()))
+		if other.Scenario != own.Scenario || other.World != own.World || other.Seed != own.Seed {
+			return nil, fmt.Errorf("%s is not a record of this world and seed; choose another directory", other.Path)
 		}
 	}
 	d := &Dir{path: path, recordFile: "explore.json"}
@@ -67,20 +69,7 @@ func OpenDir(path string, options Options) (*Dir, error) {
 func (d *Dir) Path(file string) string { return filepath.Join(d.path, file) }
 
 func (d *Dir) saveRecord(record finds.Record) error {
-	data, err := json.MarshalIndent(record, "", "  ")
-	if err != nil {
-		return err
-	}
-	return d.replace(d.recordFile, append(data, '\n'))
-}
-
-// replace never leaves half a file.
-func (d *Dir) replace(file string, data []byte) error {
-	partial := d.Path("." + d.recordFile + ".partial")
-	if err := os.WriteFile(partial, data, 0o644); err != nil {
-		return err
-	}
-	return os.Rename(partial, d.Path(file))
+	return stored.Write(d.Path(d.recordFile), record)
 }
 
 const findHeader = "# Written by vrepro explore, from run %d. Checksum: %s\n"
@@ -106,7 +95,7 @@ func (d *Dir) saveFind(name string, run int, text []byte) (file string, err erro
 			return file, nil
 		}
 		if untouched || err != nil {
-			return file, d.replace(file, append(fmt.Appendf(nil, findHeader, run, digest(text)), text...))
+			return file, stored.Replace(d.Path(file), append(fmt.Appendf(nil, findHeader, run, digest(text)), text...))
 		}
 	}
 }

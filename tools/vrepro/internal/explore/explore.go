@@ -28,6 +28,8 @@ type Options struct {
 	Scenario string
 	World    fixtures.World
 	Seed     uint64
+	// KubeVersion is the one that was asked for, if any.
+	KubeVersion string
 	// Runs counts over all shards. Runs and Duration limit the search if they are not 0. Shrinking then goes on to its end.
 	Runs     int
 	Duration time.Duration
@@ -147,6 +149,10 @@ func (e *exploration) count(s *search, outcome trial.Outcome, err error) {
 		e.record.Finds = append(e.record.Finds, finds.Find{Signature: found.outcome.Signature, Count: 1})
 		e.keep(found)
 		e.say("Run %d fails: %s. Shrinking its %d steps", found.run, found.outcome.Signature, len(found.outcome.Steps))
+	}
+	// A shard that is killed still tells how far it came.
+	if err := e.saveRecord(); err != nil {
+		e.stop(err)
 	}
 }
 

@@ -14,9 +14,11 @@ import (
 
 	"github.com/vrepro/vrepro/internal/binaries"
 	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/explore"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/explore/worker"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/kubeflag"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/shard"
 )
 
@@ -33,6 +35,8 @@ type flags struct {
 	newest   bool
 	parallel int
 	output   *console.Output
+
+	readKubeVersion func(...sim.Real) (string, error)
 }
 
 // Commands returns the command, and the hidden one that its workers run.
@@ -62,11 +66,11 @@ Exit status: 0 nothing found; 1 something found; 2 bad usage or input; 125 the h
 	set.BoolVar(&f.newest, "newest", false, "run the newest release of every component that --release does not name")
 	set.IntVar(&f.parallel, "parallel", min(runtime.NumCPU(), 4), "how many worker processes, each with its own API servers")
 	shard.AddFlag(command, &f.Shard)
-	f.output = console.AddOutputFlag(command)
+	f.readKubeVersion, f.output = kubeflag.Add(command), console.AddOutputFlag(command)
 	return []*cobra.Command{command, {
-		Use: workerCommand, Hidden: true, Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			return console.HarnessError(worker.Serve(command.Context(), command.InOrStdin(), command.OutOrStdout()))
+		Use: workerCommand, Hidden: true, Args: console.Arguments("KUBE-VERSION"),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			return console.HarnessError(worker.Serve(command.Context(), arguments[0], command.InOrStdin(), command.OutOrStdout()))
 		},
 	}}
 }
@@ -93,6 +97,9 @@ func (f *flags) plan(command *cobra.Command, nameOrFile string) (*explore.Dir, e
 	if f.World, err = explore.Prepare(scenario.Shape(), f.newest, f.releases); err != nil {
 		return nil, fmt.Errorf("--release: %w", err)
 	}
+	if f.KubeVersion, err = f.readKubeVersion(); err != nil {
+		return nil, err
+	}
 	f.Scenario = scenario.Name
 	dir, err := explore.OpenDir(cmp.Or(f.out, filepath.Join("finds", fmt.Sprint(f.Scenario, "-seed-", f.Seed))), f.Options)
 	if err != nil {
@@ -109,7 +116,7 @@ func (f *flags) run(command *cobra.Command, arguments []string) error {
 	ctx := command.Context()
 	f.Progress = command.ErrOrStderr()
 	// The workers would fetch them too, but in silence.
-	if _, err := binaries.Provision(ctx, binaries.Options{Progress: f.Progress}); err != nil {
+	if _, err := binaries.Provision(ctx, binaries.Options{Progress: f.Progress, KubeVersion: f.KubeVersion}); err != nil {
 		return console.HarnessError(err)
 	}
 	self, err := os.Executable()
@@ -117,7 +124,7 @@ func (f *flags) run(command *cobra.Command, arguments []string) error {
 		return console.HarnessError(err)
 	}
 	for range f.parallel {
-		w := &worker.Worker{Command: []string{self, workerCommand}}
+		w := &worker.Worker{Command: []string{self, workerCommand, f.KubeVersion}}
 		defer w.Close()
 		f.Players = append(f.Players, w)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/explore"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/kubeflag"
 )
 
 // result is the JSON output.
@@ -39,7 +40,11 @@ func printRecord(w io.Writer, dir *explore.Dir, record finds.Record) {
 		if !find.Minimal {
 			steps += "\n             (not fully shrunk)"
 		}
-		fmt.Fprintf(w, "  steps:     %s\n  replay:    %s\n\n", steps, shell.Join("vrepro", "run", dir.Path(find.File)))
+		replay := []string{"vrepro", "run", dir.Path(find.File)}
+		if record.KubeVersion != "" {
+			replay = append(replay, "--"+kubeflag.Name, record.KubeVersion)
+		}
+		fmt.Fprintf(w, "  steps:     %s\n  replay:    %s\n\n", steps, shell.Join(replay...))
 	}
 	fmt.Fprintf(w, "Runs: %d, failed: %d, finds: %d. That took %.0fs, with %d replays to shrink them.\n",
 		record.Runs, record.Failed, len(record.Finds), record.WallSeconds, record.Replays)

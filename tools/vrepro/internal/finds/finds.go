@@ -19,6 +19,10 @@ type Record struct {
 	World    string      `json:"world"`
 	Seed     uint64      `json:"seed"`
 	Shard    shard.Shard `json:"shard,omitzero"`
+	// Version is vrepro's, KubeVersion is --kube-version, and Budget is --runs. An older record has none of them.
+	Version     string `json:"version,omitempty"`
+	KubeVersion string `json:"kubeVersion,omitempty"`
+	Budget      int    `json:"budget,omitempty"`
 	// Runs counts the random sequences played, and Failed those that ended in a find.
 	Runs   int `json:"runs"`
 	Failed int `json:"failed"`

@@ -69,7 +69,8 @@ func (m *Merged) add(shards []Saved) error {
 	var chosen []Chosen
 	for _, s := range shards {
 		parts = append(parts, shard.Part{Shard: s.Shard, Source: s.Path, Traits: []shard.Trait{
-			{Name: "seed", Value: fmt.Sprint(s.Seed)}, {Name: "world", Value: s.World},
+			{Name: "seed", Value: fmt.Sprint(s.Seed)}, {Name: "world", Value: s.World}, {Name: "--runs", Value: fmt.Sprint(s.Budget)},
+			{Name: "version", Value: cmp.Or(s.Version, "unknown")}, {Name: "--kube-version", Value: cmp.Or(s.KubeVersion, "the default")},
 		}})
 		sum.Runs, sum.Failed, sum.Replays = sum.Runs+s.Runs, sum.Failed+s.Failed, sum.Replays+s.Replays
 		if s.Interrupted {
@@ -101,7 +102,11 @@ func (s Saved) choose(find Find) Chosen {
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
-	return Chosen{s.Scenario, find, path, shell.Join("vrepro", "run", path, "--arm", "reproduce", "--seed", fmt.Sprint(find.Seed))}
+	replay := []string{"vrepro", "run", path, "--arm", "reproduce", "--seed", fmt.Sprint(find.Seed)}
+	if s.KubeVersion != "" {
+		replay = append(replay, "--kube-version", s.KubeVersion)
+	}
+	return Chosen{s.Scenario, find, path, shell.Join(replay...)}
 }
 
 // earliest keeps the first find of each signature, which is the one that an unsharded exploration shrinks.

@@ -42,6 +42,9 @@ func TestMergeTellsExplorationsApart(t *testing.T) {
 	for want, edit := range map[string]func(*Record){
 		"the seed is 1 and 2":     func(r *Record) { r.Seed = 2 },
 		"the world is w and x":    func(r *Record) { r.World = "x" },
+		"the --runs is 0 and 40":  func(r *Record) { r.Budget = 40 },
+		"is unknown and v2":       func(r *Record) { r.Version = "v2" },
+		"is the default and 1.33": func(r *Record) { r.KubeVersion = "1.33" },
 		"shard 1/3 comes twice":   func(r *Record) { r.Shard.Index = 1 },
 		"with seed 1 comes twice": func(r *Record) { r.Shard = shard.Shard{} },
 		"":                        func(r *Record) { r.Scenario, r.Seed = "other", 2 },

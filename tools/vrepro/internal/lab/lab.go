@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"os"
@@ -22,9 +21,9 @@ type Options struct {
 	Scenario *scenarios.Scenario
 	Arm      string
 	// Healthy stops before the arm's first step.
-	Healthy  bool
-	Run      scenarios.RunOptions
-	Progress io.Writer
+	Healthy bool
+	Run     scenarios.RunOptions
+	Pool    sim.PoolOptions
 }
 
 // Lab is a world, with its directory and its control endpoint.
@@ -53,17 +52,17 @@ func Claim(dir Dir, options Options) (*Lab, error) {
 
 // Start plays the arm, and then writes the files through which people reach the world.
 func (l *Lab) Start(ctx context.Context) (err error) {
-	if err := sim.ProvisionReal(ctx, l.options.Run.Real, l.options.Progress); err != nil {
+	if err := sim.ProvisionReal(ctx, l.options.Run.Real, l.options.Pool.Progress); err != nil {
 		return err
 	}
-	fmt.Fprintln(l.options.Progress, "Starting the API servers")
-	if l.pool, err = sim.NewPool(ctx, sim.PoolOptions{Progress: l.options.Progress}); err != nil {
+	fmt.Fprintln(l.options.Pool.Progress, "Starting the API servers")
+	if l.pool, err = sim.NewPool(ctx, l.options.Pool); err != nil {
 		return err
 	}
 	if l.forwarder, err = newForwarder(); err != nil {
 		return err
 	}
-	fmt.Fprintf(l.options.Progress, "Building the world of %s\n", l.options.Scenario.Name)
+	fmt.Fprintf(l.options.Pool.Progress, "Building the world of %s\n", l.options.Scenario.Name)
 	if err := l.play(ctx); err != nil {
 		return err
 	}

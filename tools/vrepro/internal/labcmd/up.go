@@ -17,6 +17,7 @@ import (
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/govc"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/kubeflag"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/lab"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/realflag"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/story"
@@ -37,6 +38,7 @@ type upFlags struct {
 	arm                               string
 	settings                          []string
 	reals                             func() ([]sim.Real, error)
+	kubeVersion                       func(...sim.Real) (string, error)
 	seed                              uint64
 	healthy, scripts, detach, isChild bool
 }
@@ -53,7 +55,7 @@ func upCommand() *cobra.Command {
 		Args:      console.Arguments("NAME|FILE"),
 		RunE:      f.run,
 	}
-	f.dir, f.reals = addDirFlag(command), realflag.Add(command)
+	f.dir, f.reals, f.kubeVersion = addDirFlag(command), realflag.Add(command), kubeflag.Add(command)
 	flags := command.Flags()
 	flags.StringVar(&f.arm, "arm", "", "play the arm of this name, or the first of this `KIND` (default reproduce)")
 	flags.StringArrayVar(&f.settings, "set", nil, "replace a parameter, as `NAME=VALUE` (repeatable)")
@@ -76,6 +78,9 @@ func (f *upFlags) options(nameOrFile string) (options lab.Options, err error) {
 		return options, err
 	}
 	if options.Run.Real, err = f.reals(); err != nil {
+		return options, err
+	}
+	if options.Pool.KubeVersion, err = f.kubeVersion(options.Run.Real...); err != nil {
 		return options, err
 	}
 	if options.Arm, err = f.chooseArm(options.Scenario.Arms); err != nil {
@@ -127,7 +132,7 @@ func (f *upFlags) run(command *cobra.Command, arguments []string) (err error) {
 		syscall.CloseOnExec(readyFD)
 	}
 	ctx, out := command.Context(), command.OutOrStdout()
-	options.Progress = command.ErrOrStderr()
+	options.Pool.Progress = command.ErrOrStderr()
 	running, err := lab.Claim(dir, options)
 	if err != nil {
 		return err
@@ -151,7 +156,7 @@ func (f *upFlags) run(command *cobra.Command, arguments []string) (err error) {
 			return console.HarnessError(err)
 		}
 	} else {
-		fmt.Fprintln(options.Progress, "\nThe lab runs until you press Ctrl-C. Use it from another terminal.")
+		fmt.Fprintln(options.Pool.Progress, "\nThe lab runs until you press Ctrl-C. Use it from another terminal.")
 	}
 	if err := running.Serve(ctx); ctx.Err() == nil {
 		broken = err

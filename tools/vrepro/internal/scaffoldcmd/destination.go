@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/vrepro/vrepro/tools/vrepro/internal/stored"
 )
 
 // checkDestination refuses a bad --out before a large bundle is read.
@@ -46,21 +48,20 @@ func enclosing(file string, inputs []string) string {
 }
 
 // save never leaves half a file, and replaces one only in a single step.
-func save(out string, content []byte, force bool) error {
-	path := out
-	if force {
-		path = fmt.Sprintf("%s.%d.tmp", out, os.Getpid())
+func save(out string, content []byte, force bool) (err error) {
+	if !force {
+		// This takes the name, in case someone else has in the meantime.
+		file, err := os.OpenFile(out, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if err != nil {
+			return fmt.Errorf("--out: %w", err)
+		}
+		_ = file.Close()
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return fmt.Errorf("--out: %w", err)
+	if err = stored.Replace(out, content); err == nil {
+		return nil
 	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err == nil && force {
-		err = os.Rename(path, out)
+	if !force {
+		err = errors.Join(err, os.Remove(out))
 	}
-	if err != nil {
-		return errors.Join(fmt.Errorf("--out: %w", err), os.Remove(path))
-	}
-	return nil
+	return fmt.Errorf("--out: %w", err)
 }

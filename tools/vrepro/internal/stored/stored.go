@@ -69,18 +69,23 @@ func Damaged(path string, reason error) error {
 	return fmt.Errorf("%s is damaged, or is not vrepro's: %w", path, reason)
 }
 
-// Write replaces a file at one stroke, so that a reader never sees a part of it.
+// Write is Replace with a value's JSON.
 func Write(path string, value any) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
+	return Replace(path, append(data, '\n'))
+}
+
+// Replace writes a file at one stroke, so that a reader never sees a part of it.
+func Replace(path string, data []byte) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".writing-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
-	_, err = file.Write(append(data, '\n'))
+	_, err = file.Write(data)
 	if err := errors.Join(err, file.Chmod(0o644), file.Close()); err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ type reply struct {
 }
 
 // Serve is the child's side. It ends with its input, even in the middle of a trial, and so it ends with its parent.
-func Serve(ctx context.Context, in io.Reader, out io.Writer) (err error) {
+func Serve(ctx context.Context, kubeVersion string, in io.Reader, out io.Writer) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	requests := make(chan trial.Request)
@@ -39,7 +39,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) (err error) {
 		}
 	}()
 	encoder := json.NewEncoder(out)
-	pool, err := sim.NewPool(ctx, sim.PoolOptions{})
+	pool, err := sim.NewPool(ctx, sim.PoolOptions{KubeVersion: kubeVersion})
 	if err != nil {
 		return encoder.Encode(reply{Error: err.Error()})
 	}

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Runs "make generate" in a copy of the checkout, and fails if that changes any.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+staging=$(mktemp -d)
+trap 'rm -rf "$staging"' EXIT
+for copy in committed generated; do
+  mkdir "$staging/$copy"
+  tar -cf - --exclude ./.git --exclude ./bin --exclude ./dist . | tar -xf - -C "$staging/$copy"
+done
+make -C "$staging/generated" generate >/dev/null
+cd "$staging"
+if ! diff -ru committed generated >&2; then
+  echo "$0: generated files are out of date; run make generate" >&2
+  exit 1
+fi
