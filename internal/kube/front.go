@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/subtle"
-	"crypto/tls"
 	"io"
 	"log"
 	"maps"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"path"
@@ -32,7 +30,7 @@ import (
 type front struct {
 	*follower
 	config *rest.Config
-	server *http.Server
+	server *loopback.Server
 	proxy  *httputil.ReverseProxy
 	// records maps a key to its *Record, for use outside the scheduler.
 	records sync.Map
@@ -43,22 +41,12 @@ func serveFront(m *follower) (*front, error) {
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := loopback.NewCertificate()
-	if err != nil {
-		return nil, err
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
 	f := &front{follower: m, config: &rest.Config{
-		Host: "https://" + listener.Addr().String(), BearerToken: rand.Text(), QPS: -1, WarningHandler: rest.NoWarnings{},
-		TLSClientConfig: rest.TLSClientConfig{CAData: loopback.PEM(certificate)},
+		BearerToken: rand.Text(), QPS: -1, WarningHandler: rest.NoWarnings{},
 		ContentConfig:   rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
 	}}
-	silent := log.New(io.Discard, "", 0)
 	f.proxy = &httputil.ReverseProxy{
-		Transport: m.plane.HTTP.Transport, ModifyResponse: f.present, ErrorLog: silent,
+		Transport: m.plane.HTTP.Transport, ModifyResponse: f.present, ErrorLog: log.New(io.Discard, "", 0),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		},
@@ -69,12 +57,14 @@ func serveFront(m *follower) (*front, error) {
 			r.Out.Header.Set("Accept", runtime.ContentTypeJSON)
 		},
 	}
-	f.server = &http.Server{Handler: f, TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}}, ErrorLog: silent}
-	go func() { _ = f.server.ServeTLS(listener, "", "") }()
+	if f.server, err = loopback.Serve(f); err != nil {
+		return nil, err
+	}
+	f.config.Host, f.config.CAData = f.server.URL, f.server.CA
 	return f, nil
 }
 
-func (f *front) close() { _ = f.server.Close() }
+func (f *front) close() { f.server.Close() }
 
 // ahead is stored time minus the time that outsiders see.
 func (f *front) ahead() time.Duration { return time.Duration(f.offset.Load() - f.shown.Load()) }

@@ -5,10 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
-	"crypto/tls"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -48,7 +46,7 @@ type Link struct {
 	Kubeconfig []byte
 
 	token    string
-	server   *http.Server
+	server   *loopback.Server
 	proxy    *httputil.ReverseProxy
 	disguise *Disguise
 
@@ -69,19 +67,10 @@ func Open(options Options) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := loopback.NewCertificate()
-	if err != nil {
-		return nil, err
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
 	l := &Link{token: rand.Text(), disguise: options.Disguise, condition: kube.Healthy, changed: make(chan struct{})}
 	l.up, l.cut = context.WithCancel(context.Background())
-	silent := log.New(io.Discard, "", 0)
 	l.proxy = &httputil.ReverseProxy{
-		Transport: options.Transport, FlushInterval: -1, ErrorLog: silent,
+		Transport: options.Transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			r.Out.Header.Del("Authorization")
@@ -93,14 +82,12 @@ func Open(options Options) (*Link, error) {
 			return nil
 		},
 	}
-	// With no protocols offered this is HTTP/1.1, in which a failed request takes its connection with it.
-	l.server = &http.Server{Handler: http.HandlerFunc(l.serve), ErrorLog: silent, ReadHeaderTimeout: time.Minute}
-	go func() {
-		_ = l.server.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}}))
-	}()
+	if l.server, err = loopback.Serve(http.HandlerFunc(l.serve)); err != nil {
+		return nil, err
+	}
 	const name = "vrepro"
 	l.Kubeconfig, err = clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + listener.Addr().String(), CertificateAuthorityData: loopback.PEM(certificate)}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: l.server.URL, CertificateAuthorityData: l.server.CA}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: l.token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
@@ -113,7 +100,7 @@ func Open(options Options) (*Link, error) {
 }
 
 // Close ends every request.
-func (l *Link) Close() { _ = l.server.Close() }
+func (l *Link) Close() { l.server.Close() }
 
 func (l *Link) change(edit func()) {
 	l.mu.Lock()

@@ -33,9 +33,9 @@ func Start(env *component.Env) {
 
 	// Mapping by reference finds an object that is not owned yet.
 	referrers := func(object client.Object) []client.ObjectKey {
-		return component.Keys(objects.Select(env.Client, object.GetNamespace(), func(cluster *clusterv1.Cluster) bool {
+		return objects.SelectKeys(env.Client, object.GetNamespace(), func(cluster *clusterv1.Cluster) bool {
 			return cluster.Spec.InfrastructureRef.Name == object.GetName() || cluster.Spec.ControlPlaneRef.Name == object.GetName()
-		}))
+		})
 	}
 	objects.Watch(env, c, referrers, &controlplanev1.KubeadmControlPlane{})
 	for _, kind := range objects.InfrastructureKinds("VSphereCluster") {

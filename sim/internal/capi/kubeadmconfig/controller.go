@@ -29,7 +29,7 @@ func Start(env *component.Env) {
 
 	// A Machine that goes may free the right to initialize.
 	objects.Watch(env, c, func(machine client.Object) []client.ObjectKey {
-		return component.Keys(objects.Select(env.Client, machine.GetNamespace(), func(config *bootstrapv1.KubeadmConfig) bool { return !hasData(config) }))
+		return objects.SelectKeys(env.Client, machine.GetNamespace(), func(config *bootstrapv1.KubeadmConfig) bool { return !hasData(config) })
 	}, &clusterv1.Machine{})
 }
 

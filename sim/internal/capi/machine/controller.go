@@ -38,9 +38,9 @@ func Start(env *component.Env) {
 	}
 	for _, workload := range env.Workloads() {
 		component.Watch(c, env.ClientFor(workload), func(node *corev1.Node) []client.ObjectKey {
-			return component.Keys(objects.Select(env.Client, workload.Key.Namespace, func(m *clusterv1.Machine) bool {
+			return objects.SelectKeys(env.Client, workload.Key.Namespace, func(m *clusterv1.Machine) bool {
 				return m.Spec.ClusterName == workload.Key.Name && node.Spec.ProviderID != "" && m.Spec.ProviderID == node.Spec.ProviderID
-			}))
+			})
 		})
 	}
 }

@@ -21,9 +21,22 @@ import (
 
 // Select returns copies of the objects in a namespace that match, by name. Those that do not are never copied.
 func Select[T any, P kube.Object[T]](c *kube.Client, namespace string, match func(P) bool) (selected []P) {
+	selected = shared(c, namespace, match)
+	for i, object := range selected {
+		selected[i] = object.DeepCopyObject().(P)
+	}
+	return selected
+}
+
+// SelectKeys is Select for a watch, which needs no copies.
+func SelectKeys[T any, P kube.Object[T]](c *kube.Client, namespace string, match func(P) bool) []client.ObjectKey {
+	return component.Keys(shared(c, namespace, match))
+}
+
+func shared[T any, P kube.Object[T]](c *kube.Client, namespace string, match func(P) bool) (selected []P) {
 	for _, r := range c.Mirror().Records(c.KindOf(P(new(T))).GroupKind()) {
 		if object := r.Object.(P); object.GetNamespace() == namespace && match(object) {
-			selected = append(selected, object.DeepCopyObject().(P))
+			selected = append(selected, object)
 		}
 	}
 	return selected

@@ -1,0 +1,29 @@
+package e2e
+
+import (
+	"os"
+	"testing"
+)
+
+// storedTerminal has the files of testdata. A release wrote them, and users hold their like, so never write them again.
+func storedTerminal(t *testing.T) *terminal {
+	term := newTerminal(t)
+	must(t, os.CopyFS(term.dir, os.DirFS("testdata")))
+	return term
+}
+
+func TestAVersion1ScenarioStillRuns(t *testing.T) {
+	t.Parallel()
+	term := storedTerminal(t)
+	term.run("vrepro validate scenario-v1.yaml", "3 arms")
+	term.run("vrepro run scenario-v1.yaml --arm reproduce", "^1 of 1 arms passed", "pre-drain hook")
+}
+
+func TestVersion1ArtifactsStillOpen(t *testing.T) {
+	t.Parallel()
+	term := storedTerminal(t)
+	term.exits(1, "tar -xzf artifacts-v1.tar.gz && vrepro report out", "^2 of 2 arms passed", "the invariant no-shared-disk breaks")
+	checkPage(t, term.read("out/report.html"), "in 2 VMs: vim-control-plane-0, vim-node-0", "shutdown-node-detach: found")
+	term.run("vrepro validate out/finds/*.yaml out/*/repair/scenario.yaml", "7 arms")
+	term.exits(1, "vrepro detect out/*/reproduce/objects out/*/reproduce/logs", "shutdown-node-detach")
+}
