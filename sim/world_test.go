@@ -169,3 +169,26 @@ func TestATestTimeoutLeavesNothing(t *testing.T) {
 		return string(listing), err
 	}, time.Minute).ShouldNot(gomega.ContainSubstring(temporary))
 }
+
+func TestLosingEtcdBetweenWorldsIsReportedAtOnce(t *testing.T) {
+	g, temporary := gomega.NewWithT(t), t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	own, err := sim.NewPool(t.Context(), sim.PoolOptions{})
+	check(t, err)
+	defer func() { _ = own.Close() }()
+	listing, err := exec.Command("ps", "-A", "-ww", "-o", "pid=,args=").Output()
+	check(t, err)
+	for line := range strings.Lines(string(listing)) {
+		if words := strings.Fields(line); words[1] != "/bin/sh" && strings.Contains(line, "--data-dir="+temporary) {
+			check(t, exec.Command("sh", "-c", "kill -KILL "+words[0]).Run())
+			break
+		}
+	}
+
+	// Only the deadline could end a call that waits for etcd.
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	_, err = own.NewWorld(ctx, fixtures.World{Flavour: fixtures.TKG, Clusters: []fixtures.Cluster{cluster("one")}}, 1)
+	g.Expect(err).To(gomega.MatchError(gomega.ContainSubstring("etcd exited with status 137")))
+	g.Expect(ctx.Err()).To(gomega.Succeed())
+}

@@ -116,7 +116,7 @@ func (p *Plane) createCRDs(ctx context.Context, crds ...*apiextensionsv1.CustomR
 		}
 	}
 	for _, crd := range crds {
-		if err := await(ctx, func() error { return p.checkServed(ctx, crd) }); err != nil {
+		if err := p.await(ctx, func() error { return p.checkServed(ctx, crd) }); err != nil {
 			return fmt.Errorf("waiting for %s: %w", crd.Name, err)
 		}
 	}

@@ -57,6 +57,8 @@ func newChildren(dir string) (*children, error) {
 	}
 	c := &children{dir: dir, lifeline: lifeline}
 	c.alive, c.died = context.WithCancelCause(context.Background())
+	// An API server that has lost its etcd would hold each request for a minute.
+	context.AfterFunc(c.alive, func() { _ = lifeline.Close() })
 	return c, nil
 }
 

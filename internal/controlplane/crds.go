@@ -30,7 +30,7 @@ func (p *Plane) AddCRD(ctx context.Context, crd *apiextensionsv1.CustomResourceD
 	if err := p.storeCRD(ctx, crd); err != nil {
 		return err
 	}
-	return await(ctx, func() error { return p.checkServed(ctx, crd) })
+	return p.await(ctx, func() error { return p.checkServed(ctx, crd) })
 }
 
 // RemoveCRD removes a definition that was added, and returns once it is not served. It leaves its objects in etcd.
@@ -50,7 +50,7 @@ func (p *Plane) RemoveCRD(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	err = await(ctx, func() error {
+	err = p.await(ctx, func() error {
 		for _, version := range crd.Spec.Versions {
 			err := server.RESTClient().Get().AbsPath("/apis", crd.Spec.Group, version.Name, crd.Spec.Names.Plural).Do(ctx).Error()
 			if !apierrors.IsNotFound(err) {

@@ -115,6 +115,14 @@ func await(ctx context.Context, check func() error) error {
 	return eventually(ctx, check)
 }
 
+// await also gives up when the plane is lost.
+func (p *Plane) await(ctx context.Context, check func() error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(p.Alive(), cancel)()
+	return await(ctx, check)
+}
+
 // eventually returns check's last error if it has not succeeded when ctx ends.
 func eventually(ctx context.Context, check func() error) error {
 	var last error

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -79,8 +81,8 @@ func Start(ctx context.Context, options Options) (_ *Plane, err error) {
 	}
 	defer func() {
 		if err != nil {
-			if p.children != nil && p.Alive().Err() != nil {
-				err = context.Cause(p.Alive())
+			if p.children != nil {
+				err = Explain(err, p)
 			}
 			err = errors.Join(fmt.Errorf("starting a control plane: %w", err), p.Stop())
 		}
@@ -192,6 +194,10 @@ func (p *Plane) connect() error {
 		MaxCallSendMsgSize: maxTransactionBytes,
 		Logger:             zap.NewNop(),
 	})
+	if err == nil {
+		// An open client waits for etcd to come back.
+		context.AfterFunc(p.Alive(), func() { _ = p.Etcd.Close() })
+	}
 	return err
 }
 
@@ -218,14 +224,33 @@ func (p *Plane) Alive() context.Context {
 	return p.children.alive
 }
 
+// Explain returns the exit of one of the planes' servers in place of an error that it may have caused. The news of an
+// exit can be a moment behind the request that failed.
+func Explain(err error, planes ...*Plane) error {
+	if err == nil || errors.Is(err, context.Canceled) && !slices.ContainsFunc(planes, (*Plane).lost) {
+		return err
+	}
+	_ = wait.PollUntilContextTimeout(context.Background(), 10*time.Millisecond, time.Second, true, func(context.Context) (bool, error) {
+		return slices.ContainsFunc(planes, (*Plane).lost), nil
+	})
+	for _, p := range planes {
+		if cause := context.Cause(p.Alive()); p.lost() && !errors.Is(err, cause) {
+			return cause
+		}
+	}
+	return err
+}
+
+// lost tells a crash from Stop.
+func (p *Plane) lost() bool {
+	return p.Alive().Err() != nil && !errors.Is(context.Cause(p.Alive()), context.Canceled)
+}
+
 // Stop kills the processes, whose data is worth nothing, and removes their files. From a host cluster it removes
 // what the plane has made.
 func (p *Plane) Stop() (err error) {
 	if p.Host != nil {
 		err = p.Host.leave()
-	}
-	if p.Etcd != nil {
-		_ = p.Etcd.Close()
 	}
 	if p.children != nil {
 		p.children.kill()

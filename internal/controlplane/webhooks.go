@@ -138,7 +138,7 @@ func (p *Plane) probe(ctx context.Context, mutating bool) error {
 	if err := p.Client.Create(ctx, configuration); err != nil {
 		return err
 	}
-	err := await(ctx, func() error {
+	err := p.await(ctx, func() error {
 		err := p.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "vrepro-probe", Labels: labels}}, client.DryRunAll)
 		if called.Load() {
 			return nil

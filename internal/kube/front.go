@@ -43,7 +43,7 @@ func serveFront(m *follower) (*front, error) {
 	}
 	f := &front{follower: m, config: &rest.Config{
 		BearerToken: rand.Text(), QPS: -1, WarningHandler: rest.NoWarnings{},
-		ContentConfig:   rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
+		ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
 	}}
 	f.proxy = &httputil.ReverseProxy{
 		Transport: m.plane.HTTP.Transport, ModifyResponse: f.present, ErrorLog: log.New(io.Discard, "", 0),

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -100,11 +99,11 @@ func New(ctx context.Context, options Options) (_ *Site, err error) {
 			Snapshot: options.State.Objects[cluster.Name()], StoredOffset: options.State.StoredOffset,
 		})
 		if err != nil {
-			return nil, errors.Join(context.Cause(planned.Plane.Alive()), err)
+			return nil, controlplane.Explain(err, planned.Plane)
 		}
 		s.clusters = append(s.clusters, cluster)
 		if err := planned.Plane.RestoreWebhooks(ctx); err != nil {
-			return nil, errors.Join(context.Cause(planned.Plane.Alive()), err)
+			return nil, controlplane.Explain(err, planned.Plane)
 		}
 	}
 	s.Management, s.Workloads = s.clusters[0], s.clusters[1:]
@@ -192,23 +191,35 @@ func (s *Site) Guard(ctx context.Context) (context.Context, context.CancelFunc) 
 	}
 }
 
+func (s *Site) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	var planes []*controlplane.Plane
+	for _, cluster := range s.clusters {
+		planes = append(planes, cluster.Mirror.Plane())
+	}
+	return controlplane.Explain(err, planes...)
+}
+
 // Run takes in what outsiders have done, and then is engine.Run.
 func (s *Site) Run(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
 	ctx, cancel := s.Guard(ctx)
 	defer cancel()
 	for _, cluster := range s.clusters {
 		if err := cluster.Mirror.Sync(ctx); err != nil {
-			return false, err
+			return false, s.explain(err)
 		}
 	}
-	return s.Engine.Run(ctx, limit, done)
+	reached, err := s.Engine.Run(ctx, limit, done)
+	return reached, s.explain(err)
 }
 
 // RunRealTime is engine.RunRealTime, at the offset that was last published.
 func (s *Site) RunRealTime(ctx context.Context, stop <-chan struct{}, idle func()) error {
 	ctx, cancel := s.Guard(ctx)
 	defer cancel()
-	return s.Engine.RunRealTime(ctx, s.Offset(), stop, idle)
+	return s.explain(s.Engine.RunRealTime(ctx, s.Offset(), stop, idle))
 }
 
 // Offset is the time that outsiders see minus the virtual time. It is safe for concurrent use.
@@ -225,7 +236,7 @@ func (s *Site) Publish(ctx context.Context) error {
 	offset := s.offsetToWall()
 	for _, cluster := range s.clusters {
 		if err := cluster.Mirror.Publish(ctx, offset); err != nil {
-			return err
+			return s.explain(err)
 		}
 	}
 	return nil

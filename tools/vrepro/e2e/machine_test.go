@@ -40,7 +40,7 @@ func TestAnUnfriendlyMachine(t *testing.T) {
 	term.exits(125, "mkdir -m 555 cache && vrepro run", "cannot write to the cache.*VREPRO_CACHE_DIR.*permission denied")
 	term.run(`chmod 755 cache; for i in 1 2 3 4; do vrepro doctor & started="$started $!"; done; for p in $started; do wait $p || exit; done; test $(wc -l <fetches) = 1`)
 	term.run("truncate -s 1000000 cache/binaries/*/kube-apiserver && chmod -R a-w cache")
-	term.exits(125, "vrepro run", "kube-apiserver is damaged, and is not replaced: cannot write to the cache")
+	term.exits(125, "vrepro run", "(?s)kube-apiserver is damaged.*cannot write to the cache")
 	term.run("chmod -R u+w cache && vrepro doctor", "Replacing what is cached", "^Source: conda-forge")
 
 	trap, err := net.Listen("tcp", "127.0.0.1:0")

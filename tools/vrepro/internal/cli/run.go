@@ -60,9 +60,9 @@ func runCommand() *cobra.Command {
   vrepro run vcenter-disconnect --arm fixed-release --real capv=./manager
   vrepro run --all --shard 2/4 --artifacts out
   vrepro run my-bug.yaml --seed 7 -o json`,
-		ValidArgs: scenarios.Names(),
-		Args:      cobra.ArbitraryArgs,
-		RunE:      f.run,
+		ValidArgsFunction: console.NamesOrFiles(scenarios.Names()),
+		Args:              cobra.ArbitraryArgs,
+		RunE:              f.run,
 	}
 	flags := command.Flags()
 	flags.StringSliceVar(&f.arms, "arm", nil, "run only the arms of this `KIND` or name (repeatable)")

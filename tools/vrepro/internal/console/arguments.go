@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,4 +29,11 @@ func ParseSettings(settings []string) (map[string]string, error) {
 		params[name] = value
 	}
 	return params, nil
+}
+
+// NamesOrFiles completes an argument with the names. The shell offers files when none of them fits.
+func NamesOrFiles(names []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveDefault
+	}
 }

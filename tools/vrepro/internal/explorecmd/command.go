@@ -52,9 +52,9 @@ Each kind of failure is shrunk to a scenario file that "vrepro run" replays. Ctr
 Exit status: 0 nothing found; 1 something found; 2 bad usage or input; 125 the harness failed, or it was interrupted.`,
 		Example: `  vrepro explore image-deletion --duration 5m
   vrepro explore customer.yaml --newest --runs 400 --shard 1/4 --out finds`,
-		ValidArgs: scenarios.Names(),
-		Args:      console.Arguments("NAME|FILE"),
-		RunE:      f.run,
+		ValidArgsFunction: console.NamesOrFiles(scenarios.Names()),
+		Args:              console.Arguments("NAME|FILE"),
+		RunE:              f.run,
 	}
 	set := command.Flags()
 	set.IntVar(&f.Runs, "runs", 0, fmt.Sprintf("how many sequences to play, over all shards (default %d, unless --duration is given)", defaultRuns))

@@ -51,9 +51,9 @@ func upCommand() *cobra.Command {
 		Example: `  vrepro up image-deletion --dir lab --detach
   . lab/env
   kubectl get vm,ma -A`,
-		ValidArgs: scenarios.Names(),
-		Args:      console.Arguments("NAME|FILE"),
-		RunE:      f.run,
+		ValidArgsFunction: console.NamesOrFiles(scenarios.Names()),
+		Args:              console.Arguments("NAME|FILE"),
+		RunE:              f.run,
 	}
 	f.dir, f.reals, f.kubeVersion = addDirFlag(command), realflag.Add(command), kubeflag.Add(command)
 	flags := command.Flags()
