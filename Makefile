@@ -35,6 +35,10 @@ test-race: ## Test the engine, and one whole incident, under the race detector.
 test-slow: ## Test scaffolding, shards, backends and installing from end to end. These packages' other tests run too.
 	GOGC=300 go test -tags slow -p 2 -timeout 60m ./tools/vrepro/e2e ./tools/vrepro/internal/backendflag
 
+.PHONY: soak
+soak: ## Play the five incidents in turn, with 100 different seeds.
+	GOGC=300 go test -tags slow -count 1 -parallel 2 -timeout 3h -v ./suites/soak
+
 # LABELS is a Ginkgo label filter, such as 'capi && healthy-life'.
 LABELS ?= conformance
 .PHONY: conformance

@@ -145,7 +145,7 @@ func (p *Pool) playHealthyStart(ctx context.Context, shape fixtures.World, seed 
 
 func (p *Pool) acquire(ctx context.Context, workloads int) (planes, error) {
 	acquired := make(planes, 1+workloads)
-	var starts errgroup.Group
+	starts, ctx := errgroup.WithContext(ctx)
 	for i := range acquired {
 		idle, start := &p.workload, site.StartWorkloadPlane
 		if i == 0 {

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"cmp"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
@@ -82,7 +83,7 @@ func Start(ctx context.Context, options Options) (_ *Plane, err error) {
 	defer func() {
 		if err != nil {
 			if p.children != nil {
-				err = Explain(err, p)
+				err = cmp.Or(context.Cause(ctx), Explain(err, p))
 			}
 			err = errors.Join(fmt.Errorf("starting a control plane: %w", err), p.Stop())
 		}
@@ -90,6 +91,8 @@ func Start(ctx context.Context, options Options) (_ *Plane, err error) {
 	if p.children, err = newChildren(p.Dir()); err != nil {
 		return nil, err
 	}
+	// envtest's start takes no context.
+	defer context.AfterFunc(ctx, func() { p.children.died(context.Canceled) })()
 	if p.Routes, err = serveRoutes(loopbackAddress); err != nil {
 		return nil, err
 	}
@@ -99,10 +102,10 @@ func Start(ctx context.Context, options Options) (_ *Plane, err error) {
 	if err := p.connect(); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	installing, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	defer context.AfterFunc(p.Alive(), cancel)()
-	return p, p.install(ctx, options)
+	return p, p.install(installing, options)
 }
 
 func (p *Plane) launch(programs binaries.Set) error {
