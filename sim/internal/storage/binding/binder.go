@@ -22,7 +22,7 @@ type binder struct{ client *kube.Client }
 func Register(env *component.Env) {
 	b := binder{client: env.Client}
 	claims := env.Controller("persistentvolume-binder", component.Reconciling(env.Client, b.syncClaim)).For(&corev1.PersistentVolumeClaim{})
-	component.Watch(claims, env.Client, func(*corev1.PersistentVolume) []client.ObjectKey { return PendingClaims(env.Client) })
+	component.Watch(claims, env.Client, func(*corev1.PersistentVolume) []client.ObjectKey { return pendingClaims(env.Client) })
 
 	volumes := env.Controller("persistentvolume", component.Reconciling(env.Client, b.syncVolume)).For(&corev1.PersistentVolume{})
 	component.Watch(volumes, env.Client, b.reservedFor)
@@ -30,8 +30,8 @@ func Register(env *component.Env) {
 	registerProtection(env)
 }
 
-// PendingClaims returns the claims that are not bound.
-func PendingClaims(c *kube.Client) []client.ObjectKey {
+// pendingClaims returns the claims that are not bound.
+func pendingClaims(c *kube.Client) []client.ObjectKey {
 	// A new claim is stored with no phase. Pending is a default that the API server fills in for its readers.
 	unbound := fields.OneTermNotEqualSelector("status.phase", string(corev1.ClaimBound))
 	return component.Keys(kube.List[corev1.PersistentVolumeClaim](c, client.MatchingFieldsSelector{Selector: unbound}))

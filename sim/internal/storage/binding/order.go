@@ -25,7 +25,7 @@ type Order struct {
 // WatchOrders feeds a provisioner's controller with claims.
 func WatchOrders(env *component.Env, controller *component.Controller) {
 	controller.For(&corev1.PersistentVolumeClaim{})
-	component.Watch(controller, env.Client, func(*storagev1.StorageClass) []client.ObjectKey { return PendingClaims(env.Client) })
+	component.Watch(controller, env.Client, func(*storagev1.StorageClass) []client.ObjectKey { return pendingClaims(env.Client) })
 }
 
 // FindOrder returns nil if the claim needs nothing from the provisioner.
