@@ -3,6 +3,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -14,7 +15,6 @@ import (
 	"slices"
 	"strconv"
 	"time"
-	"cmp"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"

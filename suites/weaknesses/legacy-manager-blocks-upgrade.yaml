@@ -31,3 +31,18 @@ arms:
       that:
         the worker stays old: machines.exists(m, m.spec.version == 'v1.32.3+vmware.1' && m.metadata.name.startsWith('shop-web'))
       logs: [{from: capi@v1.14.2, text: kubeletExtraArgs name must be unique}]
+# The Cluster no longer names the old image, so deleting it looks safe. The pool's template still does.
+- kind: reproduce
+  name: old-image-deleted
+  steps:
+  - restartVCenter: {downFor: 12m}
+  - scale: {pool: web, by: 1}
+  - release: {capi: v1.14.2}
+  - upgrade
+  - libraryItem: {delete: photon-kube-v1.32.3---vmware.1}
+  - advance: 1h
+  - expect:
+      that:
+        a Machine waits for the old image: machines.exists(m, m.condition('InfrastructureReady').message.contains('VirtualMachineImage photon-kube-v1.32.3'))
+      logs: [{from: capi@v1.14.2, text: kubeletExtraArgs name must be unique}]
+  - expect: {holdsFor: 2h, that: {neither it nor its replacement joins: workload.nodes.size() == 2}}
