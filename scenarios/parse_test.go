@@ -150,7 +150,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(`PS C:\> type f.yaml` + crlf)
 	for name, source := range map[string]string{
 		"CRLF": crlf, "byte-order mark": "\ufeff" + source, "UTF-16 from PowerShell": utf16, "trailing marker": source + "---\n",
-		"prompt": "me@laptop:~/bugs$ cat f.yaml" + source, "warning": "Warning: the file is old" + source,
+		"carriage returns after a comment": strings.ReplaceAll("# note"+source, "\n", "\r"),
+		"prompt":                           "me@laptop:~/bugs$ cat f.yaml" + source, "warning": "Warning: the file is old" + source,
 		"colour": strings.ReplaceAll(source, "flavour", "\x1b[36mflavour\x1b[0m"),
 	} {
 		if got := mustParse(t, source, nil).parsed.Document; !reflect.DeepEqual(got, want) {

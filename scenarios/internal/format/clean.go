@@ -20,6 +20,10 @@ func clean(data []byte) []byte {
 	if decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data); err == nil {
 		data = decoded
 	}
+	// YAML ends a line at a lone carriage return too, so a comment at the top must not take the whole file with it.
+	if !bytes.Contains(data, []byte("\n")) {
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	}
 	lines := bytes.Split(colourCode.ReplaceAll(data, nil), []byte("\n"))
 	for i := 0; i < len(lines) && preamble.Match(lines[i]); i++ {
 		lines[i] = nil
