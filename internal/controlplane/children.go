@@ -3,6 +3,7 @@ package controlplane
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,8 +23,8 @@ const (
 // wrapper runs a program for as long as somebody holds the lifeline open, reports its exit, and tidies up.
 // envtest alone would leave the program running after the harness is killed, and would not notice a crash. Since a world
 // sends one request at a time, a second thread would only spin. Most of a run's memory is these programs' heaps, which
-// a low GOGC keeps small for little time.
-const wrapper = `#!/bin/sh
+// a low GOGC keeps small for little time. Through env its processes are named sh, so "pkill etcd" finds only the server.
+const wrapper = `#!/usr/bin/env /bin/sh
 exec 4<>%[1]s 3<%[1]s 4>&-
 echo ` + startMark + ` >&2
 GOGC=${GOGC:-60} GOMAXPROCS=1 %[2]s "$@" 3<&- &
@@ -67,11 +68,20 @@ func (c *children) wrap(name, program string) (string, *childLog, error) {
 	if _, err := exec.LookPath(program); err != nil {
 		return "", nil, fmt.Errorf("%s cannot be run: %w", name, err)
 	}
-	log := &childLog{name: name, died: c.died, exited: make(chan struct{})}
+	log := &childLog{name: name, died: c.died}
+	log.ended, log.end = context.WithCancel(context.Background())
 	c.logs = append(c.logs, log)
 	path := filepath.Join(c.dir, name)
 	script := fmt.Sprintf(wrapper, shell.Join(c.lifeline.Name()), shell.Join(program), shell.Join(c.dir))
 	return path, log, shell.WriteFile(path, []byte(script), 0o700)
+}
+
+// watch reports a program that dies together with its wrapper. It is for after the start, because envtest ends etcd that
+// way when the API server fails to come up, and that would hide the cause.
+func (c *children) watch() {
+	for _, log := range c.logs {
+		context.AfterFunc(log.ended, func() { c.died(fmt.Errorf("%s was killed, with the shell that ran it", log.name)) })
+	}
 }
 
 func (c *children) kill() {
@@ -80,7 +90,7 @@ func (c *children) kill() {
 	for _, log := range c.logs {
 		if log.started() {
 			select {
-			case <-log.exited:
+			case <-log.ended.Done():
 			case <-time.After(5 * time.Second):
 			}
 		}
@@ -89,9 +99,10 @@ func (c *children) kill() {
 
 // childLog keeps the end of a process's output, which becomes the cause if it exits.
 type childLog struct {
-	name   string
-	died   context.CancelCauseFunc
-	exited chan struct{}
+	name  string
+	died  context.CancelCauseFunc
+	ended context.Context
+	end   context.CancelFunc
 
 	mu      sync.Mutex
 	running bool
@@ -112,6 +123,12 @@ func (l *childLog) diagnose(program string) {
 	}
 }
 
+// ReadFrom is how os/exec copies the output, and the only way to see its end from outside envtest.
+func (l *childLog) ReadFrom(output io.Reader) (int64, error) {
+	defer l.end()
+	return io.Copy(struct{ io.Writer }{l}, output)
+}
+
 func (l *childLog) Write(data []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -120,7 +137,7 @@ func (l *childLog) Write(data []byte) (int, error) {
 	for _, line := range lines[:len(lines)-1] {
 		if _, status, ok := strings.Cut(line, exitMark); ok {
 			l.died(fmt.Errorf("%s exited with status %s; its last output:\n  %s", l.name, status, strings.Join(l.tail, "\n  ")))
-			close(l.exited)
+			l.end()
 		} else if line == startMark {
 			l.running = true
 		} else {

@@ -167,6 +167,7 @@ func (p *Plane) launch(programs binaries.Set) error {
 		}
 		return err
 	}
+	p.children.watch()
 	return nil
 }
 

@@ -128,19 +128,33 @@ func (term *terminal) awaitNothingLeft() {
 	})
 }
 
+// serverProcesses lists the terminal's own servers of one program, and the shells around them.
+func (term *terminal) serverProcesses(program string) (servers, shells []int) {
+	term.t.Helper()
+	for _, line := range term.children() {
+		pid, command, _ := strings.Cut(line, " ")
+		if !strings.Contains(command, "/"+program+" --") {
+			continue
+		}
+		if number, _ := strconv.Atoi(pid); strings.HasPrefix(strings.TrimSpace(command), "/bin/sh") {
+			shells = append(shells, number)
+		} else {
+			servers = append(servers, number)
+		}
+	}
+	if len(servers) == 0 {
+		term.t.Fatalf("no %s among %q", program, term.children())
+	}
+	return servers, shells
+}
+
 // killChild kills one of the terminal's own servers.
 func (term *terminal) killChild(program string) {
 	term.t.Helper()
-	for _, line := range term.children() {
-		if pid, command, _ := strings.Cut(line, " "); strings.Contains(command, "/"+program+" --") && !strings.HasPrefix(strings.TrimSpace(command), "/bin/sh") {
-			number, _ := strconv.Atoi(pid)
-			if err := syscall.Kill(number, syscall.SIGKILL); err != nil {
-				term.t.Fatal(err)
-			}
-			return
-		}
+	servers, _ := term.serverProcesses(program)
+	if err := syscall.Kill(servers[0], syscall.SIGKILL); err != nil {
+		term.t.Fatal(err)
 	}
-	term.t.Fatalf("no %s among %q", program, term.children())
 }
 
 func TestARunThatIsCutShortLeavesNothing(t *testing.T) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -77,4 +78,25 @@ func TestAServerThatDiesUnderLoadGivesNoVerdict(t *testing.T) {
 			term.awaitNothingLeft()
 		})
 	}
+}
+
+// As "pkill -f" would, which leaves nobody to report the exit.
+func TestAServerThatDiesWithItsShellGivesNoVerdict(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	run := term.background("vrepro run label-reorder --arm reproduce", "output")
+	term.awaitOutput("output", "Ready in")
+	servers, shells := term.serverProcesses("etcd")
+	term.run(fmt.Sprintf("! ps -o comm= -p %d | grep etcd", shells[0]))
+	for _, pid := range append(shells, servers...) {
+		// After the first loss, vrepro ends the other servers itself.
+		if err := syscall.Kill(pid, syscall.SIGKILL); err != nil && !errors.Is(err, syscall.ESRCH) {
+			t.Fatal(err)
+		}
+	}
+	if _ = run.Wait(); run.ProcessState.ExitCode() != 125 {
+		t.Errorf("%s:\n%s", run.ProcessState, term.read("output"))
+	}
+	term.run("cat output; ! grep -E 'FAIL|1 of 1' output", "etcd was killed")
+	term.awaitNothingLeft()
 }
