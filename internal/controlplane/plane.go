@@ -145,6 +145,11 @@ func (p *Plane) launch(programs binaries.Set) error {
 	}
 	server := &envtest.APIServer{Path: serverPath, Err: serverLog, CertDir: p.Dir(), StartTimeout: startTimeout}
 	server.Address, server.Port = "127.0.0.1", serverPort
+	authority, err := newAuthority(p.Dir())
+	if err != nil {
+		return err
+	}
+	server.CA, server.Authn = loopback.PEM(authority.certificate), authority
 	server.Configure().
 		// Objects are read and rewritten in etcd, so they must be JSON, and no cache may lag behind them.
 		Set("storage-media-type", "application/json").

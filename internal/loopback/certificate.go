@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"k8s.io/client-go/util/keyutil"
 )
 
 // NewCertificate returns a self-signed certificate, with Leaf set. It is valid on the virtual clock and the wall clock,
@@ -27,12 +29,22 @@ func NewCertificate(hosts ...string) (tls.Certificate, error) {
 		}
 	}
 	template.IsCA, template.KeyUsage = true, template.KeyUsage|x509.KeyUsageCertSign
+	// An authority can issue only for the uses that it has itself.
+	template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageClientAuth)
 	return create(template, tls.Certificate{})
 }
 
 // Issue returns a certificate that is signed by one from NewCertificate, with Leaf set.
 func Issue(issuer tls.Certificate, notAfter time.Time) (tls.Certificate, error) {
 	return create(newTemplate("vrepro server", notAfter), issuer)
+}
+
+// IssueClient returns a Kubernetes user's certificate, which lasts as long as its issuer.
+func IssueClient(issuer tls.Certificate, user string, groups ...string) (tls.Certificate, error) {
+	template := newTemplate(user, issuer.Leaf.NotAfter)
+	template.Subject.Organization, template.IPAddresses = groups, nil
+	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
+	return create(template, issuer)
 }
 
 func newTemplate(name string, notAfter time.Time) *x509.Certificate {
@@ -66,6 +78,11 @@ func create(template *x509.Certificate, issuer tls.Certificate) (tls.Certificate
 // PEM encodes the certificate for a client to trust.
 func PEM(certificate tls.Certificate) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Leaf.Raw})
+}
+
+// KeyPEM encodes the certificate's private key.
+func KeyPEM(certificate tls.Certificate) ([]byte, error) {
+	return keyutil.MarshalPrivateKeyToPEM(certificate.PrivateKey)
 }
 
 var thumbprint = regexp.MustCompile(`[0-9A-F]{2}(:[0-9A-F]{2}){7,}`)
