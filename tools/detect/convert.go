@@ -61,13 +61,11 @@ func next(name string, finding diagnose.Finding) string {
 			words = append(words, "--cluster", finding.Cluster)
 		}
 		return shell.Join(append(words, strings.Fields(finding.FixFlags)...)...)
-	case len(finding.Missing) > 0:
-		return diagnose.Collect(finding.Missing)
-	case finding.Verdict == diagnose.Clear:
+	case finding.Verdict == diagnose.Clear && len(finding.Missing) == 0:
 		return ""
 	default:
-		// Only a later look can decide.
-		return "vrepro collect --kubeconfig FILE --out later.tar.gz"
+		// If nothing is missing, only a later look can decide.
+		return diagnose.Collect(finding.Missing)
 	}
 }
 

@@ -52,7 +52,7 @@ func VCenterDisconnect(s *snapshot.Snapshot) Diagnosis[snapshot.Infrastructure] 
 		d.settle(nil, "Objects are waiting because CAPV cannot read or write them, which is another fault."+checked(capvClusters(m)))
 		d.Otherwise.quoteLast(log.cutOff)
 	case !log.provesSilence && reportsUnreachable(m):
-		d.settle(log.gaps(m), "")
+		d.settle(log.gaps(), "")
 	default:
 		addNeglected(s, &d, neglected, log)
 	}
@@ -142,7 +142,7 @@ func capvClusters(m *snapshot.Kube) []string {
 func addNeglected(s *snapshot.Snapshot, d *Diagnosis[snapshot.Infrastructure], neglected []snapshot.Infrastructure, log sessionLog) {
 	m := &s.Management
 	common := Finding{Verdict: Found, Summary: disconnectCause}
-	common.Missing = slices.Concat(needKind(m, snapshot.KindCluster, m.Clusters), needKind(m, snapshot.KindPod, m.Pods), log.gaps(m))
+	common.Missing = slices.Concat(needKind(m, snapshot.KindCluster, m.Clusters), needKind(m, snapshot.KindPod, m.Pods), log.gaps())
 	if len(common.Missing) > 0 {
 		common.Verdict = Suspected
 		common.Summary = "CAPV leaves objects unreconciled, as it does when it deadlocks. A pause, a stopped CAPV or a failing login would look the same."

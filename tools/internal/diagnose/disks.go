@@ -27,7 +27,7 @@ func ShutdownNodeDetach(s *snapshot.Snapshot) Diagnosis[SharedDisk] {
 	var missing []Gap
 	var clusters []string
 	if len(s.Workloads) == 0 && (s.Management.Name == "" || len(s.Management.Clusters.Items) > 0) {
-		missing = []Gap{{What: "a workload cluster's persistentvolumes", Command: "kubectl get persistentvolumes,nodes -o yaml"}}
+		missing = []Gap{{What: "a workload cluster's persistentvolumes"}}
 	}
 	holders, powerOns := holdersByDisk(s.VCenter.VMs.Items), lastPowerOns(s.VCenter.Tasks.Items)
 	for _, kube := range s.Kubes() {

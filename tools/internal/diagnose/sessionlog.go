@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vrepro/vrepro/internal/shell"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
@@ -62,15 +61,11 @@ func (l sessionLog) hung() bool {
 // blockedByAPIServer allows for the odd failed watch, which any controller logs.
 func (l sessionLog) blockedByAPIServer() bool { return len(l.cutOff) >= 3 && !l.hung() }
 
-func (l sessionLog) gaps(m *snapshot.Kube) []Gap {
-	namespace := "capv-system"
-	if deployments := m.DeploymentsOf(snapshot.CAPV); len(deployments) > 0 {
-		namespace = deployments[0].Namespace
+func (l sessionLog) gaps() []Gap {
+	if l.provesSilence {
+		return nil
 	}
-	recent := l.List
-	recent.Collected = l.provesSilence
-	return need(recent, fmt.Sprintf("the last %s of CAPV's log", span(retryWindow)),
-		shell.Join("kubectl", "logs", "-n", namespace, "deployment/"+string(snapshot.CAPV), "--timestamps"))
+	return []Gap{NewGap(fmt.Sprintf("the last %s of CAPV's log", span(retryWindow)), l.Problem)}
 }
 
 func (l sessionLog) support(finding *Finding) {

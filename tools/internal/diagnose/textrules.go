@@ -24,7 +24,7 @@ func (t Text) disconnect() Finding {
 		return Finding{}
 	}
 	missing := slices.Concat(needKind(m, snapshot.KindCluster, m.Clusters), needKind(m, snapshot.KindPod, m.Pods),
-		readSessionLog(m.Logs[snapshot.CAPV], t.site.Now).gaps(m))
+		readSessionLog(m.Logs[snapshot.CAPV], t.site.Now).gaps())
 	if t.shows(signKeepAliveFailed) && len(t.after(signLogout, signKeepAliveFailed)) >= 2 && len(t.after(signOtherCause, signLogout)) == 0 &&
 		len(t.after(signVMWork, signLogout)) == 0 {
 		return suspicion(doubleLogout, missing, t.last(signKeepAliveFailed), t.last(signLogout))

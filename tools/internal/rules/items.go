@@ -101,7 +101,7 @@ func (s *Site) vmItem(vm snapshot.VM, template bool) *item {
 			"poweredOn": !vm.PoweredOff, "connectionState": vm.ConnectionState, "disks": disks, "diskIDs": ids, "snapshots": append([]string{}, vm.Snapshots...)}
 		for name, known := range map[string]bool{"connectionState": vm.ConnectionState != "", "snapshots": vm.SnapshotsKnown} {
 			if !known {
-				fields[name] = s.unknown(diagnose.NewGap("the snapshots and connection state of vCenter's virtual machines", "", listVMs))
+				fields[name] = s.unknown(diagnose.VCenterGap("the snapshots and connection state of vCenter's virtual machines", ""))
 			}
 		}
 		return fields

@@ -14,11 +14,6 @@ import (
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
-const (
-	listVMs    = "govc vm.info -json '*'"
-	collectAll = "vrepro collect --kubeconfig FILE --workload-kubeconfig FILE --out site.tar.gz"
-)
-
 // Site is the evidence as rules see it. It keeps what it has decoded and indexed for the next file, and is not
 // safe for concurrent use.
 type Site struct {
@@ -195,11 +190,7 @@ func (s *Site) log(kube *snapshot.Kube, name string, controller snapshot.Control
 	}
 	var missing *types.Unknown
 	if !log.Collected && !s.idle(kube, controller) {
-		command := collectAll
-		if pods := kube.PodsOf(controller); len(pods) > 0 {
-			command = fmt.Sprintf("kubectl logs -n %s %s --all-containers --timestamps --tail=%d", pods[0].Namespace, pods[0].Name, snapshot.TailLines)
-		}
-		missing = s.unknown(diagnose.NewGap(fmt.Sprintf("the log of %s in cluster %s", controller, cmp.Or(kube.Name, "management")), log.Problem, command))
+		missing = s.unknown(diagnose.NewGap(fmt.Sprintf("the log of %s in cluster %s", controller, cmp.Or(kube.Name, "management")), log.Problem))
 	}
 	s.lines[key] = newList(items, missing)
 	return s.lines[key]
@@ -233,13 +224,12 @@ func (s *Site) fromVCenter(name string) ref.Val {
 }
 
 func (s *Site) readVCenter(name string) ref.Val {
-	const withVCenter = "GOVC_URL=URL " + collectAll
 	v := &s.VCenter
-	lacking := func(collected bool, what, problem, command string) *types.Unknown {
+	lacking := func(collected bool, what, problem string) *types.Unknown {
 		if collected {
 			return nil
 		}
-		return s.unknown(diagnose.NewGap("vCenter's "+what, problem, command))
+		return s.unknown(diagnose.VCenterGap("vCenter's "+what, problem))
 	}
 	var items []ref.Val
 	switch name {
@@ -247,25 +237,25 @@ func (s *Site) readVCenter(name string) ref.Val {
 		for _, vm := range v.VMs.Items {
 			items = append(items, s.vmItem(vm, false))
 		}
-		return newList(append(items, s.fromVCenter("vcenter.templates").(*list).items...), lacking(v.VMs.Collected, "virtual machines", v.VMs.Problem, listVMs))
+		return newList(append(items, s.fromVCenter("vcenter.templates").(*list).items...), lacking(v.VMs.Collected, "virtual machines", v.VMs.Problem))
 	case "vcenter.templates":
 		for _, vm := range v.Templates.Items {
 			items = append(items, s.vmItem(vm, true))
 		}
-		return newList(items, lacking(v.Templates.Collected, "templates", v.Templates.Problem, withVCenter))
+		return newList(items, lacking(v.Templates.Collected, "templates", v.Templates.Problem))
 	case "vcenter.tasks":
 		for _, task := range v.Tasks.Items {
 			items = append(items, taskItem(task))
 		}
-		return newList(items, lacking(v.Tasks.Collected, "tasks", v.Tasks.Problem, withVCenter))
+		return newList(items, lacking(v.Tasks.Collected, "tasks", v.Tasks.Problem))
 	case "vcenter.sessions":
 		if !v.Sessions.Collected {
-			return lacking(false, "session count", v.Sessions.Problem, withVCenter)
+			return lacking(false, "session count", v.Sessions.Problem)
 		}
 		return types.Int(v.Sessions.Value)
 	}
 	if !v.Certificate.Collected {
-		return lacking(false, "certificate", v.Certificate.Problem, withVCenter)
+		return lacking(false, "certificate", v.Certificate.Problem)
 	}
 	c := v.Certificate.Value
 	return types.String(map[string]string{"vcenter.host": c.Host, "vcenter.thumbprint": c.SHA1, "vcenter.thumbprintSHA256": c.SHA256}[name])
@@ -281,7 +271,7 @@ func (s *Site) diskExists(volume snapshot.PersistentVolume) ref.Val {
 	if exists, known := s.disks[volume.Handle]; known {
 		return types.Bool(exists)
 	}
-	return s.unknown(diagnose.NewGap("whether vCenter has the volumes' disks", s.VCenter.Volumes.Problem, "GOVC_URL=URL "+collectAll))
+	return s.unknown(diagnose.VCenterGap("whether vCenter has the volumes' disks", s.VCenter.Volumes.Problem))
 }
 
 // read returns a part of the evidence as a scope sees it.
@@ -318,7 +308,7 @@ func (r *run) allLogs(in *scope) *list {
 		missing = types.MergeUnknowns(missing, missingFrom(r.read(in, log)))
 	}
 	if len(needed) == 0 {
-		missing = r.site.unknown(diagnose.NewGap("the logs that would show it", `the rules name none under "needs"`, collectAll))
+		missing = r.site.unknown(diagnose.NewGap("the logs that would show it", `the rules name none under "needs"`))
 	}
 	return newList(items, missing)
 }

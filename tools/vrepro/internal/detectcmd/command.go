@@ -3,6 +3,7 @@ package detectcmd
 
 import (
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -54,6 +55,7 @@ func Command() *cobra.Command {
 		}
 		report := detect.Run(site, own...)
 		pointFixesAt(report, sourceArguments(command, paths))
+		passRulesOn(report, flagArguments(command, "rules"))
 		l := layout{verbose: *verbose}
 		for _, rules := range own {
 			l.own = append(l.own, rules.Name())
@@ -84,10 +86,14 @@ func sourceArguments(command *cobra.Command, paths []string) []string {
 	for _, path := range paths {
 		arguments = append(arguments, "--from", path)
 	}
-	names := []string{"kubeconfig", "context", "workload-kubeconfig", "workload-context"}
 	if len(paths) > 0 {
-		names = []string{"now"}
+		return append(arguments, flagArguments(command, "now")...)
 	}
+	return flagArguments(command, "kubeconfig", "context", "workload-kubeconfig", "workload-context")
+}
+
+// flagArguments repeats those of the flags that were given.
+func flagArguments(command *cobra.Command, names ...string) (arguments []string) {
 	for _, name := range names {
 		flag := command.Flags().Lookup(name)
 		if !flag.Changed {
@@ -107,6 +113,15 @@ func sourceArguments(command *cobra.Command, paths []string) []string {
 func pointFixesAt(report detect.Report, arguments []string) {
 	for i, result := range report.Results {
 		if result.Verdict == detect.Found && result.Workaround == "" && len(arguments) > 0 {
+			report.Results[i].Next += " " + printable.Line(shell.Join(arguments...))
+		}
+	}
+}
+
+// passRulesOn has a suggested collection keep what the user's rules read.
+func passRulesOn(report detect.Report, arguments []string) {
+	for i, result := range report.Results {
+		if strings.Contains(result.Next, "vrepro collect ") && !nextIsProse(result) && len(arguments) > 0 {
 			report.Results[i].Next += " " + printable.Line(shell.Join(arguments...))
 		}
 	}

@@ -108,6 +108,35 @@ func TestOwnRules(t *testing.T) {
 	}
 }
 
+func TestOnlyCollectIsSuggestedForMoreEvidence(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const rules = "{formatVersion: 1, name: own, cause: c, workaround: w, rules: [{each: pods, when: 'true', summary: s}]}"
+	if err := os.WriteFile("my rules", []byte(rules), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const collect = "vrepro collect --kubeconfig FILE --workload-kubeconfig FILE --out site.tar.gz --rules 'my rules'"
+	withVCenter := 0
+	for _, input := range []string{unitError, joined, plane + plane, "Error detaching volume [ds] a.vmdk: No VM found\n"} {
+		_, out, _ := execute(t, input, "-", "--rules", "my rules", "-o", "json")
+		var report detect.Report
+		if err := json.Unmarshal([]byte(out), &report); err != nil {
+			t.Fatal(err)
+		}
+		for _, result := range report.Results {
+			want := collect
+			if strings.Contains(strings.Join(result.Missing, " "), "vCenter") {
+				want, withVCenter = "GOVC_URL=URL "+collect, withVCenter+1
+			}
+			if len(result.Missing) > 0 && result.Next != want {
+				t.Errorf("%s lacks %q, and suggests %q", result.Detector, result.Missing, result.Next)
+			}
+		}
+	}
+	if withVCenter == 0 {
+		t.Error("no result lacks vCenter")
+	}
+}
+
 func TestQuietVerdictsShareRows(t *testing.T) {
 	_, short, _ := execute(t, joined, "-")
 	_, long, _ := execute(t, joined, "-", "--verbose")
