@@ -25,7 +25,7 @@ func (w *World) Provision(ctx context.Context, cluster string) error {
 		return fmt.Errorf("%s has existed before, and cannot be created again", found.Name())
 	}
 	flavour, shape := w.shape.Flavour, w.shape.Clusters[i]
-	if err := ensure(ctx, w.site.Management, blueprint.Cluster(flavour, shape, w.site.VCenter.Thumbprint())...); err != nil {
+	if err := ensure(ctx, w.site.Management, blueprint.Cluster(flavour, shape, found.Address, w.site.VCenter.Thumbprint())...); err != nil {
 		return err
 	}
 	return ensure(ctx, found, blueprint.Workloads(flavour, shape)...)

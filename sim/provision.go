@@ -63,11 +63,12 @@ func (w *World) install(ctx context.Context) error {
 	if err := w.Advance(ctx, settleTime); err != nil {
 		return err
 	}
-	for _, cluster := range w.shape.Clusters {
+	for i, cluster := range w.shape.Clusters {
 		if cluster.Absent {
 			continue
 		}
-		if err := ensure(ctx, w.site.Management, blueprint.Cluster(w.shape.Flavour, cluster, w.site.VCenter.Thumbprint())...); err != nil {
+		objects := blueprint.Cluster(w.shape.Flavour, cluster, w.site.Workloads[i].Address, w.site.VCenter.Thumbprint())
+		if err := ensure(ctx, w.site.Management, objects...); err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,7 @@ type Real struct {
 	Component string
 	// In is Management, or Workload for every workload cluster. The default is wherever the component runs.
 	In string
-	// Command is an absolute path. A built-in has none until it is provisioned.
+	// Command is an absolute path. A built-in or a checkout has none until it is provisioned.
 	Command string
 	Args    []string
 	// Env is added to the few variables that the harness sets. Nothing but PATH comes from the harness's own.
@@ -38,7 +38,8 @@ type Real struct {
 	Webhooks []client.Object
 	// Objects are YAML manifests that are created at the takeover, unless they exist.
 	Objects []string
-	// Speed is how many times shorter a wait is on the wall clock. The default is 120.
+	// Speed is how many times shorter a wait is on the wall clock. The default is 120. Neither it nor Patience applies
+	// to a program that vrepro builds, which runs on the world's clock.
 	Speed int
 	// Patience is the most wall time that Speed asks of one wait, and the wall time that Await adds. The default
 	// is 30 seconds.
@@ -47,13 +48,18 @@ type Real struct {
 	Version string
 	// Incidental says that it came with another program, so that an arm may pass without giving it any work.
 	Incidental bool
+	// AnyRelease lets it stand in for an old release too, in arms that a correct build would fail.
+	AnyRelease bool
 	// Argument is what LoadReal read it from, for the command that replays a run.
 	Argument string
 
-	// provision returns the Command of a built-in.
+	// provision returns the Command of a built-in or a checkout.
 	provision func(ctx context.Context, progress io.Writer) (string, error)
-	// setUp runs once for each cluster, outside the scheduler, after the fake has stopped.
-	setUp func(ctx context.Context, h *realHost) error
+	// onWorldClock says that provision builds it for the world's clock. Otherwise it also gets wallClockArgs.
+	onWorldClock  bool
+	wallClockArgs []string
+	// guessedArgs says that Args are only passed if the program has such flags.
+	guessedArgs bool
 	// beside is a Component.Start for the fakes that run next to the process.
 	beside func(env *component.Env, h *realHost) error
 	// busy is asked when all else says that the process is quiet.
@@ -64,7 +70,13 @@ type Real struct {
 	unfit func(fixtures.World) string
 }
 
-func (r Real) speed() time.Duration    { return time.Duration(cmp.Or(r.Speed, 120)) }
+func (r Real) speed() time.Duration {
+	if r.onWorldClock {
+		return 1
+	}
+	return time.Duration(cmp.Or(r.Speed, 120))
+}
+
 func (r Real) patience() time.Duration { return cmp.Or(r.Patience, 30*time.Second) }
 
 // RunsIn reports whether a world of the flavour has the component, in the clusters that In names.
@@ -74,7 +86,7 @@ func (r Real) RunsIn(flavour fixtures.Flavour) bool {
 		r.In != Management && slices.ContainsFunc(workloadComponents(flavour), named)
 }
 
-// ProvisionReal builds or fetches the built-ins among them, and sets their Command.
+// ProvisionReal builds or fetches the checkouts and built-ins among them, and sets their Command.
 func ProvisionReal(ctx context.Context, reals []Real, progress io.Writer) (err error) {
 	for i, r := range reals {
 		switch {
@@ -82,7 +94,10 @@ func ProvisionReal(ctx context.Context, reals []Real, progress io.Writer) (err e
 		case r.provision == nil:
 			return fmt.Errorf("the real %s has no command", r.Component)
 		default:
-			if reals[i].Command, err = r.provision(ctx, progress); err != nil {
+			if reals[i].Command, err = r.provision(ctx, progress); err == nil && r.guessedArgs {
+				err = reals[i].dropUnknownFlags(ctx)
+			}
+			if err != nil {
 				return fmt.Errorf("provisioning the real %s: %w", r.Component, err)
 			}
 		}
@@ -100,7 +115,9 @@ type RealReport struct {
 	Release string `json:"release"`
 	// Partial says that the component's fake still runs in another cluster.
 	Partial bool `json:"partial,omitempty"`
-	Starts  int  `json:"starts"`
+	// WorldClock says that its timers ran in virtual time.
+	WorldClock bool `json:"worldClock,omitempty"`
+	Starts     int  `json:"starts"`
 	// Requests reached an API server, and Writes are among them. Calls reached its link to vCenter.
 	Requests int `json:"requests"`
 	Writes   int `json:"writes"`
@@ -109,34 +126,39 @@ type RealReport struct {
 	FailedRequests map[string]int `json:"failedRequests,omitempty"`
 	// Crashes are its exits of its own, each with the end of its output.
 	Crashes []string `json:"crashes,omitempty"`
+	// Lacking is what it asked for, and the world does not have.
+	Lacking []string `json:"lacking,omitempty"`
+	// Errors are the last that it logged, and Blocked is where its goroutines wait. QuitReal sets both.
+	Errors  []string `json:"errors,omitempty"`
+	Blocked []string `json:"blocked,omitempty"`
 }
 
 // RealReports returns one for each process that has taken over.
 func (w *World) RealReports() (reports []RealReport) {
-	if w.pacer != nil {
-		for _, h := range w.pacer.hosts {
-			reports = append(reports, h.report())
-		}
+	for _, h := range w.reals {
+		reports = append(reports, h.report())
 	}
 	return reports
+}
+
+func (w *World) hostOf(p *program) *realHost {
+	if i := slices.IndexFunc(w.reals, func(h *realHost) bool { return h.program == p }); i >= 0 {
+		return w.reals[i]
+	}
+	return nil
 }
 
 // QuitReal ends each real process with SIGQUIT, at which a Go program adds its goroutines to its log. The world
 // can then only be read and closed.
 func (w *World) QuitReal() {
-	if w.pacer != nil {
-		for _, h := range w.pacer.hosts {
-			if h.life != nil {
-				h.life.process.Quit()
-			}
-		}
+	for _, h := range w.reals {
+		h.quit()
 	}
 }
 
 // TakeOver stops a component's fake for good, and runs a real program in its pods. A release, if one is given, is
 // rolled out first, and the program stands in for it. TakeOver returns with the program ready and quiet. From then
-// on the world is paced by the wall clock, and what happens no longer depends on the seed alone. An error ends
-// the world's use.
+// on what happens no longer depends on the seed alone. An error ends the world's use.
 func (w *World) TakeOver(ctx context.Context, program Real, release string) error {
 	if w.Advance(ctx, 0) == nil {
 		if err := w.takeOver(ctx, program, cmp.Or(release, w.Release(program.Component))); err != nil {
@@ -160,17 +182,19 @@ func (w *World) takeOver(ctx context.Context, r Real, release string) error {
 	if err := errors.Join(CheckRelease(w.shape.Flavour, r.Component, release), ProvisionReal(ctx, provisioned, io.Discard)); err != nil {
 		return err
 	}
-	if err := w.site.Publish(ctx); err != nil {
+	if err := w.publish(ctx); err != nil {
 		return err
 	}
-	if w.pacer == nil {
+	if r.onWorldClock && w.lockstep == nil {
+		w.lockstep = newLockstep(w)
+	} else if !r.onWorldClock && w.pacer == nil {
 		w.pacer = newPacer(w)
 	}
 	for _, p := range w.programs.named(r.Component) {
 		if r.In != "" && (r.In == Management) != (p.cluster == w.site.Management) {
 			continue
 		}
-		if w.pacer.hostOf(p) != nil {
+		if w.hostOf(p) != nil {
 			return errors.New("it has already taken over")
 		}
 		if err := w.replaceFake(ctx, p, provisioned[0], release); err != nil {
@@ -179,6 +203,9 @@ func (w *World) takeOver(ctx context.Context, r Real, release string) error {
 	}
 	if err := w.SetRelease(ctx, r.Component, release); err != nil {
 		return err
+	}
+	if r.onWorldClock {
+		return w.lockstep.awaitReady(ctx)
 	}
 	return w.Advance(ctx, 0)
 }
@@ -190,7 +217,11 @@ func (w *World) replaceFake(ctx context.Context, p *program, r Real, release str
 	if err != nil {
 		return err
 	}
-	w.pacer.hosts = append(w.pacer.hosts, h)
+	if w.reals = append(w.reals, h); r.onWorldClock {
+		w.lockstep.hosts = append(w.lockstep.hosts, h)
+	} else {
+		w.pacer.hosts = append(w.pacer.hosts, h)
+	}
 	if err := h.install(ctx); err != nil {
 		return err
 	}

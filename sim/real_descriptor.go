@@ -16,6 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/vrepro/vrepro/internal/binaries"
 	"github.com/vrepro/vrepro/internal/suggest"
 )
 
@@ -31,6 +32,9 @@ type descriptorReader struct {
 	file     string
 	real     Real
 	mistakes []error
+	// hasCheckout says that real began as what a checkout suggests, with guessedReady as its Ready.
+	hasCheckout  bool
+	guessedReady string
 }
 
 // parseDescriptor reads the descriptor of a component. A command, if one is given, replaces the descriptor's.
@@ -49,6 +53,9 @@ func parseDescriptor(file string, data []byte, component, command string) (Real,
 	root, fields := document.Content[0], d.fields()
 	missing := []string{"formatVersion", "component", "command"}
 	if command != "" {
+		missing = missing[:2]
+	}
+	if d.readCheckout(root) {
 		missing = missing[:2]
 	}
 	d.eachEntry(root, func(key, value *yaml.Node) {
@@ -82,12 +89,21 @@ func (d *descriptorReader) fields() map[string]func(*yaml.Node) {
 			d.require(n, n.Value == r.Component, fmt.Sprintf("it describes %q, but was given for %q", n.Value, r.Component))
 		},
 		"command": d.readCommand,
-		"version": func(n *yaml.Node) { r.Version = d.text(n) },
+		// readCheckout has read these two.
+		"checkout": func(*yaml.Node) {},
+		"tags":     func(n *yaml.Node) { d.require(n, d.hasCheckout, `tags need a "checkout"`) },
+		"version":  func(n *yaml.Node) { r.Version = d.text(n) },
 		"in": func(n *yaml.Node) {
 			r.In = d.text(n)
 			d.check(n, suggest.Check("cluster", r.In, []string{Management, Workload}))
 		},
-		"args": func(n *yaml.Node) { d.eachItem(n, func(item *yaml.Node) { r.Args = append(r.Args, d.template(item)) }) },
+		"args": func(n *yaml.Node) {
+			r.Args, r.guessedArgs = nil, false
+			d.eachItem(n, func(item *yaml.Node) { r.Args = append(r.Args, d.template(item)) })
+			if r.Ready == d.guessedReady && !strings.Contains(strings.Join(r.Args, " "), healthAddress) {
+				r.Ready = ""
+			}
+		},
 		"env": func(n *yaml.Node) {
 			r.Env = d.templates(n, environmentName.MatchString, "is no name for an environment variable")
 		},
@@ -98,9 +114,15 @@ func (d *descriptorReader) fields() map[string]func(*yaml.Node) {
 			r.Ready = d.template(n)
 			d.check(n, checkLoopbackURL(realVariable.ReplaceAllString(r.Ready, "1")))
 		},
-		"crds":     func(n *yaml.Node) { d.readManifests(n, "CustomResourceDefinition", d.addCRD) },
-		"webhooks": func(n *yaml.Node) { d.readManifests(n, "WebhookConfiguration", d.addWebhooks) },
-		"objects":  func(n *yaml.Node) { d.eachItem(n, d.readObject) },
+		"crds": func(n *yaml.Node) {
+			r.CRDs = nil
+			d.readManifests(n, "CustomResourceDefinition", r.addCRD)
+		},
+		"webhooks": func(n *yaml.Node) {
+			r.Webhooks = nil
+			d.readManifests(n, "WebhookConfiguration", r.addWebhooks)
+		},
+		"objects": func(n *yaml.Node) { d.eachItem(n, d.readObject) },
 		"speed": func(n *yaml.Node) {
 			r.Speed, _ = strconv.Atoi(n.Value)
 			d.require(n, r.Speed >= 1, "speed must be a whole number, 1 or more")
@@ -112,7 +134,38 @@ func (d *descriptorReader) fields() map[string]func(*yaml.Node) {
 	}
 }
 
+// readCheckout starts from what the checkout suggests, if there is one, so that the other fields replace that.
+func (d *descriptorReader) readCheckout(root *yaml.Node) bool {
+	var given struct{ Checkout, Tags yaml.Node }
+	if root.Decode(&given) != nil || given.Checkout.IsZero() {
+		return false
+	}
+	d.hasCheckout = true
+	checkout, err := binaries.FindCheckout(d.path(&given.Checkout))
+	if !given.Tags.IsZero() {
+		d.eachItem(&given.Tags, func(item *yaml.Node) { checkout.Tags = append(checkout.Tags, d.text(item)) })
+	}
+	if err == nil {
+		var reals []Real
+		reals, err = fromCheckout(d.real.Component, checkout)
+		d.real, d.guessedReady = reals[0], reals[0].Ready
+	}
+	d.check(&given.Checkout, err)
+	return true
+}
+
+// path reads one that is relative to the descriptor.
+func (d *descriptorReader) path(n *yaml.Node) string {
+	if filepath.IsAbs(d.text(n)) {
+		return n.Value
+	}
+	return filepath.Join(filepath.Dir(d.file), n.Value)
+}
+
 func (d *descriptorReader) readCommand(n *yaml.Node) {
+	if !d.require(n, !d.hasCheckout, `give "command" or "checkout", not both`) {
+		return
+	}
 	if n.Kind != yaml.ScalarNode || n.Value == "" {
 		d.check(n, errors.New(`command is the path of one program, and "args" has its arguments`))
 		return

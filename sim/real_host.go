@@ -15,12 +15,21 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/fixtures/api/capv"
+	"github.com/vrepro/vrepro/fixtures/api/capvsupervisor"
+	"github.com/vrepro/vrepro/fixtures/api/cns"
+	"github.com/vrepro/vrepro/fixtures/api/tkc"
+	"github.com/vrepro/vrepro/fixtures/api/vmop"
 	"github.com/vrepro/vrepro/internal/controlplane"
 	"github.com/vrepro/vrepro/internal/loopback"
+	"github.com/vrepro/vrepro/internal/worldclock"
 	"github.com/vrepro/vrepro/sim/internal/apilink"
 	"github.com/vrepro/vrepro/sim/internal/blueprint"
 	"github.com/vrepro/vrepro/sim/internal/component"
@@ -41,7 +50,10 @@ type realHost struct {
 	vcenter        *vcenter.Link
 	passwordSuffix string
 	ports          map[string]int
-	certificate    tls.Certificate
+	// requests and objects are set if the process is on the world's clock.
+	requests    *worldclock.Requests
+	objects     map[*component.Cluster]*apilink.Objects
+	certificate tls.Certificate
 	// probe asks whether the process is ready.
 	probe *http.Client
 	// earlierCalls is how many vCenter calls the world had seen at the takeover.
@@ -51,6 +63,7 @@ type realHost struct {
 	life    *realLife
 	starts  int
 	crashes []string
+	output  realOutput
 	// failure is why the process could not be started.
 	failure error
 }
@@ -72,8 +85,12 @@ func newRealHost(w *World, p *program, r Real, release string) (_ *realHost, err
 	if h.vcenter, err = w.site.VCenter.Link(p.Name, true); err != nil {
 		return nil, err
 	}
-	h.passwordSuffix = h.vcenter.AdmitProcess()
-	for _, cluster := range w.site.Clusters() {
+	if r.onWorldClock {
+		h.requests, h.objects = w.lockstep.requests, w.lockstep.objects
+	}
+	h.passwordSuffix = h.vcenter.AdmitProcess(h.requests)
+	// The management cluster comes last, because its Secrets lead to the other links.
+	for _, cluster := range slices.Backward(w.site.Clusters()) {
 		if err := h.openLink(cluster); err != nil {
 			return nil, err
 		}
@@ -86,11 +103,16 @@ func newRealHost(w *World, p *program, r Real, release string) (_ *realHost, err
 
 func (h *realHost) openLink(cluster *component.Cluster) error {
 	plane := cluster.Mirror.Plane()
-	options := apilink.Options{Server: plane.Config.Host, Transport: plane.HTTP.Transport}
+	disguise := &apilink.Disguise{HiddenGroups: otherFlavoursGroups(h.world.shape.Flavour), SecretValues: map[string][]byte{}}
 	if h.program.ConfigSecret != "" {
-		options.Disguise = &apilink.Disguise{Server: blueprint.Server(), Address: h.vcenter.URL().Host, PasswordSuffix: h.passwordSuffix}
+		disguise.Server, disguise.Address, disguise.PasswordSuffix = blueprint.Server(), h.vcenter.URL().Host, h.passwordSuffix
 	}
-	link, err := apilink.Open(options)
+	for workload, link := range h.links {
+		disguise.SecretValues[component.StoredKubeconfig(workload.Key)] = link.Kubeconfig
+	}
+	link, err := apilink.Open(apilink.Options{
+		Server: plane.Config.Host, Transport: plane.HTTP.Transport, Disguise: disguise, Requests: h.requests, Objects: h.objects[cluster],
+	})
 	if err != nil {
 		return err
 	}
@@ -103,6 +125,15 @@ func (h *realHost) openLink(cluster *component.Cluster) error {
 	follow()
 	modelled.OnChange(follow)
 	return nil
+}
+
+// otherFlavoursGroups lists what a management cluster of the flavour would not serve. All flavours share API servers,
+// and a program may choose its mode by what it discovers.
+func otherFlavoursGroups(flavour fixtures.Flavour) []string {
+	if flavour == fixtures.Supervisor {
+		return []string{capv.GroupVersion.Group}
+	}
+	return []string{capvsupervisor.GroupVersion.Group, vmop.GroupVersion.Group, cns.GroupVersion.Group, tkc.GroupVersion.Group}
 }
 
 // kubeconfig leads to the process's own link to a cluster.
@@ -158,7 +189,9 @@ func (h *realHost) install(ctx context.Context) error {
 	server := controlplane.Server{Owner: cmp.Or(site.WebhookOwner(h.program.Name), h.program.Name), Handler: proxy}
 
 	w, plane := h.world, h.cluster.Mirror.Plane()
-	restore, err := plane.AdoptCRDs(ctx, server, h.real.CRDs)
+	restore, err := plane.AdoptCRDs(ctx, server, slices.DeleteFunc(slices.Clone(h.real.CRDs), func(crd *apiextensionsv1.CustomResourceDefinition) bool {
+		return slices.Contains(otherFlavoursGroups(w.shape.Flavour), crd.Spec.Group)
+	}))
 	w.cleanUp = append(w.cleanUp, func() {
 		// A world that has failed does not give its planes back.
 		if w.failure == nil {
@@ -181,10 +214,7 @@ func (h *realHost) install(ctx context.Context) error {
 			return err
 		}
 	}
-	if h.real.setUp == nil {
-		return nil
-	}
-	return h.real.setUp(ctx, h)
+	return nil
 }
 
 func (h *realHost) close() {
@@ -200,18 +230,26 @@ func (h *realHost) close() {
 func (h *realHost) report() RealReport {
 	report := RealReport{
 		Component: h.program.Name, Cluster: h.cluster.Name(), Command: h.real.Command, Version: h.real.Version, Release: h.release,
-		Starts: h.starts, Crashes: h.crashes, FailedRequests: map[string]int{},
+		WorldClock: h.real.onWorldClock, Starts: h.starts, Crashes: h.crashes, FailedRequests: map[string]int{},
+	}
+	report.Lacking, report.Errors, report.Blocked = h.output.findings()
+	for _, method := range h.vcenter.Unmodelled() {
+		report.Lacking = append(report.Lacking, "vCenter has no "+method)
 	}
 	for _, other := range h.world.programs.named(h.program.Name) {
-		report.Partial = report.Partial || h.world.pacer.hostOf(other) == nil
+		report.Partial = report.Partial || h.world.hostOf(other) == nil
 	}
 	for cluster, link := range h.links {
 		traffic := link.Traffic()
+		for _, resource := range traffic.Unserved {
+			report.Lacking = append(report.Lacking, "the "+cluster.Name()+" cluster serves no "+resource)
+		}
 		report.Writes += traffic.Writes
 		if report.Requests += traffic.Requests; traffic.Failed > 0 {
 			report.FailedRequests[cluster.Name()] = traffic.Failed
 		}
 	}
+	slices.Sort(report.Lacking)
 	for _, call := range h.world.timeline.calls[h.earlierCalls:] {
 		if call.Client == h.program.Name {
 			report.Calls++

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vrepro/vrepro/internal/worldclock"
 	"github.com/vrepro/vrepro/sim/internal/child"
 	"github.com/vrepro/vrepro/sim/internal/component"
 )
@@ -32,6 +34,9 @@ var fatalLine = regexp.MustCompile(`^(panic|fatal error|SIG[A-Z]+|flag provided 
 // realLife is one start of a real program.
 type realLife struct {
 	process *child.Process
+	// clock is nil on the wall clock. nextTimer is what it last answered.
+	clock     *worldclock.Clock
+	nextTimer time.Time
 	// awaited is when the wait for it to get ready began.
 	awaited time.Time
 	// earlierWatches were opened by the lives before.
@@ -57,16 +62,31 @@ func (h *realHost) start(env *component.Env) error {
 		return nil
 	}
 	life, output := &realLife{earlierWatches: h.links[h.cluster].Traffic().Watches}, env.Output()
-	options.OnLine = func(line string) { life.record(line, output) }
+	options.OnLine = func(line string) {
+		life.record(line, output)
+		h.output.note(line)
+	}
+	stopClock := func() {}
+	if h.real.onWorldClock {
+		if life.clock, h.failure = worldclock.New(); h.failure != nil {
+			return nil
+		}
+		options.Files, options.OnLine, stopClock = []*os.File{life.clock.Commands}, life.clock.Filter(options.OnLine), life.clock.Close
+	}
 	engine := h.world.site.Engine
-	options.OnExit = func(status string) { engine.Post(func() { h.exited(env, life, status) }) }
+	options.OnExit = func(status string) {
+		engine.Post(func() { h.exited(env, life, status) })
+		stopClock()
+	}
 	if life.process, h.failure = child.Start(options); h.failure != nil {
+		stopClock()
 		return nil
 	}
 	h.life = life
 	h.starts++
 	env.OnStop(func() {
 		life.process.Kill()
+		stopClock()
 		h.life = nil
 	})
 	if h.real.beside == nil {
@@ -86,7 +106,13 @@ func (h *realHost) prepare() (options child.Options, failed error) {
 		"PATH=" + os.Getenv("PATH"), "HOME=" + h.dir, "TMPDIR=" + h.dir, "KUBECONFIG=" + h.kubeconfigPath(h.cluster),
 		"POD_NAME=" + h.program.pod, "POD_NAMESPACE=" + h.program.Namespace,
 	}}
-	for _, argument := range h.real.Args {
+	arguments := slices.Concat(h.real.Args, h.real.wallClockArgs)
+	if h.real.onWorldClock {
+		port, err := h.port("webhook")
+		options.Env = append(options.Env, worldclock.Environment(h.world.Now(), h.world.site.Offset(), port)...)
+		arguments, failed = h.real.Args, err
+	}
+	for _, argument := range arguments {
 		options.Args = append(options.Args, expand(argument))
 	}
 	for _, name := range slices.Sorted(maps.Keys(h.real.Env)) {
@@ -139,6 +165,18 @@ func (h *realHost) exited(env *component.Env, life *realLife, status string) {
 	}
 }
 
+// cannotRun returns why the process cannot be tested, or nil.
+func (h *realHost) cannotRun() error {
+	if h.failure == nil {
+		return nil
+	}
+	err := fmt.Errorf("the real %s, %s, cannot run: %w", h.program.Name, cmp.Or(h.real.Version, h.real.Command), h.failure)
+	if lacking := h.report().Lacking; len(lacking) > 0 {
+		return fmt.Errorf("%w\nthe world lacks what it needs: %s", err, strings.Join(lacking, "; "))
+	}
+	return err
+}
+
 // starting reports whether the process has yet to get ready, and could.
 func (h *realHost) starting(ctx context.Context) bool {
 	life := h.life
@@ -156,9 +194,13 @@ func (h *realHost) starting(ctx context.Context) bool {
 	case err == nil:
 		life.ready = time.Now()
 	case time.Since(life.awaited) > readyLimit:
-		h.failure = fmt.Errorf("it is not ready after %s: %w; %s", readyLimit, err, life.lastOutput())
+		h.failure = h.notReady(ctx)
 	}
 	return err != nil
+}
+
+func (h *realHost) notReady(ctx context.Context) error {
+	return fmt.Errorf("it is not ready after %s: %w; %s", readyLimit, h.checkReady(ctx), h.life.lastOutput())
 }
 
 func (h *realHost) checkReady(ctx context.Context) error {

@@ -12,14 +12,15 @@ import (
 	"strings"
 
 	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/internal/binaries"
 	"github.com/vrepro/vrepro/internal/suggest"
 )
 
 //go:embed real_capv.yaml
 var capvDescriptor []byte
 
-// LoadReal reads arguments of the form COMPONENT, COMPONENT=BINARY or COMPONENT=DESCRIPTOR.yaml. It starts and
-// provisions nothing. A built-in may bring other components with it.
+// LoadReal reads arguments of the form COMPONENT, COMPONENT=DIR, COMPONENT=BINARY or COMPONENT=DESCRIPTOR.yaml. It
+// starts and builds nothing. A built-in may bring other components with it.
 func LoadReal(arguments ...string) (reals []Real, err error) {
 	var asked []string
 	var brought []Real
@@ -59,7 +60,7 @@ func loadReal(argument string) ([]Real, error) {
 	case !given && builtIn != nil:
 		return builtIn(), nil
 	case path == "":
-		return nil, fmt.Errorf("give %[1]s=BINARY or %[1]s=DESCRIPTOR.yaml; only these are built in: %v", name, slices.Sorted(maps.Keys(builtInReals())))
+		return nil, fmt.Errorf("give %[1]s=DIR, %[1]s=BINARY or %[1]s=DESCRIPTOR.yaml; only these are built in: %v", name, slices.Sorted(maps.Keys(builtInReals())))
 	case extension == ".yaml" || extension == ".yml":
 		data, err := os.ReadFile(path)
 		if err != nil {
@@ -68,13 +69,20 @@ func loadReal(argument string) ([]Real, error) {
 		r, err := parseDescriptor(path, data, name, "")
 		return []Real{r}, err
 	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		checkout, err := binaries.FindCheckout(path)
+		if err != nil {
+			return nil, err
+		}
+		return fromCheckout(name, checkout)
+	}
 	command, err := findCommand(".", path)
 	switch {
 	case err != nil:
 		return nil, err
 	case builtIn != nil:
 		reals := builtIn()
-		reals[0].Command, reals[0].Version = command, ""
+		reals[0].Command, reals[0].Version, reals[0].onWorldClock = command, "", false
 		return reals, nil
 	case name == "capv":
 		r, err := parseDescriptor("real_capv.yaml", capvDescriptor, name, command)

@@ -21,17 +21,11 @@ import (
 // are passed over, so that a release's whole manifest will do.
 func (d *descriptorReader) readManifests(list *yaml.Node, suffix string, add func(kind string, document []byte) error) {
 	d.eachItem(list, func(item *yaml.Node) {
-		path := d.text(item)
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(filepath.Dir(d.file), path)
-		}
+		path := d.path(item)
 		var found bool
 		files, err := manifestFiles(path)
 		for _, file := range files {
-			err = errors.Join(err, eachManifest(file, func(kind string, document []byte) error {
-				if !strings.HasSuffix(kind, suffix) {
-					return nil
-				}
+			err = errors.Join(err, eachManifest(file, suffix, func(kind string, document []byte) error {
 				found = true
 				return add(kind, document)
 			}))
@@ -56,7 +50,7 @@ func manifestFiles(path string) (files []string, err error) {
 	return files, err
 }
 
-func eachManifest(file string, read func(kind string, document []byte) error) error {
+func eachManifest(file, suffix string, read func(kind string, document []byte) error) error {
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return err
@@ -69,7 +63,7 @@ func eachManifest(file string, read func(kind string, document []byte) error) er
 			return yamlMistake(file, err)
 		}
 		var header struct{ Kind string }
-		if node.Decode(&header) != nil || header.Kind == "" {
+		if node.Decode(&header) != nil || !strings.HasSuffix(header.Kind, suffix) {
 			continue
 		}
 		document, err := yaml.Marshal(&node)
@@ -93,17 +87,17 @@ func decodeManifest(document []byte, object client.Object) error {
 	return nil
 }
 
-func (d *descriptorReader) addCRD(_ string, document []byte) error {
+func (r *Real) addCRD(_ string, document []byte) error {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
-	d.real.CRDs = append(d.real.CRDs, crd)
+	r.CRDs = append(r.CRDs, crd)
 	return decodeManifest(document, crd)
 }
 
-func (d *descriptorReader) addWebhooks(kind string, document []byte) error {
+func (r *Real) addWebhooks(kind string, document []byte) error {
 	var configuration client.Object = &admissionv1.ValidatingWebhookConfiguration{}
 	if strings.HasPrefix(kind, "Mutating") {
 		configuration = &admissionv1.MutatingWebhookConfiguration{}
 	}
-	d.real.Webhooks = append(d.real.Webhooks, configuration)
+	r.Webhooks = append(r.Webhooks, configuration)
 	return decodeManifest(document, configuration)
 }

@@ -1,8 +1,8 @@
 package sim
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
 	"time"
@@ -23,8 +23,8 @@ const (
 	longestJump  = 5 * time.Minute
 )
 
-// pacer moves the clock of a world that has real processes. The clock follows the wall clock while they work, and
-// jumps while they are quiet. Each jump is published, which ages the objects that they see and wakes them up.
+// pacer moves the clock of a world that has real processes on the wall clock. It follows the wall clock
+// while they work, and jumps while they are quiet. Each jump is published, which ages the objects that they see and wakes them up.
 type pacer struct {
 	world *World
 	hosts []*realHost
@@ -57,13 +57,6 @@ func newPacer(w *World) *pacer {
 		})
 	}
 	return p
-}
-
-func (p *pacer) hostOf(program *program) *realHost {
-	if i := slices.IndexFunc(p.hosts, func(h *realHost) bool { return h.program == program }); i >= 0 {
-		return p.hosts[i]
-	}
-	return nil
 }
 
 // longest returns the most that any process asks for.
@@ -120,7 +113,7 @@ func (p *pacer) jump(ctx context.Context, least, most time.Duration, done func()
 	if err != nil || time.Until(w.Now().Add(w.site.Offset())) < time.Second {
 		return err
 	}
-	err = w.site.Publish(ctx)
+	err = w.publish(ctx)
 	p.active = time.Now()
 	return err
 }
@@ -141,9 +134,7 @@ func (p *pacer) follow(ctx context.Context) error {
 		return false
 	})
 	for _, h := range p.hosts {
-		if err == nil && h.failure != nil {
-			err = fmt.Errorf("the real %s, %s, cannot run: %w", h.program.Name, h.real.Command, h.failure)
-		}
+		err = cmp.Or(err, h.cannotRun())
 	}
 	return err
 }
@@ -186,8 +177,8 @@ func (p *pacer) busy(ctx context.Context) bool {
 	return slices.ContainsFunc(p.hosts, func(h *realHost) bool { return h.life != nil && h.real.busy != nil && h.real.busy(ctx, h) })
 }
 
-// Await is AdvanceUntil for something that is expected to happen. In a world with real processes, it allows them
-// their Patience on the wall clock after the limit.
+// Await is AdvanceUntil for something that is expected to happen. Real processes on the wall clock are allowed their
+// Patience after the limit.
 func (w *World) Await(ctx context.Context, limit time.Duration, done func() bool) (reached bool, err error) {
 	if reached, err = w.AdvanceUntil(ctx, limit, done); reached || err != nil || w.pacer == nil {
 		return reached, err

@@ -44,8 +44,10 @@ type World struct {
 	vcenter     *VCenter
 	timeline    *timeline
 	invariants  invariants
-	// pacer is nil until a real process has taken over.
-	pacer *pacer
+	reals       []*realHost
+	// lockstep is nil until a real process is on the world's clock, and pacer until one is on the wall clock.
+	lockstep *lockstep
+	pacer    *pacer
 	// problems were found when the timeline had problemsAt-1 events.
 	problems   []string
 	problemsAt int
@@ -180,9 +182,17 @@ func (w *World) AdvanceUntil(ctx context.Context, limit time.Duration, done func
 // hours old through the API servers, their logs and vCenter. It returns the present as they now see it.
 func (w *World) Publish(ctx context.Context) (time.Time, error) {
 	if w.Advance(ctx, 0) == nil {
-		w.failure = w.site.Publish(ctx)
+		w.failure = w.publish(ctx)
 	}
 	return w.Now().Add(w.site.Offset()), w.failure
+}
+
+func (w *World) publish(ctx context.Context) error {
+	offset := w.site.OffsetToWall()
+	if w.lockstep == nil {
+		return w.site.Publish(ctx, offset)
+	}
+	return w.lockstep.publish(ctx, offset)
 }
 
 // RunInRealTime lets the clock follow the wall clock until stop is closed, so that outsiders can work with the

@@ -1,14 +1,14 @@
 package binaries
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	_ "embed"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/vrepro/vrepro/internal/worldclock"
 )
 
 // ClusterAPIVersion is the release that ClusterAPIManager builds.
@@ -18,10 +18,6 @@ const (
 	clusterAPIModule = "sigs.k8s.io/cluster-api"
 	// managerName is upstream's. The API server names a client's field manager after its program.
 	managerName = "manager"
-
-	// Upstream's webhook server listens on every interface, and no flag changes that.
-	webhookOptions  = "webhook.Options{"
-	loopbackOptions = webhookOptions + `Host: "127.0.0.1",`
 )
 
 //go:generate ../../hack/pin-cluster-api.sh
@@ -35,12 +31,12 @@ var (
 )
 
 // ClusterAPIManager returns the path of Cluster API's core manager. The first call builds it from its Go module
-// into the cache, which needs the go command. It differs from upstream's only in serving webhooks on 127.0.0.1.
+// into the cache, for the world's clock, which needs the go command.
 // When several processes call it together, one builds and the others wait.
 func ClusterAPIManager(ctx context.Context, opts Options) (string, error) {
 	opts = opts.withDefaults()
 	// The name covers all that goes into the build, so that versions of vrepro can share a cache.
-	recipe := sha256.Sum256(append([]byte(loopbackOptions), clusterAPIMod...))
+	recipe := sha256.Sum256(append(worldclock.Digest(), clusterAPIMod...))
 	store, err := newCache(opts, fmt.Sprintf("cluster-api-%s-%x", ClusterAPIVersion, recipe[:4]))
 	if err != nil {
 		return "", err
@@ -50,12 +46,14 @@ func ClusterAPIManager(ctx context.Context, opts Options) (string, error) {
 		return manager, nil
 	}
 	return manager, store.ensure(ctx, opts.Progress, func() error {
-		goCommand, ok := lookPath("go", opts.Getenv("PATH"))
-		if !ok {
-			return errors.New("building Cluster API's manager needs the go command on PATH; install Go from https://go.dev/dl")
+		goCommand, err := findGo(opts, "Cluster API's manager")
+		if err != nil {
+			return err
 		}
 		fmt.Fprintf(opts.Progress, "Building Cluster API %s into %s. This happens once, and can take some minutes.\n", ClusterAPIVersion, store.dir)
-		err := store.fill(func(dest, scratch string) error { return buildManager(ctx, goModule{goCommand, scratch}, dest) })
+		err = store.fill(func(dest, scratch string) error {
+			return buildManager(ctx, goModule{command: goCommand, dir: scratch}, dest)
+		})
 		if err != nil {
 			return fmt.Errorf("building Cluster API %s: %w", ClusterAPIVersion, err)
 		}
@@ -77,11 +75,10 @@ func buildManager(ctx context.Context, module goModule, dest string) error {
 	if err != nil {
 		return err
 	}
-	if bytes.Count(source, []byte(webhookOptions)) != 1 {
-		return fmt.Errorf("core/main.go in %s does not configure its webhook server as expected", upstream)
-	}
-	if err := module.write("main.go", bytes.Replace(source, []byte(webhookOptions), []byte(loopbackOptions), 1)); err != nil {
+	// No overlay can add to a package in the module cache.
+	if err := module.write("main.go", source); err != nil {
 		return err
 	}
-	return module.build(ctx, ".", filepath.Join(dest, managerName), "-X "+clusterAPIModule+"/version.gitVersion="+ClusterAPIVersion)
+	stamp := "-X " + clusterAPIModule + "/version.gitVersion=" + ClusterAPIVersion
+	return module.buildForWorldClock(ctx, module.dir, filepath.Join(dest, managerName), stamp)
 }

@@ -30,7 +30,7 @@ func goModules(pathList string) source {
 		if !ok {
 			return errors.New("there is no go command on PATH")
 		}
-		module := goModule{goCommand, scratch}
+		module := goModule{command: goCommand, dir: scratch}
 		if err := module.pin(kubernetesMod, kubernetesSum); err != nil {
 			return err
 		}

@@ -5,6 +5,8 @@
 // the clock ([Process.Sleep], [Process.Await]), a call that a link holds ([Engine.Hold]), a [Mutex], and govmomi's
 // keep-alive Stop ([Process.KeepAlive]). A step that blocks anywhere else trips the watchdog.
 //
+// A [Peer], such as a real program, shares the clock without being scheduled.
+//
 // Only Now, Post and Wake are safe from other goroutines. All else belongs to the running step or, between
 // runs, to the engine's owner.
 package engine

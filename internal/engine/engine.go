@@ -25,12 +25,22 @@ type Options struct {
 	AwaitOutsiders func(context.Context) bool
 }
 
+// Peer runs outside the scheduler, but on its clock.
+type Peer interface {
+	// Settle tells it the time, and waits until it is idle. It reports whether the peer has done anything meanwhile
+	// that others could notice.
+	Settle(context.Context) (acted bool, err error)
+	// NextTimer returns when its first timer is due, or latest if that is sooner.
+	NextTimer(latest time.Time) time.Time
+}
+
 // Engine is the scheduler and the clock.
 type Engine struct {
 	options Options
 	id      string
 	order   *rand.Rand
 	elapsed atomic.Int64
+	peer    Peer
 
 	timers    timerHeap
 	timerSeq  uint64
@@ -79,6 +89,9 @@ func (e *Engine) Now() time.Time {
 // Reorder draws the order of all later steps from another stream of the seed.
 func (e *Engine) Reorder(stream uint64) { e.order = rand.New(rand.NewPCG(e.options.Seed, stream)) }
 
+// Join makes the clock wait for a peer, and stop at its timers.
+func (e *Engine) Join(peer Peer) { e.peer = peer }
+
 // Post has the scheduler call f before its next step. f must not yield.
 func (e *Engine) Post(f func()) {
 	e.inboxMu.Lock()
@@ -109,7 +122,21 @@ func (e *Engine) Run(ctx context.Context, limit time.Duration, done func() bool)
 		if !e.Now().Before(end) {
 			return false, nil
 		}
-		e.moveClock(e.nextTimer(end))
+		e.failure = e.jump(ctx, e.nextTimer(end))
+	}
+}
+
+// jump moves the clock to a time, or to the first before it at which the peer acts.
+func (e *Engine) jump(ctx context.Context, to time.Time) error {
+	if e.peer == nil {
+		e.moveClock(to)
+		return nil
+	}
+	for {
+		e.moveClock(e.peer.NextTimer(to))
+		if acted, err := e.peer.Settle(ctx); acted || err != nil || !e.Now().Before(to) {
+			return err
+		}
 	}
 }
 
@@ -122,7 +149,11 @@ func (e *Engine) RunRealTime(ctx context.Context, offset time.Duration, stop <-c
 			return err
 		}
 		// Waking each second keeps Now fresh for outsiders.
-		pause := time.NewTimer(e.nextTimer(e.Now().Add(time.Second)).Sub(present()))
+		next := e.nextTimer(e.Now().Add(time.Second))
+		if e.peer != nil {
+			next = e.peer.NextTimer(next)
+		}
+		pause := time.NewTimer(next.Sub(present()))
 		select {
 		case <-pause.C:
 		case <-e.wake:
@@ -143,6 +174,12 @@ func (e *Engine) settle(ctx context.Context) error {
 		next, ok := e.pick()
 		if !ok && e.options.AwaitOutsiders != nil && e.options.AwaitOutsiders(ctx) {
 			continue
+		}
+		if !ok && e.peer != nil {
+			var acted bool
+			if acted, e.failure = e.peer.Settle(ctx); acted || e.failure != nil {
+				continue
+			}
 		}
 		if !ok {
 			return nil
@@ -228,6 +265,6 @@ func (e *Engine) Close() bool {
 	}
 	e.inboxMu.Lock()
 	defer e.inboxMu.Unlock()
-	e.options.BetweenSteps, e.options.AwaitOutsiders, e.timers, e.ready, e.inbox = nil, nil, nil, nil, nil
+	e.options.BetweenSteps, e.options.AwaitOutsiders, e.peer, e.timers, e.ready, e.inbox = nil, nil, nil, nil, nil, nil
 	return true
 }

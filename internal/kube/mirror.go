@@ -25,6 +25,8 @@ type Change struct {
 	Old, New *Record
 	// Actor is the client that wrote, or empty for an outsider.
 	Actor string
+	// Revision is etcd's. It is zero on a host cluster.
+	Revision int64
 }
 
 // Latest returns New, or Old if the object is gone.
@@ -242,7 +244,7 @@ func (m *Mirror) apply(event *clientv3.Event) error {
 	if !m.plane.IsWorldKey(key) {
 		return nil
 	}
-	change := Change{Old: m.byKey[key], Actor: m.actor}
+	change := Change{Old: m.byKey[key], Actor: m.actor, Revision: revision}
 	switch {
 	case revision == m.rewrite:
 		m.offset.Store(int64(m.rewriteOffset))

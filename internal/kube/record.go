@@ -30,6 +30,9 @@ type Record struct {
 // Kind returns the kind and version that the object is stored as.
 func (r *Record) Kind() schema.GroupVersionKind { return r.Object.GetObjectKind().GroupVersionKind() }
 
+// Revision is that at which etcd stored it.
+func (r *Record) Revision() int64 { return r.revision }
+
 // ManagedFields returns the entries that Object lacks.
 func (r *Record) ManagedFields() []metav1.ManagedFieldsEntry {
 	return (&unstructured.Unstructured{Object: r.Fields}).GetManagedFields()

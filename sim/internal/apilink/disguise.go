@@ -1,23 +1,30 @@
 package apilink
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/base64"
+	"encoding/json"
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/vrepro/vrepro/internal/controlplane"
 )
 
-// Disguise shows a process the objects that lead to vCenter as leading to its own link. What is stored stays as
-// the fakes and the detectors know it.
+// Disguise shows a process the objects that lead to vCenter or to a workload cluster as leading to its own links.
+// What is stored stays as the fakes and the detectors know it.
 type Disguise struct {
-	// Server is the stored name, and Address is what the process sees in its place.
+	// Server is vCenter's stored name, and Address is what the process sees in its place. They may be empty.
 	Server, Address string
 	// PasswordSuffix is added to the key "password" of each Secret.
 	PasswordSuffix string
+	// SecretValues replace values of Secrets, by the stored value.
+	SecretValues map[string][]byte
+	// HiddenGroups are API groups that the process does not discover.
+	HiddenGroups []string
 }
 
 var storedPassword = regexp.MustCompile(`"password":"([A-Za-z0-9+/=]*)"`)
@@ -40,28 +47,57 @@ func (d *Disguise) request(r *http.Request) error {
 	if d != nil && isInfrastructure(r) {
 		body = replaceString(body, d.Address, d.Server)
 	}
-	if d != nil && isSecret(r) && !strings.Contains(r.Header.Get("Accept"), ";as=") {
-		r.Header.Set("Accept", "application/json")
-	}
 	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 	return err
 }
 
-func (d *Disguise) response(r *http.Response) {
-	if d == nil || !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
-		return
-	}
-	lines := &editedLines{Closer: r.Body, source: bufio.NewReader(r.Body)}
+func (d *Disguise) hides(r *http.Request) bool {
+	return d != nil && slices.Contains(d.HiddenGroups, controlplane.TargetOf(r.URL.Path).Group)
+}
+
+// editor returns the edit for each line of the answer to a request.
+func (d *Disguise) editor(r *http.Request) func([]byte) []byte {
 	switch {
-	case isInfrastructure(r.Request):
-		lines.edit = func(line []byte) []byte { return replaceString(line, d.Server, d.Address) }
-	case isSecret(r.Request):
-		lines.edit = func(line []byte) []byte { return storedPassword.ReplaceAllFunc(line, d.extendPassword) }
-	default:
-		return
+	case d == nil:
+	case isInfrastructure(r):
+		return func(line []byte) []byte { return replaceString(line, d.Server, d.Address) }
+	case isSecret(r):
+		return d.editSecrets
+	case r.URL.Path == "/apis":
+		return d.withoutHiddenGroups
 	}
-	r.Body, r.ContentLength = lines, -1
-	r.Header.Del("Content-Length")
+	return func(line []byte) []byte { return line }
+}
+
+func (d *Disguise) editSecrets(line []byte) []byte {
+	for stored, shown := range d.SecretValues {
+		line = replaceString(line, base64.StdEncoding.EncodeToString([]byte(stored)), base64.StdEncoding.EncodeToString(shown))
+	}
+	return storedPassword.ReplaceAllFunc(line, d.extendPassword)
+}
+
+// withoutHiddenGroups edits either form of the list of API groups.
+func (d *Disguise) withoutHiddenGroups(line []byte) []byte {
+	var list map[string]json.RawMessage
+	if json.Unmarshal(line, &list) != nil {
+		return line
+	}
+	for _, key := range []string{"groups", "items"} {
+		var groups []json.RawMessage
+		if json.Unmarshal(list[key], &groups) == nil {
+			list[key], _ = json.Marshal(slices.DeleteFunc(groups, d.isHidden)) // All of it was JSON.
+		}
+	}
+	edited, _ := json.Marshal(list)
+	return edited
+}
+
+func (d *Disguise) isHidden(group json.RawMessage) bool {
+	var named struct {
+		Name     string
+		Metadata struct{ Name string }
+	}
+	return json.Unmarshal(group, &named) == nil && slices.Contains(d.HiddenGroups, named.Name+named.Metadata.Name)
 }
 
 func (d *Disguise) extendPassword(field []byte) []byte {
@@ -72,26 +108,4 @@ func (d *Disguise) extendPassword(field []byte) []byte {
 	// The process may have written it back.
 	extended := strings.TrimSuffix(string(password), d.PasswordSuffix) + d.PasswordSuffix
 	return []byte(`"password":"` + base64.StdEncoding.EncodeToString([]byte(extended)) + `"`)
-}
-
-// editedLines edits a stream of JSON documents, one to a line, as each arrives.
-type editedLines struct {
-	io.Closer
-	source *bufio.Reader
-	edit   func([]byte) []byte
-	unread []byte
-	err    error
-}
-
-func (e *editedLines) Read(data []byte) (int, error) {
-	if len(e.unread) == 0 && e.err == nil {
-		e.unread, e.err = e.source.ReadBytes('\n')
-		e.unread = e.edit(e.unread)
-	}
-	if len(e.unread) == 0 {
-		return 0, e.err
-	}
-	n := copy(data, e.unread)
-	e.unread = e.unread[n:]
-	return n, nil
 }

@@ -14,11 +14,13 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/internal/loopback"
+	"github.com/vrepro/vrepro/internal/worldclock"
 )
 
 // Options configure a Link.
@@ -28,6 +30,9 @@ type Options struct {
 	Transport http.RoundTripper
 	// Disguise may be nil.
 	Disguise *Disguise
+	// Requests and Objects are set for a process on the world's clock.
+	Requests *worldclock.Requests
+	Objects  *Objects
 }
 
 // Traffic is what has crossed a link.
@@ -38,6 +43,8 @@ type Traffic struct {
 	// InFlight leaves out watches and held requests.
 	InFlight int
 	Last     time.Time
+	// Unserved are the resources that were asked for, and that the API server does not have.
+	Unserved []string
 }
 
 // Link is safe for concurrent use.
@@ -49,6 +56,8 @@ type Link struct {
 	server   *loopback.Server
 	proxy    *httputil.ReverseProxy
 	disguise *Disguise
+	requests *worldclock.Requests
+	objects  *Objects
 
 	mu        sync.Mutex
 	condition kube.Condition
@@ -67,7 +76,10 @@ func Open(options Options) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{token: rand.Text(), disguise: options.Disguise, condition: kube.Healthy, changed: make(chan struct{})}
+	l := &Link{
+		token: rand.Text(), disguise: options.Disguise, requests: options.Requests, objects: options.Objects,
+		condition: kube.Healthy, changed: make(chan struct{}),
+	}
 	l.up, l.cut = context.WithCancel(context.Background())
 	l.proxy = &httputil.ReverseProxy{
 		Transport: options.Transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
@@ -75,9 +87,11 @@ func Open(options Options) (*Link, error) {
 			r.SetURL(target)
 			r.Out.Header.Del("Authorization")
 			r.Out.Header.Del("Accept-Encoding")
+			// Answers are edited as JSON, which every client of Kubernetes also reads.
+			r.Out.Header.Set("Accept", strings.ReplaceAll(r.In.Header.Get("Accept"), runtime.ContentTypeProtobuf, runtime.ContentTypeJSON))
 		},
 		ModifyResponse: func(r *http.Response) error {
-			l.disguise.response(r)
+			l.edit(r)
 			r.Body = watched{r.Body, l}
 			return nil
 		},
@@ -120,6 +134,13 @@ func (l *Link) Set(condition kube.Condition) {
 	})
 }
 
+// Condition returns how requests are treated.
+func (l *Link) Condition() kube.Condition {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.condition
+}
+
 // HoldWrites makes writes wait, or lets them go on.
 func (l *Link) HoldWrites(hold bool) { l.change(func() { l.holding = hold }) }
 
@@ -137,6 +158,11 @@ func (l *Link) note(edit func(*Traffic)) {
 	l.traffic.Last = time.Now()
 }
 
+func isWatch(r *http.Request) bool {
+	watch := r.URL.Query().Get("watch")
+	return watch == "true" || watch == "1"
+}
+
 // isWrite leaves out what a webhook may send while it answers, because a held call would block the caller.
 func isWrite(r *http.Request) bool {
 	return r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && !strings.HasSuffix(r.URL.Path, "reviews")
@@ -147,8 +173,14 @@ func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "Unauthorized", http.StatusUnauthorized)
 		return
 	}
+	l.requests.Note(r)
+	defer l.requests.Note(r)
 	if l.disguise.request(r) != nil {
 		panic(http.ErrAbortHandler)
+	}
+	if l.disguise.hides(r) {
+		http.NotFound(w, r)
+		return
 	}
 	condition, up := l.admit(r)
 	switch condition {
@@ -161,7 +193,7 @@ func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
 	if isWrite(r) {
 		l.note(func(t *Traffic) { t.Writes++ })
 	}
-	if watch := r.URL.Query().Get("watch"); watch == "true" || watch == "1" {
+	if isWatch(r) {
 		l.note(func(t *Traffic) { t.Requests++; t.Watches++ })
 	} else {
 		l.note(func(t *Traffic) { t.Requests++; t.InFlight++ })
@@ -170,6 +202,7 @@ func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(up, cancel)()
+	ctx = context.WithValue(ctx, upKey{}, up)
 	if condition == kube.LoseReply {
 		l.proxy.ServeHTTP(discarded{}, r.WithContext(ctx))
 		panic(http.ErrAbortHandler)
@@ -196,9 +229,12 @@ func (l *Link) admit(r *http.Request) (kube.Condition, context.Context) {
 		if !held && condition != kube.Hang {
 			return condition, up
 		}
+		release := l.requests.Hold(r, func(int) bool { return l.Condition() == kube.Hang })
 		select {
 		case <-changed:
 		case <-r.Context().Done():
+		}
+		if release(); r.Context().Err() != nil {
 			return kube.Refuse, up
 		}
 	}

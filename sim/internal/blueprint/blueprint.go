@@ -111,15 +111,16 @@ func Platform(world fixtures.World) ([]client.Object, error) {
 	return append(objects, supervisor...), err
 }
 
-// Cluster is what an operator creates in the management cluster to get the cluster.
-func Cluster(flavour fixtures.Flavour, cluster fixtures.Cluster, thumbprint string) []client.Object {
+// Cluster is what an operator creates in the management cluster to get the cluster, whose endpoint is to be at address.
+func Cluster(flavour fixtures.Flavour, cluster fixtures.Cluster, address, thumbprint string) []client.Object {
+	kubeconfig := component.KubeconfigSecret(client.ObjectKey{Namespace: cluster.Namespace, Name: cluster.Name})
 	switch {
 	case flavour == fixtures.Plain:
 		return nil
 	case flavour == fixtures.TKG:
-		return tkgCluster(cluster, thumbprint)
+		return append(tkgCluster(cluster, address, thumbprint), kubeconfig)
 	case cluster.Class == "":
-		return []client.Object{tanzuKubernetesCluster(cluster)}
+		return []client.Object{tanzuKubernetesCluster(cluster), kubeconfig}
 	}
-	return []client.Object{classCluster(cluster)}
+	return []client.Object{classCluster(cluster), kubeconfig}
 }

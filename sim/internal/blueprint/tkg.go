@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
+	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -52,7 +53,7 @@ func registration(nodeLabels map[string]string) bootstrapv1.NodeRegistrationOpti
 
 // tkgCluster is a cluster with no ClusterClass. As in clusterctl's templates, the Cluster comes before its parts,
 // and the thumbprint is both in the VSphereCluster and in the machine template.
-func tkgCluster(shape fixtures.Cluster, thumbprint string) []client.Object {
+func tkgCluster(shape fixtures.Cluster, address, thumbprint string) []client.Object {
 	key := client.ObjectKey{Namespace: shape.Namespace, Name: shape.Name}
 	template, templateRef := machineTemplate(key, shape, thumbprint)
 	controlPlane := &controlplanev1.KubeadmControlPlane{
@@ -70,6 +71,7 @@ func tkgCluster(shape fixtures.Cluster, thumbprint string) []client.Object {
 		}},
 		&capv.VSphereCluster{ObjectMeta: meta(key, shape.Name), Spec: capv.VSphereClusterSpec{
 			Server: server, Thumbprint: thumbprint, IdentityRef: &capv.VSphereIdentityReference{Kind: capv.SecretKind, Name: shape.Name},
+			ControlPlaneEndpoint: clusterv1beta1.APIEndpoint{Host: address, Port: 6443},
 		}},
 		template,
 		controlPlane,

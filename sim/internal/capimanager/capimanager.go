@@ -7,12 +7,8 @@ import (
 	"io"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 )
 
@@ -32,20 +28,6 @@ func CRDs() (crds []*apiextensionsv1.CustomResourceDefinition) {
 		crds = append(crds, crd)
 	}
 	return crds
-}
-
-// KubeconfigSecret is where the manager learns how to reach a workload cluster. It never dials the Cluster's own
-// endpoint, which is a simulated address.
-func KubeconfigSecret(cluster client.ObjectKey, kubeconfig []byte) *corev1.Secret {
-	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: cluster.Namespace, Name: cluster.Name + "-kubeconfig",
-			// The manager sees only Secrets with this label.
-			Labels: map[string]string{clusterv1.ClusterNameLabel: cluster.Name},
-		},
-		Type: clusterv1.ClusterSecretType,
-		Data: map[string][]byte{"value": kubeconfig},
-	}
 }
 
 // Busy reports whether a manager's metrics show a reconcile that is running or due. One that waits for a timer

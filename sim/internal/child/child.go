@@ -21,6 +21,8 @@ type Options struct {
 	// Env is the whole environment.
 	Env []string
 	Dir string
+	// Files are open in the program from descriptor 3 on.
+	Files []*os.File
 	// OnLine gets each line of both outputs, on a goroutine of its own.
 	OnLine func(string)
 	// OnExit follows the last line. It gets how the program ended, unless Kill ended it.
@@ -69,7 +71,7 @@ func Start(options Options) (*Process, error) {
 	}
 	program := exec.Command(options.Path, options.Args...)
 	program.Env, program.Dir, program.Stdout, program.Stderr = append([]string{}, options.Env...), options.Dir, input, input
-	program.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: p.group}
+	program.ExtraFiles, program.SysProcAttr = options.Files, &syscall.SysProcAttr{Setpgid: true, Pgid: p.group}
 	err = program.Start()
 	_ = input.Close()
 	if err != nil {

@@ -162,7 +162,7 @@ func TestRestartOfASettledClusterWritesNothing(t *testing.T) {
 	c.boot(config)
 	c.populate()
 	expect(t, "serving", c.serving(), 7)
-	c.Must(c.Publish(t.Context()))
+	c.Must(c.Publish(t.Context(), c.OffsetToWall()))
 	c.writes = nil
 	c.startControlPlane()
 	c.boot(config)

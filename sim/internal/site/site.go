@@ -91,7 +91,7 @@ func New(ctx context.Context, options Options) (_ *Site, err error) {
 			s.Close()
 		}
 	}()
-	offset := s.offsetToWall()
+	offset := s.OffsetToWall()
 	for i, planned := range append([]Workload{{Plane: options.Management}}, options.Workloads...) {
 		cluster := &component.Cluster{Key: planned.Key, Address: ClusterAddress(i), Heartbeats: component.NewHeartbeats()}
 		cluster.Mirror, err = kube.NewMirror(ctx, planned.Plane, kube.Options{
@@ -206,13 +206,21 @@ func (s *Site) explain(err error) error {
 func (s *Site) Run(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
 	ctx, cancel := s.Guard(ctx)
 	defer cancel()
-	for _, cluster := range s.clusters {
-		if err := cluster.Mirror.Sync(ctx); err != nil {
-			return false, s.explain(err)
-		}
+	if err := s.Sync(ctx); err != nil {
+		return false, s.explain(err)
 	}
 	reached, err := s.Engine.Run(ctx, limit, done)
 	return reached, s.explain(err)
+}
+
+// Sync takes in every write made so far.
+func (s *Site) Sync(ctx context.Context) error {
+	for _, cluster := range s.clusters {
+		if err := cluster.Mirror.Sync(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // RunRealTime is engine.RunRealTime, at the offset that was last published.
@@ -225,15 +233,15 @@ func (s *Site) RunRealTime(ctx context.Context, stop <-chan struct{}, idle func(
 // Offset is the time that outsiders see minus the virtual time. It is safe for concurrent use.
 func (s *Site) Offset() time.Duration { return s.Management.Mirror.Offset() }
 
-func (s *Site) offsetToWall() time.Duration {
+// OffsetToWall is the Offset at which the virtual present is the real one.
+func (s *Site) OffsetToWall() time.Duration {
 	return time.Now().Truncate(time.Second).Sub(s.Engine.Now().Add(time.Second - 1).Truncate(time.Second))
 }
 
-// Publish rewrites the stored times, so that to an outsider the virtual present is the real one.
-func (s *Site) Publish(ctx context.Context) error {
+// Publish rewrites the stored times for another Offset.
+func (s *Site) Publish(ctx context.Context, offset time.Duration) error {
 	ctx, cancel := s.Guard(ctx)
 	defer cancel()
-	offset := s.offsetToWall()
 	for _, cluster := range s.clusters {
 		if err := cluster.Mirror.Publish(ctx, offset); err != nil {
 			return s.explain(err)

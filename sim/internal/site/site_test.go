@@ -65,7 +65,7 @@ func TestPublishingMovesThePastBackwards(t *testing.T) {
 
 	for round := range time.Duration(2) {
 		s.Advance(time.Hour)
-		s.Must(s.Publish(t.Context()))
+		s.Must(s.Publish(t.Context(), s.OffsetToWall()))
 		var outside clusterv1.Machine
 		s.Must(s.Management.Mirror.Plane().Client.Get(t.Context(), client.ObjectKeyFromObject(machine), &outside))
 		inside := kube.Find[clusterv1.Machine](s.ManagementClient, "default", "m")
@@ -100,7 +100,7 @@ func TestMirrorSeesOutsidersAndSkipsEmptyWrites(t *testing.T) {
 	s.Advance(0)
 	config := kube.Find[corev1.ConfigMap](s.WorkloadClient, "default", "a")
 	s.Must(s.WorkloadClient.Save(t.Context(), config))
-	s.Must(s.Publish(t.Context()))
+	s.Must(s.Publish(t.Context(), s.OffsetToWall()))
 	config.Data = map[string]string{"k": "v"}
 	s.Must(s.WorkloadClient.Save(t.Context(), config))
 	if len(changes) != 2 || changes[0].Actor != "" || changes[1].Actor != "test" {

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/vmware/govmomi/vim25"
+
+	"github.com/vrepro/vrepro/internal/worldclock"
 )
 
 // Link is the network path between one client and the vCenter.
@@ -25,12 +27,14 @@ type Link struct {
 	// endCalls cancels the context of every request.
 	endCalls      context.CancelFunc
 	admitsProcess atomic.Bool
+	requests      atomic.Pointer[worldclock.Requests]
 	working       atomic.Int32
 
 	mu        sync.Mutex
 	condition Condition
 	// changed is closed and replaced by every Set.
-	changed chan struct{}
+	changed    chan struct{}
+	unmodelled []string
 }
 
 func newLink(v *VCenter, client string, scheduled bool) (*Link, error) {
@@ -108,6 +112,11 @@ func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
 	if l.admitsProcess.Load() {
 		req.passwordSuffix = l.passwordSuffix()
 	}
+	if requests := l.requests.Load(); requests != nil && !req.hasPass {
+		req.waitsOn = l.schedulerOf(b, req)
+		requests.Note(r)
+		defer requests.Note(r)
+	}
 	if !l.delay(b, req) {
 		drop(w, r, Refuse)
 		return
@@ -132,7 +141,9 @@ func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
 			l.working.Add(1)
 			defer l.working.Add(-1)
 		}
-		forward(w, b, req, condition)
+		if forward(w, b, req, condition); req.unmodelled {
+			l.noteUnmodelled(req.method)
+		}
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 func TestARealProcessShowsThePassAfterItsPassword(t *testing.T) {
 	w := start(t, sample())
-	suffix := w.link.AdmitProcess()
+	suffix := w.link.AdmitProcess(nil)
 	login := func(link *vcenter.Link, password string) error {
 		return session.NewManager(w.dial(link)).Login(t.Context(), url.UserPassword(vcenter.ServiceAccount, password))
 	}

@@ -34,8 +34,12 @@ type request struct {
 	hasPass, loggedIn bool
 	// passwordSuffix stands for the pass, on a link that admits a real process.
 	passwordSuffix string
+	// waitsOn holds the long poll of a process on the world's clock.
+	waitsOn Scheduler
 	// emptied and replyLost say what a call fault has done to it.
 	emptied, replyLost bool
+	// unmodelled says that this vCenter has no such method, although a real one may.
+	unmodelled bool
 }
 
 // effects are what a call did.
@@ -145,7 +149,10 @@ func (b *backend) serve(req *request) (*reply, effects, error) {
 		}
 		return nil
 	})
-	if polls {
+	switch {
+	case polls && req.waitsOn != nil && req.method == "WaitForUpdatesEx":
+		answer, err = b.pollOnWorldClock(req)
+	case polls:
 		b.serveLongPoll(answer, req)
 	}
 	return answer, caused, err

@@ -74,6 +74,7 @@ func (b *backend) serveREST(answer *reply, req *request) {
 			b.refreshLibraries()
 		}
 	default:
+		req.unmodelled = true
 		http.NotFound(answer, r)
 	}
 }

@@ -16,6 +16,7 @@ func (b *backend) serveSOAP(answer *reply, req *request, now time.Time) effects 
 	b.taskTarget = req.target
 	answer.Header().Set("Content-Type", "text/xml; charset=utf-8")
 	b.service.ServeSDK(answer, req.forVcsim())
+	req.unmodelled = outcome(answer) == "MethodNotFound" || outcome(answer) == "NotImplemented"
 
 	var caused effects
 	task := b.tasks.settle()

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
@@ -16,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/vrepro/vrepro/internal/engine"
+	"github.com/vrepro/vrepro/internal/kube"
 	"github.com/vrepro/vrepro/sim/internal/capi/objects"
 	"github.com/vrepro/vrepro/sim/internal/capi/status"
 	"github.com/vrepro/vrepro/sim/internal/component"
@@ -125,6 +128,9 @@ func (p *pass) operate(ctx context.Context) error {
 		p.obstacles = append(p.obstacles, component.ErrorText(templateErr))
 		return templateErr
 	}
+	if err := p.ownKubeconfig(ctx); err != nil {
+		return err
+	}
 	if acted, err := p.removeUnmatched(); acted || err != nil {
 		return err
 	}
@@ -143,6 +149,21 @@ func (p *pass) operate(ctx context.Context) error {
 		return p.scaleUp(ctx)
 	case len(p.machines) > limit || rolling:
 		return p.scaleDown(ctx)
+	}
+	return nil
+}
+
+// ownKubeconfig creates or adopts the cluster's kubeconfig Secret, which then goes with the control plane.
+func (p *pass) ownKubeconfig(ctx context.Context) error {
+	secret, owners := component.KubeconfigSecret(objects.ClusterKey(p.cluster)), []metav1.OwnerReference{objects.ControllerReference(p.env.Client, p.plane)}
+	present := kube.Find[corev1.Secret](p.env.Client, secret.Namespace, secret.Name)
+	switch {
+	case present == nil:
+		secret.OwnerReferences = owners
+		return p.env.Client.Create(ctx, secret)
+	case len(present.OwnerReferences) == 0:
+		present.OwnerReferences = owners
+		return p.env.Client.Save(ctx, present)
 	}
 	return nil
 }

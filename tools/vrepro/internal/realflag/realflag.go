@@ -11,7 +11,7 @@ import (
 
 // Add offers the flag, and returns what reads its value.
 func Add(command *cobra.Command) func() ([]sim.Real, error) {
-	arguments := command.Flags().StringArray("real", nil, "run a real program in place of a fake, as `COMPONENT[=BINARY|DESCRIPTOR.yaml]` (repeatable)")
+	arguments := command.Flags().StringArray("real", nil, "run a real program in place of a fake, as `COMPONENT[=DIR|BINARY|DESCRIPTOR.yaml]` (repeatable)")
 	return func() ([]sim.Real, error) {
 		reals, err := sim.LoadReal(*arguments...)
 		if err != nil {

@@ -1,0 +1,93 @@
+package worldclock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// answerPrefix starts a program's answer, which comes among the lines of its log.
+const answerPrefix = "\x00idle "
+
+// resolution is how late a timer may fire. Timers that were set in one instant then fire in one instant.
+const resolution = 10 * time.Millisecond
+
+// ErrEnded is the answer of a program that is no longer running.
+var ErrEnded = errors.New("the program has ended")
+
+// Clock is the harness's end of one process's clock.
+type Clock struct {
+	// Commands is to be the process's file descriptor 3.
+	Commands *os.File
+
+	input   *os.File
+	answers chan State
+	running context.Context
+	end     context.CancelFunc
+}
+
+// State is that of a program in which no goroutine can run.
+type State struct {
+	// NextTimer is in virtual time.
+	NextTimer time.Time
+	// Blocked are the requests that it waits for, each as "ID:BYTES READ".
+	Blocked []string
+}
+
+// New returns a Clock for a process that is about to start. Close it when the process has ended.
+func New() (*Clock, error) {
+	commands, input, err := os.Pipe()
+	c := &Clock{Commands: commands, input: input, answers: make(chan State, 1)}
+	c.running, c.end = context.WithCancel(context.Background())
+	return c, err
+}
+
+// Environment gives a process its first time. offset is what its wall clock adds to the virtual time.
+func Environment(now time.Time, offset time.Duration, webhookPort int) []string {
+	return []string{
+		fmt.Sprint("VREPRO_CLOCK=", now.UnixNano()), fmt.Sprint("VREPRO_CLOCK_OFFSET=", int64(offset)),
+		fmt.Sprint("VREPRO_WEBHOOK_PORT=", webhookPort), "GOMAXPROCS=1",
+	}
+}
+
+// Filter returns a reader of the process's output that takes its answers out, and passes the log on.
+func (c *Clock) Filter(log func(line string)) func(line string) {
+	return func(line string) {
+		before, answer, answered := strings.Cut(line, answerPrefix)
+		if before != "" || !answered {
+			log(before)
+		}
+		if fields := strings.Fields(answer); len(fields) > 0 {
+			next, _ := strconv.ParseInt(fields[0], 10, 64) // The overlay wrote it.
+			select {
+			case c.answers <- State{NextTimer: time.Unix(0, next).Add(resolution - 1).Truncate(resolution).UTC(), Blocked: fields[1:]}:
+			default:
+			}
+		}
+	}
+}
+
+// Set tells the process the time, and waits until none of its goroutines can run.
+func (c *Clock) Set(ctx context.Context, now time.Time, offset time.Duration) (State, error) {
+	if _, err := fmt.Fprintln(c.input, now.UnixNano(), int64(offset)); err != nil {
+		return State{}, ErrEnded
+	}
+	select {
+	case state := <-c.answers:
+		return state, nil
+	case <-c.running.Done():
+		return State{}, ErrEnded
+	case <-ctx.Done():
+		return State{}, context.Cause(ctx)
+	}
+}
+
+// Close ends a Set that is waiting.
+func (c *Clock) Close() {
+	c.end()
+	_, _ = c.input.Close(), c.Commands.Close()
+}

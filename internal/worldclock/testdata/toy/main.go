@@ -1,0 +1,43 @@
+// Command toy uses the clock and the network as a controller does, and prints what it sees.
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"time"
+)
+
+func main() {
+	start := time.Now()
+	say := func(what ...any) { fmt.Println(append([]any{time.Since(start).Round(time.Second)}, what...)...) }
+	say("it is", start.UTC().Format(time.RFC3339))
+
+	listener, err := net.Listen("tcp", ":0")
+	if err != nil {
+		panic(err)
+	}
+	say("listening on", listener.Addr().(*net.TCPAddr).IP)
+
+	stale := time.NewTimer(time.Minute)
+	time.AfterFunc(3*time.Minute, func() { say("after") })
+	time.Sleep(2 * time.Minute)
+	say("a timer that nobody has read is pending:", stale.Reset(time.Hour), len(stale.C))
+
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Hour)
+	defer cancel()
+	go func() {
+		for range time.Tick(45 * time.Minute) {
+			_, err := http.Get(os.Args[1] + "/slow")
+			say("tick", err)
+		}
+	}()
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, os.Args[1]+"/held", nil)
+	_, err = http.DefaultClient.Do(request)
+	say("held:", err != nil, ctx.Err())
+
+	_, err = net.Dial("tcp", os.Args[2])
+	say("dialled:", err.(*net.OpError).Err)
+}
