@@ -18,7 +18,7 @@ params:
    unit: var-lib-etcd.mount, healthChecks: 2, upgradeWithin: 90m,
    capi: v1.9.0, templates: leave-templates, warns: "events.exists(e, e.message == 'Machine $(namespace)/' + stuck + ' has unhealthy Node')"}
 paramsIfReal: # The Supervisor skips further, to a release that no longer records that event.
-  capi: {capi: v1.14.2, stuckFor: 25m, templates: migrate-templates,
+  capi: {capi: v1.14.2, templates: migrate-templates,
          warns: "machinehealthchecks.exists(h, stuck in h.status.targets && h.status.currentHealthy < h.status.expectedMachines)"}
 
 world:

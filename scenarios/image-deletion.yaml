@@ -20,8 +20,7 @@ params:
    waiting: "machines.filter(m, m.label('topology.cluster.x-k8s.io/deployment-name') == '$(pool)' && m.condition('Deleting').reason == 'WaitingForVolumeDetach')",
    capi: v1.3.0, awaitsMachine: Waiting for machine 1 of 1 to be deleted, awaitsVolumes: Waiting for node volumes to be detached}
 paramsIfReal: # The old Cluster API only words its log differently.
-  capi: {capi: v1.14.2, stuckFor: 20m,
-         awaitsMachine: 'Waiting for Machine to be deleted (scale down, deleting 1 of 1)', awaitsVolumes: Waiting for Node volumes to be detached}
+  capi: {capi: v1.14.2, awaitsMachine: 'Waiting for Machine to be deleted (scale down, deleting 1 of 1)', awaitsVolumes: Waiting for Node volumes to be detached}
 
 world:
   flavour: supervisor

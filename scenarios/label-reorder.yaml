@@ -17,7 +17,7 @@ params:
    first: tier, firstValue: web, second: zone, secondValue: east, labels: {tier: web, zone: east}, changedValue: api, changedLabels: {tier: api},
    capi: v1.1.5, infix: bootstrap-, rotating: Rotating KubeadmConfigTemplate/, creating: Creating KubeadmConfigTemplate/}
 paramsIfReal: # The old Cluster API only words its log differently.
-  capi: {capi: v1.14.2, quietFor: 90m, infix: "", rotating: 'Rotating KubeadmConfigTemplate, new name ', creating: 'KubeadmConfigTemplate="$(namespace)/'}
+  capi: {capi: v1.14.2, infix: "", rotating: 'Rotating KubeadmConfigTemplate, new name ', creating: 'KubeadmConfigTemplate="$(namespace)/'}
 
 world:
   flavour: supervisor

@@ -47,7 +47,7 @@ sequences:
         the Machine keeps its VM: machines.exists(m, m.name() == doomed && m.deleting()) && vcenter.vms.exists(vm, vm.name == doomed)
         the VSphereCluster cannot log in: vsphereclusters.all(c, c.says('incorrect user name or password'))
         the account is locked: vcenter.accountLocked
-      logs: [{from: capv@v1.10.1, text: Cannot complete login due to an incorrect user name or password, times: 10}]
+      logs: [{from: capv@v1.17.0, text: Cannot complete login due to an incorrect user name or password, times: 10}]
   recovered:
   - expect:
       within: 30m

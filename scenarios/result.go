@@ -35,6 +35,8 @@ type Result struct {
 	Basis      Basis           `json:"basis"`
 	// Real is what each real program did.
 	Real []sim.RealReport `json:"real,omitempty"`
+	// Unchecked are the expected log lines in an old release's wording, which a real program need not share.
+	Unchecked []string `json:"unchecked,omitempty"`
 	// Replay is the command that runs this arm again.
 	Replay string `json:"replay"`
 	// Artifacts is the directory with the run's files, if they were saved.
@@ -112,12 +114,27 @@ func (r Result) String() string {
 	if r.Failure == nil {
 		return fmt.Sprintf("%s/%s passed with seed %d", r.Scenario, r.Arm, r.Seed)
 	}
-	return fmt.Sprintf("%s/%s %s\n  replay:    %s\n  artifacts: %s", r.Scenario, r.Arm, r.Failure, r.Replay, r.Artifacts)
+	return fmt.Sprintf("%s/%s %s%s\n  replay:    %s\n  artifacts: %s", r.Scenario, r.Arm, r.Failure, r.realTrouble(), r.Replay, r.Artifacts)
 }
+
+// realTrouble is what the real programs add to the account of a failure.
+func (r Result) realTrouble() (text string) {
+	section := func(title string, entries []string) {
+		if len(entries) > 0 {
+			text += "\n  " + title + ":\n    " + indented(strings.Join(entries, "\n"))
+		}
+	}
+	for _, program := range r.Real {
+		section("the last errors of the real "+program.Component, program.Errors)
+		section("its goroutines that are blocked in its own code", program.Blocked)
+	}
+	return text
+}
+
+func indented(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n    ") }
 
 // String is the account of the failure.
 func (f *Failure) String() string {
-	indented := func(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n    ") }
 	return fmt.Sprintf("failed at %s\n  expected: %s\n  found:\n    %s\n  just before:\n    %s",
 		f.Where, f.Expected, indented(f.Found), indented(strings.Join(f.Timeline, "\n")))
 }

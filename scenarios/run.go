@@ -113,6 +113,11 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 	}
 	result = Result{Scenario: scenario.Name, Arm: arm, Kind: s.run.Kind, Seed: s.options.Seed, Replay: scenario.replay(arm, s.options)}
 	failure, err := s.player.Play(ctx, s.run)
+	if failure != nil && err == nil {
+		if err = s.player.CheckLacking(failure); err != nil {
+			failure = nil
+		}
+	}
 	untested := err
 	if err != nil && !errors.Is(err, ErrNotTested) {
 		// An aborted step may still be using the world, so nothing more is read from it.
@@ -124,12 +129,15 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 	if s.options.host != nil {
 		result.Basis.Real = append(result.Basis.Real, "the host cluster's kube-controller-manager")
 	}
-	if result.Real = world.RealReports(); untested != nil {
+	_, skipped := errors.AsType[play.Skipped](untested)
+	if s.endsWithArm && !result.Passed && !skipped {
+		world.QuitReal()
+	}
+	if result.Real, result.Unchecked = world.RealReports(), s.player.Unchecked; untested != nil {
 		result.NotRun = untested.Error()
 	}
-
-	if s.endsWithArm && !result.Passed {
-		world.QuitReal()
+	if skipped {
+		return result, nil
 	}
 	dir := s.options.Artifacts
 	if dir == "" && !result.Passed {
@@ -144,7 +152,7 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 		}
 	}
 	if untested != nil {
-		return result, fmt.Errorf("%s/%s: %w\n  replay:    %s\n  artifacts: %s", scenario.Name, arm, untested, result.Replay, result.Artifacts)
+		return result, fmt.Errorf("%s/%s: %w%s\n  replay:    %s\n  artifacts: %s", scenario.Name, arm, untested, result.realTrouble(), result.Replay, result.Artifacts)
 	}
 	return result, nil
 }

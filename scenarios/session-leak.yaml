@@ -14,7 +14,7 @@ story:
   - kubectl logs -n capv-system deploy/capv-controller-manager --tail 6
 
 # A real vCenter allows 550 REST sessions for each user.
-params: {namespace: prod, cluster: shop, pool: md-0, workers: 1, limit: 15, leaky: v1.8.0, fixed: v1.8.5, stuckFor: 1h}
+params: {namespace: prod, cluster: shop, pool: md-0, workers: 1, limit: 15, leaky: v1.8.0, fixed: v1.8.10, stuckFor: 1h}
 
 world:
   flavour: tkg

@@ -34,7 +34,7 @@ sequences:
         the VSphereCluster cannot reach vCenter: >-
           vsphereclusters.all(c, c.condition('VCenterAvailable').reason == 'VCenterUnreachable' && c.says('thumbprint does not match'))
         the new Machine gets no VM: machines.exists(m, !has(m.spec.providerID)) && vcenter.tasks.size() == 0
-      logs: [{from: capv@v1.10.1, text: thumbprint does not match, times: 10}]
+      logs: [{from: capv@v1.17.0, text: thumbprint does not match, times: 10}]
   correct-the-cluster: [patch: {resource: vsphereclusters, merge: {spec: {thumbprint: $(thumbprint)}}}]
   second-stage:
   - {patch: {resource: vspheremachines, merge: {spec: {thumbprint: $(thumbprint)}}}, fails: "spec: Forbidden: cannot be modified"}

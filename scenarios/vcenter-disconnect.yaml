@@ -12,8 +12,10 @@ story:
   - kubectl logs -n capv-system deploy/capv-controller-manager --tail 6
   - govc tasks
 
-params: {namespace: prod, cluster: shop, pool: md-0, controlPlane: 1, workers: 2, fixed: v1.5.6, stuckFor: 2h}
-paramsIfReal: {capi: {stuckFor: 25m}}
+params: {namespace: prod, cluster: shop, pool: md-0, controlPlane: 1, workers: 2, fixed: v1.5.6, stuckFor: 2h,
+         sessionCheck: SessionIsActive, upgradeTask: none}
+paramsIfReal: # From v1.9 CAPV reads its session. From v1.12 it words a VM's metadata anew, and so rewrites an older release's.
+  capv: {sessionCheck: SessionIsActive|RetrieveProperties|RetrievePropertiesEx, upgradeTask: ReconfigVM_Task}
 
 world:
   flavour: tkg
@@ -26,10 +28,10 @@ world:
     pools: [{name: $(pool), replicas: $(workers)}]
 
 sequences:
-  tick: [awaitCall: {client: capv, method: CurrentTime, within: 6m}]
+  tick: [awaitCall: {client: capv, method: CurrentTime, within: 6m, orSkip: it has no keep-alive}]
   cut: [link: {client: capv, condition: refuse}]
   heal: [link: {client: capv, condition: healthy}]
-  outage: [cut, tick, awaitCall: {client: capv, method: SessionIsActive, within: 11m}, advance: 1m, heal]
+  outage: [cut, tick, awaitCall: {client: capv, method: $(sessionCheck), within: 11m}, advance: 1m, heal]
   ordinary-work:
   - remember:
       oldVMs: vcenter.vms.map(vm, vm.name)
@@ -61,7 +63,7 @@ sequences:
       that:
         the cluster is healthy, with one more worker: healthy && machines.size() == $(controlPlane) + $(workers) + 1
         the deleted Machine's VM is gone: vcenter.vms.all(vm, vm.name != doomed)
-        the other VMs are untouched: vcenter.tasks.all(t, t.target == doomed || !(t.target in oldVMs))
+        the other VMs are untouched: vcenter.tasks.all(t, t.target == doomed || !(t.target in oldVMs) || t.method == '$(upgradeTask)')
 
 arms:
 - kind: control
@@ -95,6 +97,9 @@ arms:
   - heal
   - ordinary-work
   - recovered
+- kind: fixed-release
+  name: long-outage # It spans ticks and resyncs of any release, and needs no keep-alive.
+  steps: [release: {capv: v1.17.0}, cut, advance: 25m, heal, ordinary-work, recovered]
 - kind: wrong-fix
   name: restart-cluster-api
   steps: [outage, ordinary-work, symptoms, restart: capi, symptoms]

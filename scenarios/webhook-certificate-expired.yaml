@@ -71,7 +71,7 @@ arms:
       that:
         the new Machine gets no provider ID: machines.exists(m, !has(m.spec.providerID))
       logs:
-      - {from: capv@v1.10.1, text: 'failed calling webhook "validation.vspherevm.infrastructure.x-k8s.io"', times: 5}
-      - {from: capv@v1.10.1, text: 'x509: certificate signed by unknown authority', times: 5}
+      - {from: capv@v1.17.0, text: 'failed calling webhook "validation.vspherevm.infrastructure.x-k8s.io"', times: 5}
+      - {from: capv@v1.17.0, text: 'x509: certificate signed by unknown authority', times: 5}
 - kind: repair
   steps: [expire, grow, symptoms, reissue, recovered]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/sim/internal/guest"
+	"github.com/vrepro/vrepro/sim/internal/vcenter"
 )
 
 // GuestFault puts the operating systems of some VMs into a condition.
@@ -21,7 +22,7 @@ type GuestCondition = guest.Condition
 func CheckGuestFault(f GuestFault) error {
 	conditions := []GuestCondition{guest.Healthy, guest.NoAddress, guest.NewAddress, guest.NoJoin, guest.NoHeartbeat, guest.SlowBoot}
 	_, patternErr := path.Match(f.VMs, "")
-	address, _ := netip.ParseAddr(f.Address)
+	address, _ := netip.ParseAddr(vcenter.GuestAddress(f.Address))
 	switch {
 	case !slices.Contains(conditions, f.Condition):
 		return suggest.Check("guest condition", f.Condition, conditions)
@@ -46,6 +47,7 @@ func (w *World) InjectGuestFault(fault GuestFault) error {
 	if err := CheckGuestFault(fault); err != nil {
 		return err
 	}
+	fault.Address = vcenter.GuestAddress(fault.Address)
 	w.guests.Inject(fault)
 	w.invariants.stale = true
 	return nil

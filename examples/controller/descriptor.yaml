@@ -13,4 +13,4 @@ files:
     username: $(vcenterUsername)
     password: $(vcenterPassword)
 ready: http://127.0.0.1:$(port:health)/readyz
-webhooks: [webhooks.yaml]
+webhooks: [config/webhook/manifests.yaml]

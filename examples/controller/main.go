@@ -1,5 +1,5 @@
 // Command controller is a very small stand-in for CAPV, which turns VSphereMachines into VMs with govmomi. Built
-// with -tags defective, it logs out inside its keep-alive callback.
+// with -tags defective, it logs out inside its keep-alive callback. With -tags forgetful, it forgets a requeue.
 package main
 
 import (

@@ -2,15 +2,16 @@ package main
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
+	"net"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/vmware/govmomi/find"
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -18,7 +19,8 @@ import (
 
 const (
 	vmFinalizer = "vspherevm.infrastructure.cluster.x-k8s.io"
-	addressPoll = 15 * time.Second
+	// recheck stands in for CAPV's resync.
+	recheck = 10 * time.Minute
 )
 
 // vmReconciler keeps a running VM for each VSphereVM.
@@ -63,45 +65,36 @@ func (r vmReconciler) Reconcile(ctx context.Context, request reconcile.Request) 
 	return r.report(ctx, wanted, vm)
 }
 
-func (r vmReconciler) clone(ctx context.Context, finder *find.Finder, wanted *resource) (*object.VirtualMachine, error) {
-	var bootstrap corev1.Secret
-	secretErr := r.uncached.Get(ctx, client.ObjectKey{Namespace: wanted.GetNamespace(), Name: text(wanted, "spec", "bootstrapRef", "name")}, &bootstrap)
-	template, templateErr := finder.VirtualMachine(ctx, text(wanted, "spec", "template"))
-	folder, folderErr := finder.Folder(ctx, text(wanted, "spec", "folder"))
-	pool, poolErr := finder.ResourcePool(ctx, text(wanted, "spec", "resourcePool"))
-	if err := errors.Join(secretErr, templateErr, folderErr, poolErr); err != nil {
-		return nil, err
-	}
-	klog.InfoS("cloning", "vm", wanted.GetName())
-	task, err := template.Clone(ctx, folder, wanted.GetName(), types.VirtualMachineCloneSpec{
-		PowerOn:  true,
-		Location: types.VirtualMachineRelocateSpec{Pool: new(pool.Reference())},
-		Config: &types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{
-			&types.OptionValue{Key: "guestinfo.userdata", Value: base64.StdEncoding.EncodeToString(bootstrap.Data["value"])},
-			&types.OptionValue{Key: "guestinfo.userdata.encoding", Value: "base64"},
-		}},
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := task.Wait(ctx); err != nil {
-		return nil, err
-	}
-	return finder.VirtualMachine(ctx, wanted.GetName())
-}
-
 func (r vmReconciler) report(ctx context.Context, wanted *resource, vm *object.VirtualMachine) (result reconcile.Result, err error) {
 	var actual mo.VirtualMachine
-	if err := vm.Properties(ctx, vm.Reference(), []string{"config.uuid", "guest.ipAddress"}, &actual); err != nil {
+	if err := vm.Properties(ctx, vm.Reference(), []string{"config.uuid", "config.hardware.device", "runtime.powerState", "guest.net"}, &actual); err != nil {
 		return result, err
+	}
+	nics := object.VirtualDeviceList(actual.Config.Hardware.Device).SelectByType((*types.VirtualEthernetCard)(nil))
+	if len(nics) == 0 || nics.PrimaryMacAddress() == "" {
+		return result, errors.New("waiting for devices to have MAC address set")
+	}
+	if actual.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOff {
+		if err := boot(ctx, vm, nics.PrimaryMacAddress()); err != nil {
+			return result, err
+		}
 	}
 	if err := set(ctx, r, wanted, "spec", "biosUUID", actual.Config.Uuid); err != nil {
 		return result, err
 	}
-	if actual.Guest == nil || actual.Guest.IpAddress == "" {
+	if actual.Guest == nil || !hasAddress(actual.Guest.Net, nics.PrimaryMacAddress()) {
 		return reconcile.Result{RequeueAfter: addressPoll}, nil
 	}
-	return result, set(ctx, r, wanted, "status", "ready", true)
+	return reconcile.Result{RequeueAfter: recheck}, set(ctx, r, wanted, "status", "ready", true)
+}
+
+// hasAddress ignores one that only the guest itself could reach.
+func hasAddress(interfaces []types.GuestNicInfo, mac string) bool {
+	return slices.ContainsFunc(interfaces, func(nic types.GuestNicInfo) bool {
+		return strings.EqualFold(nic.MacAddress, mac) && slices.ContainsFunc(nic.IpAddress, func(address string) bool {
+			return net.ParseIP(address).IsGlobalUnicast()
+		})
+	})
 }
 
 func destroy(ctx context.Context, vm *object.VirtualMachine) error {
@@ -117,14 +110,5 @@ func destroy(ctx context.Context, vm *object.VirtualMachine) error {
 		steps = steps[1:]
 	}
 	klog.InfoS("destroying", "vm", vm.Name())
-	for _, step := range steps {
-		task, err := step(ctx)
-		if err == nil {
-			err = task.Wait(ctx)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return runTasks(ctx, steps...)
 }

@@ -72,6 +72,7 @@ func Parse(file string, data []byte, overrides map[string]string, reals ...strin
 		}
 		run := Run{Arm: document.Arms[i], World: document.World, Remembered: remembered, document: document, params: merged}
 		run.Name, run.Steps = cmp.Or(run.Name, run.Kind), document.spellOut(run.Steps)
+		run.pinWordedReleases()
 		scenario.Runs = append(scenario.Runs, run)
 	}
 	if mistakes.checkParamsIfReal(root, scenario.Document, params, overrides); mistakes.err() != nil {

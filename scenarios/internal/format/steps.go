@@ -98,6 +98,8 @@ type AwaitCall struct {
 	// Method is the vSphere method, such as CurrentTime, or several with | between them.
 	Method string   `json:"method"`
 	Within Duration `json:"within"`
+	// OrSkip says why the arm does not apply to a real program that never makes the call.
+	OrSkip string `json:"orSkip,omitempty"`
 }
 
 // Fix holds the choices that a fix leaves to its user.

@@ -31,7 +31,9 @@ func (p *Player) expect(ctx context.Context, e format.Expect) error {
 		}})
 	}
 	for _, line := range e.Logs {
-		claims = append(claims, p.logClaim(line))
+		if !p.waives(line) {
+			claims = append(claims, p.logClaim(line))
+		}
 	}
 	allHold := func() bool { return !slices.ContainsFunc(claims, func(c claim) bool { return !c.holds() }) }
 
@@ -116,6 +118,9 @@ func (p *Player) awaitCall(ctx context.Context, wanted format.AwaitCall) error {
 	failure := &Failure{
 		Expected: fmt.Sprintf("%s to call %s within %s", wanted.Client, strings.Join(methods, " or "), time.Duration(wanted.Within)),
 		Found:    fmt.Sprintf("it called only %v", seen),
+	}
+	if p.isReal(wanted.Client) && wanted.OrSkip != "" {
+		return Skipped(fmt.Sprintf("%s: the real %s did not call %s within %s", wanted.OrSkip, wanted.Client, wanted.Method, time.Duration(wanted.Within)))
 	}
 	if p.isReal(wanted.Client) {
 		return fmt.Errorf("%w: the trigger's order was not observed on its link: %w", ErrNotTested, failure)

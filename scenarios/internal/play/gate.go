@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/vrepro/vrepro/scenarios/internal/format"
 	"github.com/vrepro/vrepro/sim"
@@ -12,6 +13,14 @@ import (
 
 // ErrNotTested means that an arm's trigger did not reach a real program, so that the arm says nothing about it.
 var ErrNotTested = errors.New("the build was not tested")
+
+// Skipped is why an arm has turned out not to apply to a real program.
+type Skipped string
+
+func (s Skipped) Error() string { return string(s) }
+
+// Is makes it end an arm as ErrNotTested does.
+func (Skipped) Is(target error) bool { return target == ErrNotTested }
 
 // gate keeps an arm from passing without having tested its real programs.
 type gate struct {
@@ -39,6 +48,26 @@ func (p *Player) realReports(component string) []sim.RealReport {
 }
 
 func (p *Player) isReal(component string) bool { return len(p.realReports(component)) > 0 }
+
+// waives reports whether a line is in the wording of an old release that a real program stands in for.
+func (p *Player) waives(line format.Logged) bool {
+	name, _, _ := strings.Cut(line.From, "@")
+	waived := p.isReal(name) && slices.ContainsFunc(p.gate.takeovers, func(t Takeover) bool { return t.oldRelease && t.real.Component == name })
+	if words := fmt.Sprintf("%s logs '%s'", line.From, line.Text); waived && !slices.Contains(p.Unchecked, words) {
+		p.Unchecked = append(p.Unchecked, words)
+	}
+	return waived
+}
+
+// CheckLacking turns a failure into ErrNotTested if a real program has asked for something that the world lacks.
+func (p *Player) CheckLacking(failure *Failure) error {
+	for _, r := range p.world.RealReports() {
+		if len(r.Lacking) > 0 {
+			return fmt.Errorf("%w: the world lacks what the real %s needs: %s. The arm %w", ErrNotTested, r.Component, strings.Join(r.Lacking, "; "), failure)
+		}
+	}
+	return nil
+}
 
 // guard comes before each step. It refuses what cannot be done to a real program, and notes the faults for one.
 func (p *Player) guard(step format.Step) error {

@@ -42,6 +42,8 @@ type Player struct {
 	Backups map[string][]byte
 	// Output is what scripts have printed.
 	Output []byte
+	// Unchecked are the expected log lines that a real program was spared.
+	Unchecked []string
 
 	world    *sim.World
 	detector string

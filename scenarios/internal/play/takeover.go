@@ -16,6 +16,8 @@ type Takeover struct {
 	// releases counts down the steps that select a release of the component. The last is the takeover's. With
 	// none, it comes before the first step.
 	releases int
+	// oldRelease says that it stands in for an old release's defect, but not for that release's wording.
+	oldRelease bool
 }
 
 // PlanTakeover returns why a real program cannot apply to an arm, if it cannot. usual are the releases of the
@@ -39,8 +41,8 @@ func PlanTakeover(run format.Run, usual map[string]string, program sim.Real) (_ 
 		}
 	}
 	chosen := takeover.releases > 0 || release != cmp.Or(usual[name], newest)
-	if release != newest && (run.Kind != format.FixedRelease || !chosen) {
-		return takeover, fmt.Sprintf("it ends on %s %s, whose behaviour only the fake has; a real build stands in for %s, or for the release that a fixed-release arm selects", name, release, newest)
+	if takeover.oldRelease = release != newest && (run.Kind != format.FixedRelease || !chosen); takeover.oldRelease && !program.AnyRelease {
+		return takeover, fmt.Sprintf("it ends on %s %s, so a correct build need not pass it; --arm runs it with a build of your own", name, release)
 	}
 	if len(after) == 0 {
 		return takeover, fmt.Sprintf("no step follows the one at which %s would take over", name)

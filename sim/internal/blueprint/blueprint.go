@@ -53,7 +53,10 @@ func Inventory(world fixtures.World) (inventory vcenter.Inventory) {
 }
 
 func newVM(name string) vcenter.VM {
-	return vcenter.VM{Name: name, UUID: component.StableUUID("bios", name), InstanceUUID: component.StableUUID("instance", name)}
+	return vcenter.VM{
+		Name: name, UUID: component.StableUUID("bios", name), InstanceUUID: component.StableUUID("instance", name),
+		RootDisk: vcenter.RootDiskOf(name), MACs: []string{""},
+	}
 }
 
 const plainUserData = `#cloud-config

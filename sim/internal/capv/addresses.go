@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/vmware/govmomi/vim25/types"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
@@ -18,7 +17,6 @@ import (
 
 	infrav1 "github.com/vrepro/vrepro/fixtures/api/capv"
 	"github.com/vrepro/vrepro/internal/kube"
-	"github.com/vrepro/vrepro/sim/internal/component"
 )
 
 var errUnbound = errors.New("waiting for IP address claims to be bound")
@@ -104,51 +102,31 @@ func (p *vmPass) releaseClaims(ctx context.Context) error {
 	return nil
 }
 
-// staticAddresses lists those in the spec and then those from pools, each with its prefix length.
-func (p *vmPass) staticAddresses(ctx context.Context) (addresses []string, err error) {
-	for _, device := range p.vm.Spec.Network.Devices {
-		addresses = append(addresses, device.IPAddrs...)
-	}
-	for _, wanted := range wantedClaims(p.vm) {
-		claim := p.storedClaim(wanted)
-		if claim == nil || claim.Status.AddressRef.Name == "" {
-			return nil, errUnbound
+// addressedDevices returns the spec's devices, with the addresses and gateways that their pools have given them.
+func (p *vmPass) addressedDevices(ctx context.Context) ([]infrav1.NetworkDeviceSpec, error) {
+	devices, claims := p.vm.Spec.Network.DeepCopy().Devices, wantedClaims(p.vm)
+	for i := range devices {
+		device := &devices[i]
+		for _, wanted := range claims[:len(device.AddressesFromPools)] {
+			claim := p.storedClaim(wanted)
+			if claim == nil || claim.Status.AddressRef.Name == "" {
+				return nil, errUnbound
+			}
+			var address ipamv1.IPAddress
+			if err := p.env.Client.Get(ctx, client.ObjectKey{Namespace: claim.Namespace, Name: claim.Status.AddressRef.Name}, &address); err != nil {
+				return nil, err
+			}
+			device.IPAddrs, device.Gateway4 = append(device.IPAddrs, fmt.Sprintf("%s/%d", address.Spec.Address, ptr.Deref(address.Spec.Prefix, 0))), address.Spec.Gateway
 		}
-		var address ipamv1.IPAddress
-		if err := p.env.Client.Get(ctx, client.ObjectKey{Namespace: claim.Namespace, Name: claim.Status.AddressRef.Name}, &address); err != nil {
-			return nil, err
+		claims = claims[len(device.AddressesFromPools):]
+		for _, address := range device.IPAddrs {
+			// The address ends up on a Node, where a real API server could dial it.
+			if prefix, err := netip.ParsePrefix(address); err != nil || !prefix.Addr().Is4() || !prefix.Addr().IsLoopback() {
+				err := fmt.Errorf("invalid ip address %q: a simulated address must be in 127.0.0.0/8, and have a prefix length", address)
+				p.markClaims(failed(infrav1.IPAddressInvalidReason, clusterv1beta1.ConditionSeverityError, err))
+				return nil, err
+			}
 		}
-		addresses = append(addresses, fmt.Sprintf("%s/%d", address.Spec.Address, ptr.Deref(address.Spec.Prefix, 0)))
 	}
-	return addresses, nil
-}
-
-// assignAddress hands the guest its static address, if it has one, and reports whether the VM may boot.
-func (p *vmPass) assignAddress(ctx context.Context, actual *actualVM) (done bool, err error) {
-	addresses, err := p.staticAddresses(ctx)
-	if errors.Is(err, errUnbound) {
-		p.mark(failed(infrav1.WaitingForIPAddressReason, clusterv1beta1.ConditionSeverityInfo, err))
-		return false, nil
-	}
-	if len(addresses) == 0 {
-		return err == nil, err
-	}
-	address := addresses[0]
-	// The address ends up on a Node, where a real API server could dial it.
-	if prefix, err := netip.ParsePrefix(address); err != nil || !prefix.Addr().Is4() || !prefix.Addr().IsLoopback() {
-		err := fmt.Errorf("invalid ip address %q: a simulated address must be in 127.0.0.0/8, and have a prefix length", address)
-		p.markClaims(failed(infrav1.IPAddressInvalidReason, clusterv1beta1.ConditionSeverityError, err))
-		return false, err
-	}
-	if _, current, err := p.inventory.guestInfo(ctx, actual.VirtualMachine, component.AddressKey); err != nil || current == address {
-		return err == nil, err
-	}
-	p.log.Info("updating metadata")
-	var config types.VirtualMachineConfigSpec
-	setGuestInfo(&config, component.AddressKey, address)
-	task, err := actual.Reconfigure(ctx, config)
-	if err != nil {
-		return false, fmt.Errorf("unable to set metadata on vm %s: %w", p, err)
-	}
-	return p.finishes(ctx, task), nil
+	return devices, nil
 }

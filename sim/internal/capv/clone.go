@@ -3,7 +3,6 @@ package capv
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"time"
@@ -15,6 +14,7 @@ import (
 
 	infrav1 "github.com/vrepro/vrepro/fixtures/api/capv"
 	"github.com/vrepro/vrepro/sim/internal/component"
+	"github.com/vrepro/vrepro/sim/internal/vcenter"
 )
 
 const cloneDuration = 30 * time.Second
@@ -34,13 +34,17 @@ func (p *vmPass) clone(ctx context.Context) error {
 }
 
 func (p *vmPass) startClone(ctx context.Context) (*object.Task, error) {
-	config := &types.VirtualMachineConfigSpec{Uuid: p.newUUID("bios"), InstanceUuid: p.newUUID("instance")}
+	config := &types.VirtualMachineConfigSpec{Uuid: p.newBIOSUUID(), InstanceUuid: string(p.vm.UID)}
+	// The first NIC is the template's.
+	for i := 1; i < len(p.vm.Spec.Network.Devices); i++ {
+		config.DeviceChange = append(config.DeviceChange, vcenter.AddNIC(i, ""))
+	}
 	if ref := p.vm.Spec.BootstrapRef; ref != nil {
 		data, err := p.bootstrapData(ctx, ref)
 		if err != nil {
 			return nil, err
 		}
-		setGuestInfo(config, component.UserDataKey, base64.StdEncoding.EncodeToString(data))
+		setEncoded(config, component.UserDataKey, data)
 	}
 	p.log.Info("starting clone process")
 	template, err := p.inventory.template(ctx, p.vm.Spec.Template)

@@ -10,15 +10,6 @@ import (
 	"github.com/vrepro/vrepro/sim/internal/component"
 )
 
-const (
-	releaseLogoutInCallback    = "v1.5.3"
-	releaseDropInCallback      = "v1.5.6"
-	releaseMutableThumbprint   = "v1.7.0"
-	releaseLostVMIsNotTerminal = "v1.8.0"
-	releaseLogsOutOfREST       = "v1.8.5"
-	releaseNoKeepAlive         = "v1.10.1"
-)
-
 // resyncPeriod is upstream's ten minutes plus a fixed share of controller-runtime's jitter, which keeps resyncs
 // apart from keep-alive ticks.
 const resyncPeriod = 10*time.Minute + 31*time.Second
@@ -26,14 +17,11 @@ const resyncPeriod = 10*time.Minute + 31*time.Second
 // Component returns capv-controller-manager. The world's flavour chooses its mode.
 func Component() component.Component {
 	return component.Component{
-		Name:       "capv",
-		Namespace:  "capv-system",
-		Deployment: "capv-controller-manager",
-		Containers: []string{"manager"},
-		Releases: []string{
-			releaseLogoutInCallback, releaseDropInCallback, releaseMutableThumbprint, releaseLostVMIsNotTerminal,
-			releaseLogsOutOfREST, releaseNoKeepAlive,
-		},
+		Name:         "capv",
+		Namespace:    "capv-system",
+		Deployment:   "capv-controller-manager",
+		Containers:   []string{"manager"},
+		Releases:     releaseNames(),
 		ConfigSecret: "capv-manager-bootstrap-credentials",
 		Start:        start,
 	}

@@ -136,7 +136,7 @@ func (p *vmPass) locateVM(ctx context.Context) (*object.VirtualMachine, error) {
 		}
 		return vm, err
 	}
-	if vm, err := p.inventory.search(ctx, byInstanceUUID, p.newUUID("instance")); vm != nil || err != nil {
+	if vm, err := p.inventory.search(ctx, byInstanceUUID, string(p.vm.UID)); vm != nil || err != nil {
 		return vm, err
 	}
 	folder, err := p.inventory.FolderOrDefault(ctx, p.vm.Spec.Folder)
@@ -150,7 +150,7 @@ func (p *vmPass) locateVM(ctx context.Context) (*object.VirtualMachine, error) {
 	return vm, err
 }
 
-// newUUID differs between VSphereVMs of one name, as the UID from which upstream takes the instance UUID does.
-func (p *vmPass) newUUID(purpose string) string {
-	return component.StableUUID(purpose, p.vm.Namespace, p.vm.Name, strconv.FormatInt(p.vm.CreationTimestamp.Unix(), 10))
+// newBIOSUUID stands in for vCenter's choice. It differs between VSphereVMs of one name, and repeats with the seed.
+func (p *vmPass) newBIOSUUID() string {
+	return component.StableUUID("bios", p.vm.Namespace, p.vm.Name, strconv.FormatInt(p.vm.CreationTimestamp.Unix(), 10))
 }

@@ -27,7 +27,7 @@ func (p *vmPass) provision(ctx context.Context) error {
 	case actual == nil:
 		return p.clone(ctx)
 	}
-	if done, err := p.assignAddress(ctx, actual); !done {
+	if done, err := p.writeMetadata(ctx, actual); !done {
 		return err
 	}
 	switch actual.power {
@@ -62,10 +62,9 @@ func (p *vmPass) powerOn(ctx context.Context, actual *actualVM) error {
 		p.warn(infrav1.PoweringOnFailedReason, err)
 		return fmt.Errorf("failed to trigger power on op for vm %s: %w", p, err)
 	}
+	// As upstream, this is saved before the task is read, so each retry after a failure shows it again.
 	p.mark(waiting(infrav1.PoweringOnReason))
-	if p.finishes(ctx, task) {
-		p.requeue = addressPoll
-	}
+	p.vm.Status.TaskRef, p.again = task.Reference().Value, true
 	return nil
 }
 

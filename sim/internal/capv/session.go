@@ -21,7 +21,8 @@ const keepAliveInterval = 5 * time.Minute
 
 // sessionCache holds the process's logins.
 type sessionCache struct {
-	env *component.Env
+	env     *component.Env
+	release release
 	// endpoint has the manager's own account.
 	endpoint vsphere.Endpoint
 	// mu is held for all of getOrCreate, calls included. The keep-alive callbacks do not take it.
@@ -46,7 +47,7 @@ type cachedSession struct {
 }
 
 func newSessionCache(env *component.Env, endpoint vsphere.Endpoint) *sessionCache {
-	c := &sessionCache{env: env, endpoint: endpoint, mu: env.NewMutex(), entries: map[sessionKey]*cachedSession{}}
+	c := &sessionCache{env: env, release: findRelease(env.Release), endpoint: endpoint, mu: env.NewMutex(), entries: map[sessionKey]*cachedSession{}}
 	env.OnStop(func() {
 		c.stopped = true
 		for _, client := range c.clients {
@@ -62,7 +63,7 @@ func (c *sessionCache) getOrCreate(ctx context.Context, server, datacenter strin
 	defer c.mu.Unlock()
 
 	key := sessionKey{server: server, datacenter: datacenter, username: endpoint.Username}
-	if !c.env.Before(releaseLogsOutOfREST) {
+	if c.release.passwordInKey {
 		key.password = endpoint.Password
 	}
 	if cached, ok := c.entries[key]; ok {
@@ -96,7 +97,7 @@ func (c *sessionCache) isActive(ctx context.Context, key sessionKey, s *cachedSe
 
 // isLoggedIn needs the privilege Sessions.ValidateSession in the older releases.
 func (c *sessionCache) isLoggedIn(ctx context.Context, s *cachedSession) (bool, error) {
-	if c.env.Before(releaseLogsOutOfREST) {
+	if !c.release.readsSession {
 		return s.manager.SessionIsActive(ctx)
 	}
 	current, err := s.manager.UserSession(ctx)
@@ -112,7 +113,7 @@ func (c *sessionCache) login(ctx context.Context, key sessionKey, endpoint vsphe
 		Session: vsphere.NewSession(client), manager: session.NewManager(client), tags: rest.NewClient(client),
 		version: client.ServiceContent.About.Version,
 	}
-	keepsAlive := c.env.Before(releaseNoKeepAlive)
+	keepsAlive := c.release.keepAlive != noKeepAlive
 	if keepsAlive {
 		client.RoundTripper = c.env.KeepAlive(client.RoundTripper, keepAliveInterval, func() error { return c.keepAlive(client, key, s) })
 	}
@@ -124,7 +125,7 @@ func (c *sessionCache) login(ctx context.Context, key sessionKey, endpoint vsphe
 	c.clients = append(c.clients, client)
 	if err := s.tags.Login(ctx, user); err != nil {
 		// The older releases abandon the SOAP session, and its keep-alive runs on.
-		if !c.env.Before(releaseLogsOutOfREST) {
+		if c.release.logsOutOfREST {
 			c.logout(ctx, key, s)
 			client.CloseIdleConnections()
 		}
@@ -143,12 +144,12 @@ func (c *sessionCache) keepAlive(client *vim25.Client, key sessionKey, s *cached
 	if err == nil || c.stopped {
 		return err
 	}
-	c.log(key).Error(err, "failed to keep alive govmomi client")
-	switch {
-	case c.env.Before(releaseDropInCallback):
+	c.log(key).Error(err, c.wording("failed to keep alive govmomi client", "Failed to keep alive govmomi client, Clearing the session now"))
+	switch c.release.keepAlive {
+	case clearsCache:
 		c.clearCache(ctx, key)
 		return err
-	case c.env.Before(releaseLogsOutOfREST):
+	case forgetsSession:
 		c.log(key).Info("clearing the session")
 	default:
 		c.logout(ctx, key, s)
@@ -166,7 +167,7 @@ func (c *sessionCache) keepTagsAlive(ctx context.Context, key sessionKey, s *cac
 		}
 		if current == nil {
 			c.log(key).Info("rest client session expired, clearing cache")
-			if c.env.Before(releaseDropInCallback) {
+			if c.release.keepAlive == clearsCache {
 				c.clearCache(ctx, key)
 			}
 			delete(c.entries, key)
@@ -176,11 +177,11 @@ func (c *sessionCache) keepTagsAlive(ctx context.Context, key sessionKey, s *cac
 }
 
 func (c *sessionCache) discardInactive(ctx context.Context, key sessionKey, inactive *cachedSession) {
-	if c.env.Before(releaseDropInCallback) {
+	if c.release.keepAlive == clearsCache {
 		c.clearCache(ctx, key)
 		return
 	}
-	if !c.env.Before(releaseLogsOutOfREST) {
+	if c.release.logsOutOfREST {
 		c.log(key).Info("Logout the REST session because it is inactive")
 		inactive.tagsClosed = true
 		if err := inactive.tags.Logout(ctx); err != nil {
@@ -210,7 +211,7 @@ func (c *sessionCache) logout(ctx context.Context, key sessionKey, s *cachedSess
 }
 
 func (c *sessionCache) wording(older, newer string) string {
-	if c.env.Before(releaseNoKeepAlive) {
+	if c.env.Before(releaseNewWording) {
 		return older
 	}
 	return newer

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
@@ -23,6 +25,7 @@ type vmReconciler struct {
 	env         *component.Env
 	sessions    *sessionCache
 	datacenters datacenters
+	controller  *component.Controller
 }
 
 // vmPass is one reconcile of one VSphereVM.
@@ -33,11 +36,14 @@ type vmPass struct {
 	inventory inventory
 	// requeue stands in for the vCenter events that upstream waits for.
 	requeue time.Duration
+	// again asks for another pass at once.
+	again bool
 }
 
 func startVMs(env *component.Env, sessions *sessionCache) {
-	r := vmReconciler{env: env, sessions: sessions, datacenters: datacenters{}}
+	r := &vmReconciler{env: env, sessions: sessions, datacenters: datacenters{}}
 	c := newController(env, "vspherevm", component.Yielding(env.Client, r.reconcile)).Resync(&infrav1.VSphereVM{}, resyncPeriod)
+	r.controller = c
 	component.WatchChanges(c, vmChanged, component.Itself)
 	component.WatchChanges(c, pauseChanged, func(cluster *clusterv1.Cluster) []client.ObjectKey {
 		return component.Keys(members[infrav1.VSphereVM](env, cluster.Namespace, cluster.Name))
@@ -57,8 +63,11 @@ func hasFailed(vm *infrav1.VSphereVM) bool {
 	return vm.Status.FailureReason != nil || vm.Status.FailureMessage != nil
 }
 
-func (r vmReconciler) reconcile(ctx context.Context, vm *infrav1.VSphereVM) (reconcile.Result, error) {
-	// As upstream, the session comes before all else, and a failure to get one leaves no trace in the object.
+func (r *vmReconciler) reconcile(ctx context.Context, vm *infrav1.VSphereVM) (reconcile.Result, error) {
+	if !r.env.Before(releasePausedCondition) && !r.prepare(vm) {
+		return reconcile.Result{}, nil
+	}
+	// As upstream, a failure to get a session leaves no trace in the object.
 	session, err := r.sessions.forVM(ctx, vm)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -81,7 +90,28 @@ func (r vmReconciler) reconcile(ctx context.Context, vm *infrav1.VSphereVM) (rec
 	if err := p.run(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
+	if p.again {
+		r.controller.Enqueue(client.ObjectKeyFromObject(vm))
+	}
 	return reconcile.Result{RequeueAfter: p.requeue}, nil
+}
+
+// prepare writes what later releases save before they take a session, and reports whether the reconcile may go on.
+func (r *vmReconciler) prepare(vm *infrav1.VSphereVM) bool {
+	before := vm.DeepCopy()
+	condition := metav1.Condition{Type: clusterv1.PausedCondition, Status: metav1.ConditionFalse, Reason: clusterv1.NotPausedReason}
+	if skipsPaused(r.env, labelledCluster(r.env, vm), vm) {
+		condition.Status, condition.Reason = metav1.ConditionTrue, clusterv1.PausedReason
+	}
+	markV1Beta2(r.env, vm, condition)
+	if vm.DeletionTimestamp == nil {
+		controllerutil.AddFinalizer(vm, infrav1.VMFinalizer)
+	}
+	changed := !equality.Semantic.DeepEqual(before, vm)
+	if changed {
+		r.controller.Enqueue(client.ObjectKeyFromObject(vm))
+	}
+	return !changed && condition.Status == metav1.ConditionFalse
 }
 
 func (p *vmPass) run(ctx context.Context) error {
@@ -105,7 +135,12 @@ func (p *vmPass) run(ctx context.Context) error {
 	return nil
 }
 
-func (p *vmPass) mark(state clusterv1beta1.Condition) { markProvisioned(p.env, p.vm, state) }
+func (p *vmPass) mark(state clusterv1beta1.Condition) {
+	markProvisioned(p.env, p.vm, state)
+	if !p.env.Before(releasePausedCondition) {
+		markV1Beta2(p.env, p.vm, provisionedV1Beta2(state))
+	}
+}
 
 func (p *vmPass) warn(reason string, err error) {
 	p.mark(failed(reason, clusterv1beta1.ConditionSeverityWarning, err))

@@ -81,10 +81,11 @@ func CAPVWebhookPath(kind string) string {
 
 // The guestinfo keys through which a provider hands a VM to its guest.
 const (
-	// UserDataKey holds the bootstrap data, in base64.
+	// UserDataKey holds the bootstrap data, and MetadataKey the host name and the network. Both are cloud-init's.
 	UserDataKey = "guestinfo.userdata"
-	// AddressKey holds a static address. A guest without one uses DHCP.
-	AddressKey = "guestinfo.staticAddress"
-	// ImageKey holds the name of the template or image. It stands in for the root disk, which VMs here lack.
+	MetadataKey = "guestinfo.metadata"
+	// EncodingSuffix makes the key that says how another's value is encoded.
+	EncodingSuffix = ".encoding"
+	// ImageKey holds the name of the template or image. It stands in for the contents of the root disk.
 	ImageKey = "guestinfo.image"
 )

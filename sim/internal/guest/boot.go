@@ -2,10 +2,8 @@ package guest
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/vrepro/vrepro/sim/internal/component"
@@ -44,13 +42,13 @@ type session struct {
 
 // powerOn begins a boot.
 func (g *Guests) powerOn(vm vcenter.VM, guest *system) {
-	guest.hostname = cmp.Or(guest.hostname, vm.Name)
+	given := readMetadata(vm)
+	guest.hostname = cmp.Or(guest.hostname, given.Hostname, vm.Name)
 	guest.session = session{boots: vm.Boots, poweredOn: g.site.Engine.Now(), faults: g.state.faults.draw(vm.Name)}
 	if i := g.state.faults.last(guest, NewAddress); i >= 0 {
 		g.lease(guest, g.state.faults[i].Address)
 	} else if guest.address == "" {
-		static, _, _ := strings.Cut(vm.GuestInfo[component.AddressKey], "/")
-		g.lease(guest, static)
+		g.lease(guest, given.staticAddress())
 	}
 }
 
@@ -87,9 +85,7 @@ func (g *Guests) bootstrap(vm vcenter.VM, guest *system) time.Duration {
 	if guest.files != nil && (cutOff || !errors.Is(guest.joinErr, errCutOff)) {
 		return 0
 	}
-	// Data that is not base64 is as good as none.
-	userData, _ := base64.StdEncoding.DecodeString(vm.GuestInfo[component.UserDataKey])
-	boot := runCloudInit(userData, func(node *nodeConfig) error {
+	boot := runCloudInit(guestInfo(vm, component.UserDataKey), func(node *nodeConfig) error {
 		if cutOff {
 			return fmt.Errorf("error execution phase preflight: couldn't validate the identity of the API Server: dial tcp %s:6443: %w", node.clusterAddress, errCutOff)
 		}

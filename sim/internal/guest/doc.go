@@ -7,7 +7,7 @@
 //   - mounts writes /etc/fstab, from which systemd generates mount units. Enabling a unit follows systemd's
 //     search path.
 //   - kubeadm init and join configure a kubelet, which then runs whenever the VM does.
-//   - A guest takes a static address from guestinfo, or else leases one, and keeps it and its host name.
+//   - A guest takes its host name and a static address from guestinfo.metadata, or else leases one, and keeps both.
 //   - A control plane node adds an etcd member under the address that it then has. The member is reachable while
 //     the guest runs at that address, with or without its kubelet. A join waits two minutes for every member to be
 //     reachable, and then fails for good.

@@ -162,7 +162,7 @@ func (b *backend) subjects(req *request) []string {
 	byIdentifier := func(id string) {
 		names = append(names, id)
 		for _, vm := range b.state.Load().VMs {
-			if id != "" && (vm.UUID == id || vm.InstanceUUID == id || vm.Address == id) {
+			if id != "" && (vm.UUID == id || vm.InstanceUUID == id || vm.Address == GuestAddress(id)) {
 				names = append(names, vm.Name)
 			}
 		}

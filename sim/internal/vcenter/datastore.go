@@ -146,7 +146,7 @@ func (d datastore) removeHome(vmx string) {
 // freeHome names the directory of a new VM. A VM that was renamed may still live in the obvious one.
 func (d datastore) freeHome(vm string) string {
 	home := vm
-	for n := 1; d.exists(homePath(home, ".vmx")); n++ {
+	for n := 1; d.exists(homePath(home, ".vmx")) || d.exists(RootDiskOf(home)); n++ {
 		home = fmt.Sprintf("%s_%d", vm, n)
 	}
 	return home

@@ -6,6 +6,7 @@
 // after its tasks have finished and after OnCall, OnTask and OnVM have run, in that order, so a client never sees a
 // running task. On top of vcsim come:
 //
+//   - A root disk and a NIC in every VM that the world makes. A guest's address is reported as its [ReportedAddress].
 //   - Disk locks. A running VM holds every disk that it lists. A held disk cannot be deleted, moved, hot-added or
 //     opened by another VM's power-on.
 //   - Destroying a VM deletes the disks that it lists, except those that a running VM holds and first-class
@@ -38,8 +39,9 @@
 // Task durations, permissions on single objects, token and certificate logins, datastore access over HTTP, deployment
 // from a library, library imports by URL, CNS's own API, further datastores, multi-writer disks, delta files and
 // reverting to a snapshot. VM names and BIOS UUIDs must be unique. Events, snapshots and session records carry wall
-// time, and WaitForUpdates waits in real time. An inaccessible VM still shows its configuration.
-// Only what an [Inventory] holds survives a rebuild: NICs, sizes, folders and the files of library items do not.
+// time, and WaitForUpdates waits in real time, unless its caller is on the world's clock.
+// An inaccessible VM still shows its configuration.
+// Only what an [Inventory] holds survives a rebuild: sizes, folders and the files of library items do not.
 //
 // # What is inferred
 //

@@ -4,10 +4,28 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/types"
 )
+
+// A guest lives in 127.0.0.0/8, where CAPV would ignore its address. So vCenter reports the same host number in
+// 240.0.0.0/8, which is reserved and never routed. That address is a label, and nothing may dial it.
+const guestNetwork, reportedNetwork = "127.", "240."
+
+// ReportedAddress returns what vCenter reports for a guest's address.
+func ReportedAddress(guest string) string { return renumber(guest, guestNetwork, reportedNetwork) }
+
+// GuestAddress undoes ReportedAddress.
+func GuestAddress(reported string) string { return renumber(reported, reportedNetwork, guestNetwork) }
+
+func renumber(address, from, to string) string {
+	if host, ok := strings.CutPrefix(address, from); ok {
+		return to + host
+	}
+	return address
+}
 
 func (b *backend) setGuestAddress(uuid, ip string) error {
 	if _, err := netip.ParseAddr(ip); err != nil && ip != "" {
@@ -21,18 +39,20 @@ func (b *backend) setGuestAddress(uuid, ip string) error {
 	if !isRunning(vms[i]) {
 		return fmt.Errorf("VM %s is not powered on, so it has no guest address", vms[i].Name)
 	}
-	reportAddress(b.admin, vms[i], ip)
+	reportAddress(b.admin, vms[i], ReportedAddress(ip))
 	return nil
 }
 
 // reportAddress sets what VMware Tools report. With an empty address they are not running.
 func reportAddress(ctx *simulator.Context, vm *simulator.VirtualMachine, ip string) {
-	nics := slices.Clone(vm.Guest.Net)
+	var nics []types.GuestNicInfo
+	for _, nic := range NICs(vm.Config.Hardware.Device) {
+		nics = append(nics, types.GuestNicInfo{Network: Network, MacAddress: nic.MacAddress, Connected: true, DeviceConfigId: nic.Key})
+	}
 	if len(nics) == 0 {
 		// vSphere uses -1 for an interface that matches no virtual device.
 		nics = []types.GuestNicInfo{{Network: Network, Connected: true, DeviceConfigId: -1}}
 	}
-	nics[0].IpAddress, nics[0].IpConfig = nil, nil
 	tools, state := types.VirtualMachineToolsRunningStatusGuestToolsNotRunning, types.VirtualMachineGuestStateNotRunning
 	if ip != "" {
 		tools, state = types.VirtualMachineToolsRunningStatusGuestToolsRunning, types.VirtualMachineGuestStateRunning

@@ -24,7 +24,7 @@ type Inventory struct {
 	VMs []VM `json:"vms"`
 	// Unregistered are the VMs that have left the inventory with their files intact, in the order in which they left.
 	Unregistered []VM `json:"unregistered,omitempty"`
-	// Disks are the datastore paths of all virtual disk files, attached or not.
+	// Disks are the datastore paths of all virtual disk files, attached or not, but for the VMs' root disks.
 	Disks []string `json:"disks"`
 	// FirstClassDisks are those of the Disks that vCenter's catalogue knows by an ID.
 	FirstClassDisks []FirstClassDisk `json:"firstClassDisks"`
@@ -56,6 +56,7 @@ func cloneVMs(vms []VM) []VM {
 	for i := range vms {
 		vm := &vms[i]
 		vm.Disks, vm.GuestInfo, vm.Snapshots = slices.Clone(vm.Disks), maps.Clone(vm.GuestInfo), slices.Clone(vm.Snapshots)
+		vm.MACs = slices.Clone(vm.MACs)
 		for j, taken := range vm.Snapshots {
 			vm.Snapshots[j].Disks = slices.Clone(taken.Disks)
 		}
@@ -80,9 +81,13 @@ type VM struct {
 	Snapshots []Snapshot `json:"snapshots"`
 	// Boots counts power-ons and resets, so that a guest notices a quick power cycle.
 	Boots int `json:"boots"`
-	// Address is what the guest reports through VMware Tools.
+	// Address is the guest's, once VMware Tools run. vCenter's clients are shown its [ReportedAddress].
 	Address string `json:"address"`
-	// Disks are the datastore paths in the VM's configuration, in device order.
+	// MACs has the address of each NIC. vCenter chooses one that is empty.
+	MACs []string `json:"macs,omitempty"`
+	// RootDisk is the datastore path of the disk that it boots from.
+	RootDisk string `json:"rootDisk,omitempty"`
+	// Disks are the datastore paths of its other disks, in device order.
 	Disks []string `json:"disks"`
 	// GuestInfo holds the extraConfig keys that start with "guestinfo.".
 	GuestInfo map[string]string `json:"guestInfo,omitempty"`
@@ -91,7 +96,7 @@ type VM struct {
 // Snapshot is a snapshot of a VM.
 type Snapshot struct {
 	Name string `json:"name"`
-	// Disks are the datastore paths that it pins to the VM.
+	// Disks are the datastore paths that it pins to the VM, but for the root disk.
 	Disks []string `json:"disks"`
 }
 

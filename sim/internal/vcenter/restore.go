@@ -27,6 +27,12 @@ func (b *backend) restore(inv Inventory) error {
 		}
 		files = append(files, vm.Disks...)
 	}
+	kept := map[string]bool{}
+	for _, vm := range slices.Concat(inv.VMs, inv.Unregistered) {
+		if vm.RootDisk != "" {
+			files, kept[vm.RootDisk] = append(files, vm.RootDisk), true
+		}
+	}
 	slices.Sort(files)
 	files = slices.Compact(files)
 	if err := b.restoreDisks(files); err != nil {
@@ -45,12 +51,12 @@ func (b *backend) restore(inv Inventory) error {
 		return err
 	}
 	for _, file := range files {
-		if !slices.Contains(inv.Disks, file) {
+		if !kept[file] && !slices.Contains(inv.Disks, file) {
 			b.datastore.removeDisk(file)
 		}
 	}
-	b.refreshDisks()
 	b.update(func(s *snapshot) { s.Unregistered = cloneVMs(inv.Unregistered) })
+	b.refreshDisks()
 	for _, task := range inv.Tasks {
 		b.restoreTask(task)
 	}
@@ -155,7 +161,7 @@ func (b *backend) build(ctx *simulator.Context, record VM, host *types.ManagedOb
 	vm, fault := b.create(ctx, b.folder, &types.CreateVM_Task{Pool: b.pool, Host: host, Config: types.VirtualMachineConfigSpec{
 		Name: record.Name, Uuid: record.UUID, InstanceUuid: record.InstanceUUID,
 		GuestId:     string(types.VirtualMachineGuestOsIdentifierOtherLinux64Guest),
-		ExtraConfig: extraConfig(record.GuestInfo), DeviceChange: b.storageDevices(record),
+		ExtraConfig: extraConfig(record.GuestInfo), DeviceChange: b.devices(record),
 	}})
 	for _, taken := range record.Snapshots {
 		if fault == nil {
@@ -168,32 +174,39 @@ func (b *backend) build(ctx *simulator.Context, record VM, host *types.ManagedOb
 	return vm, fault
 }
 
-// storageDevices returns at least one SCSI controller, and the VM's disks in order.
-func (b *backend) storageDevices(record VM) []types.BaseVirtualDeviceConfigSpec {
+// devices returns at least one SCSI controller, the VM's disks in order, and its NICs.
+func (b *backend) devices(record VM) []types.BaseVirtualDeviceConfigSpec {
 	const firstControllerKey, firstDiskKey = 1000, 2000
 	var changes []types.BaseVirtualDeviceConfigSpec
-	for bus := int32(0); bus == 0 || int(bus)*disksPerController < len(record.Disks); bus++ {
+	for bus := int32(0); bus == 0 || int(bus)*disksPerController < len(record.allDisks()); bus++ {
 		controller := &types.ParaVirtualSCSIController{}
 		controller.Key, controller.BusNumber = firstControllerKey+bus, bus
 		controller.ScsiCtlrUnitNumber, controller.SharedBus = controllerUnit, types.VirtualSCSISharingNoSharing
 		changes = append(changes, addDevice(controller))
 	}
 	var i int32
-	for _, file := range record.Disks {
+	for _, file := range record.allDisks() {
 		unit := i % disksPerController
 		if unit >= controllerUnit {
 			unit++
 		}
 		mode := types.VirtualDiskModeIndependent_persistent
 		pinned := slices.ContainsFunc(record.Snapshots, func(s Snapshot) bool { return slices.Contains(s.Disks, file) })
-		if pinned || b.firstClassAt(file).ID != "" || path.Dir(file) == path.Dir(homePath(record.Name, "")) {
+		if pinned || file == record.RootDisk || b.firstClassAt(file).ID != "" || path.Dir(file) == path.Dir(homePath(record.Name, "")) {
 			mode = types.VirtualDiskModePersistent
 		}
-		changes = append(changes, addDevice(&types.VirtualDisk{VirtualDevice: types.VirtualDevice{
+		disk := &types.VirtualDisk{VirtualDevice: types.VirtualDevice{
 			Key: firstDiskKey + i, ControllerKey: firstControllerKey + i/disksPerController, UnitNumber: &unit,
 			Backing: diskBacking(file, mode),
-		}}))
+		}}
+		if file == record.RootDisk {
+			disk.CapacityInKB = rootDiskKB
+		}
+		changes = append(changes, addDevice(disk))
 		i++
+	}
+	for i, mac := range record.MACs {
+		changes = append(changes, AddNIC(i, mac))
 	}
 	return changes
 }

@@ -40,6 +40,13 @@ func (b *backend) refreshDisks() {
 	maps.DeleteFunc(b.catalogue(), func(_ types.ID, entry *simulator.VStorageObject) bool {
 		return !slices.Contains(files, firstClassRecord(entry).Path)
 	})
+	roots, state := map[string]bool{}, b.state.Load()
+	for _, vm := range slices.Concat(state.VMs, state.Unregistered) {
+		roots[vm.RootDisk] = true
+	}
+	if files = slices.DeleteFunc(files, func(file string) bool { return roots[file] }); len(files) == 0 {
+		files = nil
+	}
 	b.update(func(s *snapshot) { s.Disks, s.FirstClassDisks = files, b.firstClassDisks() })
 }
 
@@ -64,10 +71,11 @@ func (b *backend) refreshVMs() {
 		}
 		records = append(records, VM{
 			Name: vm.Name, UUID: uuid, InstanceUUID: vm.Config.InstanceUuid, Template: vm.Config.Template,
-			PoweredOn: running, Boots: boots[uuid], Address: vm.Guest.IpAddress,
+			PoweredOn: running, Boots: boots[uuid], Address: GuestAddress(vm.Guest.IpAddress),
 			Host: b.hostOf(vm).Name, Connection: string(connection), Snapshots: b.snapshotsOf(vm),
-			Disks: listedDisks(vm), GuestInfo: guestInfo(vm),
+			GuestInfo: guestInfo(vm),
 		})
+		readHardware(vm, &records[len(records)-1])
 	}
 	b.boots = boots
 	var hosts []Host

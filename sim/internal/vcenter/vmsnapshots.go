@@ -25,11 +25,11 @@ func (b *backend) snapshotsOf(vm *simulator.VirtualMachine) (snapshots []Snapsho
 	return snapshots
 }
 
-// dependentDisks are those that take part in snapshots.
+// dependentDisks are those, beside the root disk, that take part in snapshots.
 func dependentDisks(devices []types.BaseVirtualDevice) (disks []string) {
 	for _, device := range devices {
 		backing, ok := device.GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo)
-		if ok && backing.DiskMode == string(types.VirtualDiskModePersistent) {
+		if ok && backing.DiskMode == string(types.VirtualDiskModePersistent) && !IsRootDisk(device) {
 			disks = append(disks, canonicalPath(backing.FileName))
 		}
 	}
@@ -72,7 +72,7 @@ func (b *backend) restoreSnapshot(ctx *simulator.Context, vm *simulator.VirtualM
 	hardware := &b.registry.Get(ref.(types.ManagedObjectReference)).(*simulator.VirtualMachineSnapshot).Config.Hardware
 	hardware.Device = slices.DeleteFunc(hardware.Device, func(device types.BaseVirtualDevice) bool {
 		disk, ok := diskPath(device)
-		return ok && !slices.Contains(record.Disks, disk)
+		return ok && !IsRootDisk(device) && !slices.Contains(record.Disks, disk)
 	})
 	return nil
 }

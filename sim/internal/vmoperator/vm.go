@@ -171,7 +171,7 @@ func (r vmReconciler) destroy(ctx context.Context, vm *vmop.VirtualMachine) erro
 			return err
 		}
 	}
-	// VMs here have no root disk, so every disk is a first-class one, and outlives the VM.
+	// Every disk but the root disk is a first-class one, and outlives the VM.
 	for _, disk := range actual.Disks {
 		if err := session.DetachDisk(ctx, actual, disk); err != nil {
 			return err

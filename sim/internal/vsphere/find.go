@@ -22,7 +22,7 @@ type VM struct {
 	PoweredOn    bool
 	// Address is empty until the guest reports one.
 	Address string
-	// Disks are datastore paths, in device order.
+	// Disks are the datastore paths of all but its root disk, in device order.
 	Disks []string
 	// Volumes are the IDs of those of them that are first-class disks.
 	Volumes []string
@@ -94,7 +94,7 @@ func (s *Session) read(ctx context.Context, ref types.ManagedObjectReference) (V
 		vm.Address = content.Guest.IpAddress
 	}
 	for _, device := range content.Config.Hardware.Device {
-		if path, ok := diskPath(device); ok {
+		if path, ok := diskPath(device); ok && !vcenter.IsRootDisk(device) {
 			vm.Disks = append(vm.Disks, path)
 		}
 		if disk, ok := device.(*types.VirtualDisk); ok && disk.VDiskId != nil {

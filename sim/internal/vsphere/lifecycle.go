@@ -30,12 +30,12 @@ func (spec VMSpec) config() types.VirtualMachineConfigSpec {
 	return config
 }
 
-// Create makes a VM with a SCSI controller and no disks, which is powered off.
+// Create makes a VM with a root disk and a NIC, which is powered off.
 func (s *Session) Create(ctx context.Context, spec VMSpec) (VM, error) {
 	config := spec.config()
 	config.GuestId = string(types.VirtualMachineGuestOsIdentifierOtherLinux64Guest)
 	config.Files = &types.VirtualMachineFileInfo{VmPathName: configFile(spec.Name)}
-	config.DeviceChange = append(config.DeviceChange, vcenter.AddController(0))
+	config.DeviceChange = vcenter.NewHardware()
 	vm, err := s.create(ctx, config)
 	return vm, describe(err, "create VM", spec.Name)
 }

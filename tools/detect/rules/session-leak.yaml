@@ -5,7 +5,7 @@ workaround: >-
   Grant CAPV's account Sessions.ValidateSession at vCenter's root, end its idle sessions, and restart CAPV.
   Upgrade CAPV, so that it logs out of both APIs.
 source: https://github.com/kubernetes-sigs/cluster-api-provider-vsphere/issues/1552
-versions: {affected: CAPV before pull request 2530, fixed: "CAPV v1.7.5, v1.8.5 and v1.9.0", of: [capv]}
+versions: {affected: CAPV before pull request 2530, fixed: "CAPV v1.7.7, v1.8.10, v1.9.4 and v1.10.1; the releases just before those can deadlock", of: [capv]}
 needs: [vsphereclusters, "log('capv')"]
 clear: CAPV's logins are not being turned away for too many sessions.
 let:

@@ -24,8 +24,8 @@ func VersionsOf(s *snapshot.Snapshot, incident string) func(cluster string) Vers
 	case VCenterDisconnectName:
 		known = Versions{
 			Affected: "CAPV v1.5.2 to v1.5.5, v1.6.0, v1.6.1 and v1.7.0 (TKG 1.x, 2.1.0 and 2.2.0); " +
-				"again in v1.7.5, v1.7.6, v1.8.5, v1.8.6, v1.9.0 to v1.9.3, and v1.10.0 with keep-alive on",
-			Fixed: "CAPV v1.5.6, v1.6.2, v1.7.1 and v1.8.0; the regression in v1.10.1; v1.11 has no keep-alive",
+				"again in v1.7.5, v1.7.6, v1.8.5 to v1.8.9, v1.9.0 to v1.9.3, and v1.10.0 with keep-alive on",
+			Fixed: "CAPV v1.5.6, v1.6.2, v1.7.1 and v1.8.0; the regression in v1.7.7, v1.8.10, v1.9.4 and v1.10.1; v1.11 has no keep-alive",
 			Seen:  imageVersions(m, snapshot.CAPV, "CAPV"),
 		}
 	case ImageDeletionName:

@@ -11,6 +11,8 @@ import (
 
 func wasNotRun(result scenarios.Result) bool { return result.NotRun != "" }
 
+func wasRun(result scenarios.Result) bool { return result.NotRun == "" }
+
 func (f *runFlags) applies(j job) bool { return j.scenario.WhyNotRun(j.arm.Name, f.reals) == "" }
 
 // playable is applies, and also asks whether the arm suits the backend.
@@ -19,7 +21,7 @@ func (f *runFlags) playable(j job) bool {
 }
 
 // checkCoverage keeps a run from passing when the real programs or the host cluster were spared what was asked for.
-func (f *runFlags) checkCoverage(jobs []job) error {
+func (f *runFlags) checkCoverage(jobs []job, runs []scenarios.Result) error {
 	var left []string
 	flag := "--real"
 	if f.backend.OneAtATime() {
@@ -33,7 +35,7 @@ func (f *runFlags) checkCoverage(jobs []job) error {
 	switch {
 	case len(left) > 0 && len(f.arms) > 0:
 		return fmt.Errorf("--arm asks for what cannot be run with %s: %s", flag, strings.Join(left, ", "))
-	case len(left) > 0 && len(left) == len(jobs):
+	case len(left) > 0 && len(left) == len(jobs), len(runs) == len(jobs) && !slices.ContainsFunc(runs, wasRun):
 		return fmt.Errorf("no arm can be run with %s, so nothing was tested", flag)
 	}
 	return nil
@@ -47,6 +49,11 @@ func printNotRun(w io.Writer, runs []scenarios.Result) []scenarios.Result {
 	for _, r := range runs {
 		if wasNotRun(r) {
 			fmt.Fprintf(w, "  %s/%s: %s\n", r.Scenario, r.Arm, r.NotRun)
+		}
+	}
+	for _, r := range runs {
+		if len(r.Unchecked) > 0 {
+			fmt.Fprintf(w, "\nNot checked in %s/%s, because a real build has its own wording\n  %s\n", r.Scenario, r.Arm, strings.Join(r.Unchecked, "\n  "))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(runs), wasNotRun)

@@ -38,7 +38,7 @@ type runFlags struct {
 	html      string
 	shard     shard.Shard
 	output    *console.Output
-	readReals func() ([]sim.Real, error)
+	readReals func(armChosen bool) ([]sim.Real, error)
 	reals     []sim.Real
 	backend   *backendflag.Flag
 	compare   *compareFlag
@@ -57,7 +57,7 @@ func runCommand() *cobra.Command {
 		Example: `  vrepro run
   vrepro run image-deletion --arm reproduce --artifacts out
   vrepro run dual-mounts --set cluster=payments --set workers=3
-  vrepro run vcenter-disconnect --arm fixed-release --real capv=./manager
+  vrepro run vcenter-disconnect --real capv=../cluster-api-provider-vsphere
   vrepro run --all --shard 2/4 --artifacts out
   vrepro run my-bug.yaml --seed 7 -o json`,
 		ValidArgsFunction: console.NamesOrFiles(scenarios.Names()),
@@ -95,7 +95,7 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	if f.reals, err = f.readReals(); err != nil {
+	if f.reals, err = f.readReals(len(f.arms) > 0); err != nil {
 		return err
 	}
 	if f.kubeVersion, err = f.readKubeVersion(f.reals...); err != nil {
@@ -119,7 +119,7 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 		return exit
 	}
 	report.Comparisons = f.compare.results()
-	uncovered := f.checkCoverage(jobs)
+	uncovered := f.checkCoverage(jobs, report.Runs)
 	if reason := cmp.Or(broken, uncovered); reason != nil {
 		report.Error = reason.Error()
 	}

@@ -37,7 +37,7 @@ type upFlags struct {
 	dir                               func() (lab.Dir, error)
 	arm                               string
 	settings                          []string
-	reals                             func() ([]sim.Real, error)
+	reals                             func(armChosen bool) ([]sim.Real, error)
 	kubeVersion                       func(...sim.Real) (string, error)
 	seed                              uint64
 	healthy, scripts, detach, isChild bool
@@ -77,7 +77,7 @@ func (f *upFlags) options(nameOrFile string) (options lab.Options, err error) {
 	if options.Scenario, err = scenarios.Load(nameOrFile, params); err != nil {
 		return options, err
 	}
-	if options.Run.Real, err = f.reals(); err != nil {
+	if options.Run.Real, err = f.reals(true); err != nil {
 		return options, err
 	}
 	if options.Pool.KubeVersion, err = f.kubeVersion(options.Run.Real...); err != nil {

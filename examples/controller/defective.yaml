@@ -1,0 +1,5 @@
+# The build that logs out inside its keep-alive callback.
+formatVersion: 1
+component: capv
+checkout: .
+tags: [defective]
