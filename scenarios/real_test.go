@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/onsi/gomega"
@@ -45,7 +46,28 @@ arms: [{name: arm, kind: %s}]
 			g.Expect(s.WhyNotRun("arm", reals)).To(gomega.BeEmpty(), c.arm)
 			continue
 		}
+		if strings.HasPrefix(c.reason, "it ends on") {
+			g.Expect(s.WhyNotRun("arm", []sim.Real{{Component: c.component, AnyRelease: true}})).To(gomega.BeEmpty(), c.arm)
+		}
 		result, err := s.Run(t.Context(), nil, "arm", RunOptions{Real: reals})
 		g.Expect(result, err).To(gomega.And(gomega.HaveField("Passed", false), gomega.HaveField("NotRun", gomega.HavePrefix(c.reason))), c.arm)
+	}
+}
+
+func TestAnArmStartsOnTheReleaseWhoseLogItExpects(t *testing.T) {
+	const scenario = `formatVersion: 1
+name: worded
+world: {flavour: tkg, clusters: [{name: a, namespace: a, version: v1.33.1, controlPlane: {replicas: 1}}]}
+sequences: {logged: [expect: {logs: [{from: capv@v1.10.1, text: session}]}]}
+arms:
+- {kind: control, name: worded, steps: [logged]}
+- {kind: control, name: selected, steps: [release: {capv: v1.10.1}, logged]}
+- {kind: control, name: silent, steps: [expect: {that: {it is healthy: healthy}}]}
+`
+	s := mustParse(t, scenario, nil)
+	for arm, want := range map[string]string{"worded": "v1.10.1", "selected": "", "silent": ""} {
+		if run, err := s.run(arm); err != nil || run.World.Releases["capv"] != want {
+			t.Errorf("%s starts on %v, %v; want %q", arm, run.World.Releases, err, want)
+		}
 	}
 }

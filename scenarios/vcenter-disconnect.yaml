@@ -13,9 +13,12 @@ story:
   - govc tasks
 
 params: {namespace: prod, cluster: shop, pool: md-0, controlPlane: 1, workers: 2, fixed: v1.5.6, stuckFor: 2h,
-         sessionCheck: SessionIsActive, upgradeTask: none}
-paramsIfReal: # From v1.9 CAPV reads its session. From v1.12 it words a VM's metadata anew, and so rewrites an older release's.
-  capv: {sessionCheck: SessionIsActive|RetrieveProperties|RetrievePropertiesEx, upgradeTask: ReconfigVM_Task}
+         sessionCheck: SessionIsActive, resync: 11m, upgradeTask: none}
+paramsIfReal:
+  capv:
+    sessionCheck: SessionIsActive|RetrieveProperties|RetrievePropertiesEx # From v1.9, CAPV reads its session.
+    resync: 23m # An informer skips its first resync for a controller that started after it.
+    upgradeTask: ReconfigVM_Task # From v1.12, CAPV words a VM's metadata anew, and rewrites an older release's.
 
 world:
   flavour: tkg
@@ -31,7 +34,7 @@ sequences:
   tick: [awaitCall: {client: capv, method: CurrentTime, within: 6m, orSkip: it has no keep-alive}]
   cut: [link: {client: capv, condition: refuse}]
   heal: [link: {client: capv, condition: healthy}]
-  outage: [cut, tick, awaitCall: {client: capv, method: $(sessionCheck), within: 11m}, advance: 1m, heal]
+  outage: [cut, tick, awaitCall: {client: capv, method: $(sessionCheck), within: $(resync)}, advance: 1m, heal]
   ordinary-work:
   - remember:
       oldVMs: vcenter.vms.map(vm, vm.name)
@@ -92,7 +95,7 @@ arms:
   - cut
   - tick
   # A reconcile must follow while the link is down. It checks the session, or finds none and logs in.
-  - awaitCall: {client: capv, method: SessionIsActive|RetrieveProperties|RetrievePropertiesEx|RetrieveServiceContent, within: 11m}
+  - awaitCall: {client: capv, method: SessionIsActive|RetrieveProperties|RetrievePropertiesEx|RetrieveServiceContent, within: $(resync)}
   - advance: 7m
   - heal
   - ordinary-work

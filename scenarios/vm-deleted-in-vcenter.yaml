@@ -13,7 +13,8 @@ story:
   - kubectl describe vspheremachines -n $(namespace)
   - govc find / -type m
 
-params: {namespace: prod, cluster: shop, capv: v1.7.0, capi: v1.4.0, stuckFor: 2h}
+params: {namespace: prod, cluster: shop, capv: v1.7.0, capi: v1.4.0, stuckFor: 2h, loss: failed}
+paramsIfReal: {capv: {capv: v1.17.0, loss: reported}} # From v1.8.0 the loss is not terminal, but the Machine is just as stuck.
 
 world:
   flavour: tkg
@@ -46,6 +47,13 @@ sequences:
         so has the Machine: machines.exists(m, m.name() == victim && m.status.phase == 'Failed')
         nothing is cloned: vcenter.tasks.all(t, t.method != 'CloneVM_Task')
       logs: [{from: capv@$(capv), text: "Error state detected, skipping reconciliation"}]
+  reported:
+  - expect:
+      within: 23m
+      holdsFor: 15m
+      that:
+        the VSphereVM says so: vspherevms.exists(v, v.name() == victim && v.condition('VMProvisioned').reason == 'NotFoundByBIOSUUID')
+        nothing is cloned: vcenter.tasks.all(t, t.method != 'CloneVM_Task')
   delete-machine: [delete: {resource: machines, name: $(victim)}]
   stuck:
   - expect:
@@ -54,6 +62,8 @@ sequences:
       that:
         the Machine stays in Deleting: machines.exists(m, m.name() == victim && m.status.phase == 'Deleting')
         the dead Node still lists the volume: workload.nodes.exists(n, n.name() == victim && n.status.volumesAttached.size() == 1)
+  delete-infrastructure:
+  - delete: {resource: vspheremachines, where: "self.?spec.providerID.orValue('') == 'vsphere://' + uuid"}
   replaced:
   - expect:
       within: 30m
@@ -70,20 +80,17 @@ arms:
   - expect: {within: 1m, holdsFor: 12m, that: {CAPV follows the UUID: "healthy && vspherevms.all(v, !has(v.status.failureReason))"}}
   - renameVM: {vm: do-not-touch, to: $(victim)}
   - datastore: {state: inaccessible}
-  - failed
+  - $(loss)
   - detect: {verdict: clear, risk: true}
   - datastore: {state: normal}
 - kind: reproduce
-  steps: [prepare, destroy, failed, delete-machine, stuck]
+  steps: [prepare, destroy, $(loss), delete-machine, stuck]
 - kind: repair
-  steps:
-  - prepare
-  - destroy
-  - failed
-  - delete-machine
-  - stuck
-  - delete: {resource: vspheremachines, where: has(self.status.failureReason)}
-  - replaced
+  steps: [prepare, destroy, $(loss), delete-machine, stuck, delete-infrastructure, replaced]
+- kind: repair
+  name: current-capv
+  params: {capv: v1.17.0, loss: reported}
+  steps: [prepare, destroy, $(loss), delete-machine, stuck, delete-infrastructure, replaced]
 - kind: fixed-release
   params: {capv: v1.8.0, capi: v1.9.0}
   steps:

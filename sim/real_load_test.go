@@ -75,6 +75,9 @@ func TestMistakesInADescriptorNameTheirLine(t *testing.T) {
 		descriptorStart + "env: {A=B: c}":                   "d.yaml:4: \"A=B\" is no name",
 		descriptorStart + "files: {../a: b}":                `d.yaml:4: "../a" is not a path inside`,
 		descriptorStart + "ready: http://vcenter.localhost": "d.yaml:4: it must be a URL on 127.0.0.1",
+		descriptorStart + "tags: [a]":                       `d.yaml:4: tags need a "checkout"`,
+		descriptorStart + "checkout: none":                  "d.yaml:4: lstat",
+		descriptorStart + "checkout: .":                     `d.yaml:3: give "command" or "checkout", not both`,
 		descriptorStart + "speed: 0":                        "d.yaml:4: speed must be",
 		descriptorStart + "patience: 30":                    "d.yaml:4: patience must be",
 		descriptorStart + "in: workloads":                   `did you mean "workload"?`,
@@ -97,9 +100,9 @@ func TestMistakesInNamingARealProgram(t *testing.T) {
 	inDescriptorDir(t, descriptorStart)
 	for arguments, want := range map[string]string{
 		"cavp=build/manager":                   `unknown component "cavp"; did you mean`,
-		"capv":                                 "give capv=BINARY or capv=DESCRIPTOR.yaml",
-		"capv=":                                "give capv=BINARY or capv=DESCRIPTOR.yaml",
-		"capv=build/crds":                      "build/crds cannot be run",
+		"capv":                                 "give capv=DIR, capv=BINARY or capv=DESCRIPTOR.yaml",
+		"capv=":                                "give capv=DIR, capv=BINARY or capv=DESCRIPTOR.yaml",
+		"capv=build/crds":                      "build/crds is no Go checkout",
 		"capv=none.yaml":                       "open none.yaml",
 		"capv=build/manager capv=build/d.yaml": "capv is given twice",
 	} {
@@ -110,7 +113,7 @@ func TestMistakesInNamingARealProgram(t *testing.T) {
 
 func TestTheShippedDescriptorsAreValid(t *testing.T) {
 	g := gomega.NewWithT(t)
-	for file, component := range map[string]string{"descriptors/capv.yaml": "capv", "descriptors/vm-operator.yaml": "vm-operator", "controller/descriptor.yaml": "capv"} {
+	for file, component := range map[string]string{"descriptors/vm-operator.yaml": "vm-operator", "controller/descriptor.yaml": "capv"} {
 		data, err := os.ReadFile(filepath.Join("..", "examples", file))
 		g.Expect(err).NotTo(gomega.HaveOccurred())
 		// Only the build and the manifests that a user brings are missing.

@@ -2,6 +2,7 @@ package binaries
 
 import (
 	"fmt"
+	"go/build"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,23 +13,26 @@ import (
 
 // installGo puts a stand-in on PATH whose Cluster API has the given main.go, and which builds by running script, with $output set.
 func (m *machine) installGo(t *testing.T, main, script string) {
-	module := t.TempDir()
+	module, goroot := t.TempDir(), t.TempDir()
 	must(t, os.Mkdir(filepath.Join(module, "core"), 0o755))
 	must(t, os.WriteFile(filepath.Join(module, "core", "main.go"), []byte(main), 0o444))
 	writeProgram(t, m.env["PATH"], "go", fmt.Sprintf(`#!/bin/sh
-echo "$1 GOWORK=$GOWORK" >> "$0.log"
-if [ "$1" = mod ]; then echo '{"Dir": %q}'; exit; fi
+echo "$1 GOWORK=$GOWORK" >> %[1]q/go.log
+if [ "$1" = mod ]; then echo '{"Dir": %[2]q}'; exit; fi
+if [ "$1" = env ]; then echo "${RELEASE:-go1.26.1}"; echo %[3]q; exit; fi
 while [ "$1" != -o ]; do shift; done
 output=$2
-%s`, module, script))
+%[4]s`, m.env["PATH"], module, goroot, script))
+	must(t, os.Symlink(m.env["PATH"], filepath.Join(goroot, "bin")))
+	must(t, os.Symlink(filepath.Join(build.Default.GOROOT, "src"), filepath.Join(goroot, "src")))
 }
 
 const (
-	upstreamMain = "server := webhook.Options{Port: port}"
+	upstreamMain = "package main"
 	copyingBuild = "test -s go.mod && test -s go.sum && cp main.go \"$output\" && chmod +x \"$output\""
 )
 
-func TestTheManagerIsBuiltOnceAndServesOnLoopback(t *testing.T) {
+func TestTheManagerIsBuiltOnce(t *testing.T) {
 	m := newMachine(t)
 	m.installGo(t, upstreamMain, copyingBuild)
 	t.Setenv("GOWORK", "/somewhere/go.work")
@@ -37,8 +41,8 @@ func TestTheManagerIsBuiltOnceAndServesOnLoopback(t *testing.T) {
 		callers.Go(func() {
 			path, err := ClusterAPIManager(t.Context(), Options{Getenv: m.options().Getenv})
 			built, _ := os.ReadFile(path)
-			if want := `server := webhook.Options{Host: "127.0.0.1",Port: port}`; err != nil || string(built) != want {
-				t.Errorf("built %q, %v; want %q", built, err, want)
+			if err != nil || string(built) != upstreamMain {
+				t.Errorf("built %q, %v", built, err)
 			}
 		})
 	}
@@ -46,7 +50,7 @@ func TestTheManagerIsBuiltOnceAndServesOnLoopback(t *testing.T) {
 
 	calls, err := os.ReadFile(filepath.Join(m.env["PATH"], "go.log"))
 	must(t, err)
-	if want := "mod GOWORK=off\nbuild GOWORK=off\n"; string(calls) != want {
+	if want := "mod GOWORK=off\nenv GOWORK=off\nbuild GOWORK=off\n"; string(calls) != want {
 		t.Errorf("go was called as %q, want %q", calls, want)
 	}
 	if got := m.cachedFiles(t); got != "manager" {
@@ -64,8 +68,9 @@ func TestAFailedBuildSaysWhyAndCachesNothing(t *testing.T) {
 		"no space left on device": func(t *testing.T, m *machine) {
 			m.installGo(t, upstreamMain, copyingBuild+"; echo no space left on device >&2; exit 1")
 		},
-		"does not configure its webhook server as expected": func(t *testing.T, m *machine) {
-			m.installGo(t, "package main", copyingBuild)
+		"only a program built with go1.26 can run on the world's clock, and the go command here is go1.27.0": func(t *testing.T, m *machine) {
+			t.Setenv("RELEASE", "go1.27.0")
+			m.installGo(t, upstreamMain, copyingBuild)
 		},
 		"module lookup disabled by GOPROXY=off": func(t *testing.T, m *machine) {
 			writeProgram(t, m.env["PATH"], "go", "#!/bin/sh\necho '{\"Error\": \"module lookup disabled by GOPROXY=off\"}'; exit 1")

@@ -213,3 +213,39 @@ func TestMinIntervalBatchesChanges(t *testing.T) {
 		t.Errorf("reconciled at %v, want %v", at, want)
 	}
 }
+
+// ticker is a Peer with a timer every second, which acts at one of them.
+type ticker struct {
+	engine *Engine
+	actsAt time.Duration
+	told   []time.Duration
+}
+
+func (p *ticker) NextTimer(latest time.Time) time.Time {
+	return slices.MinFunc([]time.Time{latest, p.engine.Now().Truncate(time.Second).Add(time.Second)}, time.Time.Compare)
+}
+
+func (p *ticker) Settle(context.Context) (bool, error) {
+	if now := elapsed(p.engine); !slices.Contains(p.told, now) {
+		p.told = append(p.told, now)
+		return now == p.actsAt, nil
+	}
+	return false, nil
+}
+
+func TestAPeerIsToldEveryTimeAndTheWorldIsJudgedOnlyWhenItActs(t *testing.T) {
+	e := newEngine(t, Options{})
+	peer, p := &ticker{engine: e, actsAt: 2 * time.Second}, e.Start("p")
+	e.Join(peer)
+	p.Go("sleeper", func(ctx context.Context) {
+		_ = p.Sleep(ctx, 3500*time.Millisecond)
+		if !slices.Contains(peer.told, elapsed(e)) {
+			t.Error("a step ran before the peer knew the time")
+		}
+	})
+	var judged []time.Duration
+	_, err := e.Run(t.Context(), 5*time.Second, func() bool { judged = append(judged, elapsed(e)); return false })
+	if got := fmt.Sprint(peer.told, judged, err); got != "[0s 1s 2s 3s 3.5s 4s 5s] [0s 2s 3.5s 5s] <nil>" {
+		t.Error(got)
+	}
+}

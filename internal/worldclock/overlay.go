@@ -21,6 +21,9 @@ import (
 // GoVersion is the release of Go whose internals the overlay fits.
 const GoVersion = "go1.26"
 
+// AgentFile is what the overlay adds to the program's main package. Its name sorts first, so that it starts first.
+const AgentFile = "0vrepro.go"
+
 //go:embed _overlay/*.go
 var sources embed.FS
 
@@ -70,7 +73,7 @@ func WriteOverlay(dir, goroot, mainDir string) (string, error) {
 	files := map[string][]byte{}
 	for target, source := range map[string]string{
 		library("time/sleep.go"): "time.go", library("runtime/vrepro.go"): "runtime.go", library("net/vrepro.go"): "net.go",
-		library("net/http/vrepro.go"): "http.go", filepath.Join(mainDir, "0vrepro.go"): "main.go",
+		library("net/http/vrepro.go"): "http.go", filepath.Join(mainDir, AgentFile): "main.go",
 	} {
 		files[target], _ = sources.ReadFile("_overlay/" + source) // It is embedded.
 	}

@@ -58,6 +58,7 @@ func TestAProgramKeepsItsTimersAndItsSocketsAtHome(t *testing.T) {
 	command.Stderr = command.Stdout
 	must(t, command.Start())
 	var log []string
+	var jumps int
 	go func() {
 		defer clock.Close()
 		read := clock.Filter(func(line string) { log = append(log, line) })
@@ -71,19 +72,23 @@ func TestAProgramKeepsItsTimersAndItsSocketsAtHome(t *testing.T) {
 			break
 		}
 		if must(t, err); requests.AllHeld(state.Blocked) {
-			now = state.NextTimer
+			now, jumps = state.NextTimer, jumps+1
 		}
 	}
 	must(t, command.Wait())
+	if jumps > 20 {
+		t.Errorf("the clock stopped %d times, as if for the ticker that nobody reads", jumps)
+	}
 	want := []string{
 		"0s it is 2025-01-03T00:00:00Z",
 		"0s listening on 127.0.0.1",
 		"2m0s a timer that nobody has read is pending: true 0",
+		"2m1s an unread ticker has 1s and then 2m1s",
 		"3m0s after",
-		"47m0s tick <nil>",
-		"1h32m0s tick <nil>",
-		"2h2m0s held: true context deadline exceeded",
-		"2h2m0s dialled: vrepro lets a program dial only 127.0.0.1",
+		"47m1s tick <nil>",
+		"1h32m1s tick <nil>",
+		"2h2m1s held: true context deadline exceeded",
+		"2h2m1s dialled: vrepro lets a program dial only 127.0.0.1",
 	}
 	if diff := cmp.Diff(want, log); diff != "" {
 		t.Error(diff)

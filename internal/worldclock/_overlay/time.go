@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"unsafe"
+	"weak"
 )
 
 const never = 1<<63 - 1
@@ -17,6 +19,8 @@ type worldClock struct {
 
 	mu     sync.Mutex
 	timers timerHeap
+	// unread are the tickers whose last tick nobody has taken. Work queues abandon many, which must not stop the clock.
+	unread map[*timer]struct{}
 }
 
 var world = func() *worldClock {
@@ -25,7 +29,7 @@ var world = func() *worldClock {
 		n, _ := atoi(text)
 		return int64(n)
 	}
-	w := new(worldClock)
+	w := &worldClock{unread: map[*timer]struct{}{}}
 	w.now.Store(max(1, read("VREPRO_CLOCK")))
 	w.offset.Store(read("VREPRO_CLOCK_OFFSET"))
 	return w
@@ -48,10 +52,10 @@ func AdvanceWorld(now, offset int64) {
 	world.now.Add(max(0, now-world.now.Load()))
 	for len(world.timers) > 0 && world.timers[0].when <= now {
 		t := heap.Pop(&world.timers).(*timer)
-		t.fire()
-		if t.period > 0 {
-			t.when += t.period * (1 + (now-t.when)/t.period)
-			heap.Push(&world.timers, t)
+		if sent := t.fire(); t.period > 0 && sent {
+			t.repeat(now)
+		} else if t.period > 0 {
+			world.unread[t] = struct{}{}
 		}
 	}
 }
@@ -60,6 +64,13 @@ func AdvanceWorld(now, offset int64) {
 func NextWorldTimer() int64 {
 	world.mu.Lock()
 	defer world.mu.Unlock()
+	for t := range world.unread {
+		if c := t.channel(); len(c) == 0 {
+			if delete(world.unread, t); c != nil {
+				t.repeat(world.now.Load())
+			}
+		}
+	}
 	if len(world.timers) == 0 {
 		return never
 	}
@@ -70,29 +81,47 @@ type timer struct {
 	when, period int64
 	// position is one more than its index in the heap, or zero.
 	position int
-	c        chan Time
-	f        func()
+	// c is weak, so that a channel which the program has dropped is collected.
+	c weak.Pointer[byte]
+	f func()
 }
 
-func (t *timer) fire() {
-	if t.c == nil {
+func newChannelTimer() (*timer, chan Time) {
+	c := make(chan Time, 1)
+	return &timer{c: weak.Make(*(**byte)(unsafe.Pointer(&c)))}, c
+}
+
+func (t *timer) channel() chan Time {
+	c := t.c.Value()
+	return *(*chan Time)(unsafe.Pointer(&c))
+}
+
+func (t *timer) fire() (sent bool) {
+	if t.f != nil {
 		go t.f()
-		return
+		return true
 	}
 	select {
-	case t.c <- Now():
+	case t.channel() <- Now():
+		return true
 	default:
+		return false
 	}
+}
+
+func (t *timer) repeat(now int64) {
+	t.when += t.period * (1 + (now-t.when)/t.period)
+	heap.Push(&world.timers, t)
 }
 
 // cancel reports whether the timer had yet to fire, or to be received from.
 func (t *timer) cancel() bool {
 	pending := t.position > 0
-	if pending {
+	if delete(world.unread, t); pending {
 		heap.Remove(&world.timers, t.position-1)
 	}
 	select {
-	case <-t.c:
+	case <-t.channel():
 		return true
 	default:
 		return pending
@@ -147,9 +176,9 @@ type Timer struct {
 }
 
 func NewTimer(d Duration) *Timer {
-	t := &timer{c: make(chan Time, 1)}
+	t, c := newChannelTimer()
 	t.start(d, 0)
-	return &Timer{C: t.c, t: t}
+	return &Timer{C: c, t: t}
 }
 
 func AfterFunc(d Duration, f func()) *Timer {
@@ -169,8 +198,8 @@ type Ticker struct {
 }
 
 func NewTicker(d Duration) *Ticker {
-	c := make(chan Time, 1)
-	t := &Ticker{C: c, t: &timer{c: c}}
+	timer, c := newChannelTimer()
+	t := &Ticker{C: c, t: timer}
 	t.Reset(d)
 	return t
 }

@@ -63,7 +63,7 @@ func (p *Player) waives(line format.Logged) bool {
 func (p *Player) CheckLacking(failure *Failure) error {
 	for _, r := range p.world.RealReports() {
 		if len(r.Lacking) > 0 {
-			return fmt.Errorf("%w: the world lacks what the real %s needs: %s. The arm %w", ErrNotTested, r.Component, strings.Join(r.Lacking, "; "), failure)
+			return fmt.Errorf("%w: the world lacks what the real %s needs: %s. Without it, the arm %w", ErrNotTested, r.Component, strings.Join(r.Lacking, "; "), failure)
 		}
 	}
 	return nil

@@ -136,3 +136,14 @@ func TestDisguise(t *testing.T) {
 	}
 	g.Expect(r.send("PUT", "/api/v1/namespaces/a/configmaps/b", secret("word"))).To(gomega.Equal("200 " + secret("word")))
 }
+
+func TestAStoredKubeconfigAndOtherFlavoursGroupsAreDisguised(t *testing.T) {
+	r, g := newRig(t, &Disguise{SecretValues: map[string][]byte{"stored": []byte("shown")}, HiddenGroups: []string{"hidden.io"}})
+	secret := func(value string) string {
+		return `{"value":"` + base64.StdEncoding.EncodeToString([]byte(value)) + `"}`
+	}
+	g.Expect(r.send("PUT", "/api/v1/namespaces/a/secrets/b", secret("stored"))).To(gomega.Equal("200 " + secret("shown")))
+	g.Expect(r.send("GET", "/apis", `{"groups":[{"name":"hidden.io"},{"name":"a.hidden.io"}]}`)).To(gomega.Equal(`200 {"groups":[{"name":"a.hidden.io"}]}`))
+	g.Expect(r.send("GET", "/apis", `{"items":[{"metadata":{"name":"hidden.io"}}]}`)).To(gomega.Equal(`200 {"items":[]}`))
+	g.Expect(r.send("GET", "/apis/hidden.io/v1", "")).To(gomega.HavePrefix("404"))
+}

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/vrepro/vrepro/internal/worldclock"
 )
 
 var goroutineHeader = regexp.MustCompile(`^goroutine \d+ .*\[([^,\]]+).*\]:$`)
@@ -40,6 +42,9 @@ func ownFrames(stack []string, module string) (frames []string) {
 		function := stack[0][:max(0, strings.LastIndexByte(stack[0], '('))]
 		if function == "main.main" || strings.HasPrefix(stack[0], "created by ") {
 			break
+		}
+		if strings.Contains(stack[1], "/"+worldclock.AgentFile+":") {
+			continue
 		}
 		if strings.HasPrefix(function, "main.") || module != "" && (strings.HasPrefix(function, module+"/") || strings.HasPrefix(function, module+".")) {
 			own++

@@ -31,6 +31,7 @@ func (b *backend) clone(
 		return nil, fault
 	}
 	if len(changes.DeviceChange) > 0 {
+		assignMACs(vm.Config.Uuid, changes.DeviceChange)
 		pointAtOwnDisks(vm, source, changes.DeviceChange)
 		if _, fault := b.await(vm.ReconfigVMTask(ctx, &types.ReconfigVM_Task{Spec: changes})); fault != nil {
 			return nil, fault

@@ -1,6 +1,10 @@
 package vcenter
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net"
 	"path"
 	"strings"
 
@@ -37,6 +41,17 @@ func AddNIC(i int, mac string) types.BaseVirtualDeviceConfigSpec {
 	nic.Key, nic.MacAddress, nic.AddressType = firstNewKey-int32(i), mac, string(types.VirtualEthernetCardMacTypeGenerated)
 	nic.Backing = &types.VirtualEthernetCardNetworkBackingInfo{VirtualDeviceDeviceBackingInfo: types.VirtualDeviceDeviceBackingInfo{DeviceName: Network}}
 	return addDevice(nic)
+}
+
+// assignMACs gives new NICs addresses that repeat with the VM's UUID. vcsim's own would often collide.
+func assignMACs(uuid string, changes []types.BaseVirtualDeviceConfigSpec) {
+	for _, change := range changes {
+		if card, ok := change.GetVirtualDeviceConfigSpec().Device.(types.BaseVirtualEthernetCard); ok {
+			nic := card.GetVirtualEthernetCard()
+			sum := sha256.Sum256(fmt.Append(nil, uuid, nic.Key))
+			nic.MacAddress = cmp.Or(nic.MacAddress, net.HardwareAddr{0x00, 0x50, 0x56, 0x80 | sum[0]>>2, sum[1], sum[2]}.String())
+		}
+	}
 }
 
 // NICs returns the network cards among devices.

@@ -106,6 +106,7 @@ func (b *backend) checkReconfigure(vm *simulator.VirtualMachine, spec *types.Vir
 	if fault := b.checkSpec(vm, spec); fault != nil {
 		return fault
 	}
+	assignMACs(vm.Config.Uuid, spec.DeviceChange)
 	for i, c := range spec.DeviceChange {
 		change := c.GetVirtualDeviceConfigSpec()
 		if fault := b.checkUnpinned(vm, i, change); fault != nil {

@@ -18,6 +18,7 @@ func (b *backend) prepareCreate(req *types.CreateVM_Task) types.BaseMethodFault 
 	spec := &req.Config
 	spec.Uuid = cmp.Or(spec.Uuid, derivedUUID("bios", spec.Name))
 	spec.InstanceUuid = cmp.Or(spec.InstanceUuid, derivedUUID("instance", spec.Name))
+	assignMACs(spec.Uuid, spec.DeviceChange)
 	host, fault := b.place(req.Host)
 	if fault := cmp.Or(fault, b.datastore.checkProvisioning()); fault != nil {
 		return fault

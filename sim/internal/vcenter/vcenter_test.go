@@ -82,7 +82,7 @@ func TestClone(t *testing.T) {
 	}}))
 	wantEqual(t, w.record("uuid-copy"), vcenter.VM{
 		Name: "copy", UUID: "uuid-copy", InstanceUUID: "instance-copy", PoweredOn: true, Boots: 1, Host: "esx0", Connection: "connected",
-		Disks:     []string{"[datastore1] copy/copy.vmdk"},
+		RootDisk:  "[datastore1] copy/copy.vmdk",
 		GuestInfo: map[string]string{"guestinfo.userdata": "data", "guestinfo.metadata": "meta"},
 	})
 	wantEqual(t, len(w.Tasks()), 2)
@@ -122,6 +122,20 @@ func TestCallbacksPrecedeTheAnswer(t *testing.T) {
 	w.wantEvents("call PowerOnVM_Task ManagedObjectNotFound")
 }
 
+func TestARootDiskAndNICsAreKeptApartFromVolumesAndSurviveARebuild(t *testing.T) {
+	inventory := sample()
+	inventory.VMs[2].RootDisk, inventory.VMs[2].MACs = vcenter.RootDiskOf("c"), []string{"", ""}
+	w := start(t, inventory)
+	check(t, w.clone("c", "copy", types.VirtualMachineCloneSpec{Config: &types.VirtualMachineConfigSpec{Uuid: "uuid-copy"}}))
+	original, copied := w.record("uuid-c"), w.record("uuid-copy")
+	wantEqual(t, []any{copied.RootDisk, copied.Disks, w.Disks()}, []any{vcenter.RootDiskOf("copy"), []string(nil), sample().Disks})
+	macs := slices.Sorted(slices.Values(slices.Concat(original.MACs, copied.MACs, []string{""})))
+	wantEqual(t, len(slices.Compact(macs)), 5)
+	devices := must(w.machine(w.login(w.link), "copy").Device(t.Context()))
+	wantEqual(t, len(devices.SelectByType((*types.VirtualDisk)(nil))), 1)
+	wantEqual(t, start(t, w.Inventory()).Inventory(), w.Inventory())
+}
+
 func TestGuestAddressLastsForOneBoot(t *testing.T) {
 	w := start(t, sample())
 	vm := w.machine(w.login(w.link), "c")
@@ -138,7 +152,8 @@ func TestGuestAddressLastsForOneBoot(t *testing.T) {
 		w.wantEvents()
 		var seen mo.VirtualMachine
 		check(t, vm.Properties(t.Context(), vm.Reference(), []string{"guest"}, &seen))
-		wantEqual(t, slices.Concat([]string{seen.Guest.IpAddress}, seen.Guest.Net[0].IpAddress), []string{"127.0.1.3", "127.0.1.3"})
+		wantEqual(t, slices.Concat([]string{seen.Guest.IpAddress}, seen.Guest.Net[0].IpAddress), []string{"240.0.1.3", "240.0.1.3"})
+		wantEqual(t, w.record("uuid-c").Address, "127.0.1.3")
 		check(t, step.end())
 		wantEqual(t, w.record("uuid-c").Address, "")
 		wantEqual(t, w.record("uuid-c").Boots, step.boots)

@@ -129,7 +129,7 @@ func TestLifeOfAVM(t *testing.T) {
 
 		check(t, s.PowerOn(ctx, vm))
 		check(t, w.SetGuestAddress("u", "127.0.1.1"))
-		running := vsphere.VM{Name: "node", UUID: "u", InstanceUUID: "i", PoweredOn: true, Address: "127.0.1.1", Connection: "connected"}
+		running := vsphere.VM{Name: "node", UUID: "u", InstanceUUID: "i", PoweredOn: true, Address: "240.0.1.1", Connection: "connected"}
 		wantEqual(t, must(s.FindVM(ctx, "u")), running)
 		wantEqual(t, must(s.FindVMByName(ctx, "node")), running)
 		wantError(t, s.Destroy(ctx, vm), "current state (poweredOn)")
@@ -183,7 +183,7 @@ func TestDiskMovesBetweenVMs(t *testing.T) {
 
 	check(t, s.PowerOn(ctx, a))
 	check(t, s.PowerOn(ctx, b))
-	wantError(t, s.AttachDisk(ctx, b, disk), "Failed to add disk 'scsi0:0'")
+	wantError(t, s.AttachDisk(ctx, b, disk), "Failed to add disk 'scsi0:1'")
 	wantError(t, s.DeleteDisk(ctx, disk), "since it is locked")
 	check(t, s.PowerOff(ctx, a))
 	check(t, s.AttachDisk(ctx, b, disk))

@@ -21,10 +21,13 @@ func main() {
 	}
 	say("listening on", listener.Addr().(*net.TCPAddr).IP)
 
+	abandoned := time.Tick(time.Second)
 	stale := time.NewTimer(time.Minute)
 	time.AfterFunc(3*time.Minute, func() { say("after") })
 	time.Sleep(2 * time.Minute)
 	say("a timer that nobody has read is pending:", stale.Reset(time.Hour), len(stale.C))
+
+	say("an unread ticker has", (<-abandoned).Sub(start).Round(time.Second), "and then", (<-abandoned).Sub(start).Round(time.Second))
 
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Hour)
 	defer cancel()
