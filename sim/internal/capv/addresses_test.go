@@ -1,6 +1,8 @@
 package capv_test
 
 import (
+	"encoding/base64"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,13 +17,21 @@ import (
 	"github.com/vrepro/vrepro/sim/internal/vcenter"
 )
 
+func (w *world) expectInMetadata(vm, want string) {
+	w.t.Helper()
+	metadata, err := base64.StdEncoding.DecodeString(w.vm(vm).GuestInfo[component.MetadataKey])
+	if err != nil || !strings.Contains(string(metadata), want) || !strings.Contains(string(metadata), w.vm(vm).MACs[0]) {
+		w.t.Errorf("the metadata of %s lacks its MAC address or %q: %s%v", vm, want, metadata, err)
+	}
+}
+
 func TestAddressesInTheSpec(t *testing.T) {
 	w := newTKG(t, "v1.8.0")
 	w.addCloneOf("fixed", onNetwork(infrav1.NetworkDeviceSpec{NetworkName: vcenter.Network, IPAddrs: []string{"127.200.0.5/24"}}))
 	w.addCloneOf("outside", onNetwork(infrav1.NetworkDeviceSpec{NetworkName: vcenter.Network, IPAddrs: []string{"192.0.2.5/24"}}))
 	w.addCloneOf("none", onNetwork(infrav1.NetworkDeviceSpec{NetworkName: vcenter.Network}))
 	w.settle()
-	expect(t, "the guest's address", w.vm("fixed").GuestInfo[component.AddressKey], "127.200.0.5/24")
+	w.expectInMetadata("fixed", "addresses:\n      - \"127.200.0.5/24\"\n")
 	w.expectTrouble("outside", infrav1.IPAddressInvalidReason, "127.0.0.0/8")
 	expect(t, "a VM with an address outside loopback runs", w.vm("outside").PoweredOn, false)
 	w.expectTrouble("none", infrav1.WaitingForStaticIPAllocationReason, "")
@@ -49,7 +59,7 @@ func TestAnAddressIsHeldUntilItsVMIsGone(t *testing.T) {
 	pool := &ippool.InClusterIPPool{ObjectMeta: named("nodes"), Spec: ippool.InClusterIPPoolSpec{Addresses: []string{"127.200.0.0/24"}, Prefix: 24}}
 	w.create(pool)
 	w.settle()
-	expect(t, "the guest's address", w.vm("pooled").GuestInfo[component.AddressKey], "127.200.0.1/24")
+	w.expectInMetadata("pooled", "addresses:\n      - \"127.200.0.1/24\"\n")
 	expect(t, "claimed", condition(find[infrav1.VSphereVM](w, "pooled").Status.Conditions, infrav1.IPAddressClaimedCondition).Status, corev1.ConditionTrue)
 
 	w.delete(find[ipamv1.IPAddress](w, "pooled-0-0"))

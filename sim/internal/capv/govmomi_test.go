@@ -2,9 +2,12 @@ package capv_test
 
 import (
 	"encoding/base64"
+	"strings"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -19,6 +22,7 @@ import (
 // newTKG returns a world whose Machine "first" is provisioned, 90 seconds after CAPV logged in.
 func newTKG(t *testing.T, release string) *world {
 	template := vcenter.VM{Name: image, UUID: component.StableUUID("a"), InstanceUUID: component.StableUUID("b"), Template: true}
+	template.RootDisk, template.MACs = vcenter.RootDiskOf(image), []string{""}
 	w := newWorld(t, fixtures.TKG, vcenter.Inventory{VMs: []vcenter.VM{template}})
 	w.addCluster(&infrav1.VSphereCluster{ObjectMeta: named("infra"), Spec: infrav1.VSphereClusterSpec{Server: "vcenter.test"}})
 	w.addClone("first", image)
@@ -51,10 +55,16 @@ func TestAMachineIsClonedAndDestroyed(t *testing.T) {
 		t.Fatalf("not ready: %+v", machine.Status)
 	}
 	expect(t, "provider ID", *machine.Spec.ProviderID, "vsphere://"+vm.UUID)
-	expect(t, "address", machine.Status.Addresses[0].Address, guestAddress)
+	expect(t, "address", machine.Status.Addresses[0].Address, vcenter.ReportedAddress(guestAddress))
 	expect(t, "user data", vm.GuestInfo[component.UserDataKey], base64.StdEncoding.EncodeToString([]byte(userData)))
 	expect(t, "image", vm.GuestInfo[component.ImageKey], image)
-	expect(t, "session checks, for the new endpoint and to hold, clone, power on and poll", w.countCalls("SessionIsActive"), 5)
+	expect(t, "session checks, for the new endpoint and to hold, clone, power on, read that task and poll", w.countCalls("SessionIsActive"), 6)
+	var methods []string
+	for _, task := range w.VCenter.Tasks() {
+		methods = append(methods, task.Method)
+	}
+	expect(t, "tasks", strings.Join(methods, " "), "CloneVM_Task ReconfigVM_Task PowerOnVM_Task")
+	expect(t, "instance UUID", vm.InstanceUUID, string(find[infrav1.VSphereVM](w, "first").UID))
 
 	writes := w.writes
 	w.run(capv.Component(), "v1.5.3")
@@ -68,6 +78,38 @@ func TestAMachineIsClonedAndDestroyed(t *testing.T) {
 	w.delete(cluster)
 	w.Advance(time.Second)
 	expect(t, "VSphereCluster", find[infrav1.VSphereCluster](w, "infra"), nil)
+}
+
+func TestLaterReleasesSaveAFinalizerAndPausedBeforeTheyHaveASession(t *testing.T) {
+	for release, saves := range map[string]bool{"v1.10.1": false, "v1.13.0": true} {
+		t.Run(release, func(t *testing.T) {
+			w := newTKG(t, release)
+			w.setLink("capv", vcenter.Refuse)
+			w.addClone("second", image)
+			w.settle()
+			vm := find[infrav1.VSphereVM](w, "second")
+			expect(t, "finalizer", len(vm.Finalizers) == 1, saves)
+			expect(t, "Paused=False", vm.Status.V1Beta2 != nil && meta.IsStatusConditionFalse(vm.Status.V1Beta2.Conditions, "Paused"), saves)
+			expect(t, "other conditions", len(vm.Status.Conditions), 0)
+		})
+	}
+}
+
+func TestTheIdentitySecretIsHeldUntilItsClusterGoes(t *testing.T) {
+	w := newWorld(t, fixtures.TKG, vcenter.Inventory{})
+	w.create(&corev1.Secret{ObjectMeta: named("identity")})
+	w.addCluster(&infrav1.VSphereCluster{ObjectMeta: named("infra"), Spec: infrav1.VSphereClusterSpec{
+		Server: "vcenter.test", IdentityRef: &infrav1.VSphereIdentityReference{Kind: infrav1.SecretKind, Name: "identity"},
+	}})
+	w.run(capv.Component(), capv.Component().DefaultRelease())
+	w.settle()
+	secret := find[corev1.Secret](w, "identity")
+	expect(t, "owner", secret.OwnerReferences[0].UID, find[infrav1.VSphereCluster](w, "infra").UID)
+	w.delete(secret)
+	expect(t, "the deleted Secret stays", find[corev1.Secret](w, "identity") != nil, true)
+	w.delete(find[infrav1.VSphereCluster](w, "infra"))
+	w.settle()
+	expect(t, "the Secret afterwards", find[corev1.Secret](w, "identity"), nil)
 }
 
 func TestAPausedClusterIsLeftAlone(t *testing.T) {

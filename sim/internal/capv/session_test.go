@@ -75,6 +75,19 @@ func TestOutages(t *testing.T) {
 	}
 }
 
+func TestTheDeadlockComesAndGoesWithTheReleases(t *testing.T) {
+	affected := []string{"v1.5.3", "v1.6.0", "v1.7.0", "v1.7.5", "v1.8.5", "v1.9.0"}
+	for _, release := range capv.Component().Releases {
+		t.Run(release, func(t *testing.T) {
+			w := newTKG(t, release)
+			overTickAndResync(w)
+			w.addClone("second", image)
+			w.settle()
+			expect(t, "the new Machine is ready", w.clone("second").Status.Ready, !slices.Contains(affected, release))
+		})
+	}
+}
+
 func TestOnlyARestartEndsTheDeadlock(t *testing.T) {
 	w := newTKG(t, "v1.5.3")
 	w.addClone("kept", image)

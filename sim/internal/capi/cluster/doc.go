@@ -4,7 +4,7 @@
 // It models the adoption of the infrastructure cluster and the KubeadmControlPlane, the control plane endpoint,
 // initialization, phases, replica counters, conditions, and deletion: workers, control plane, infrastructure.
 //
-// It leaves out MachinePools, failure domains, the kubeconfig Secret, runtime hooks, a ClusterClass's
+// It leaves out MachinePools, failure domains, runtime hooks, a ClusterClass's
 // availability gates, and events. RemoteConnectionProbe is True from the moment that the control plane is
 // initialized. Nothing is inferred.
 package cluster

@@ -5,6 +5,8 @@
 // quorum rule, the pre-terminate hook (from v1.9.0), and deletion. Before v1.14.2 a Machine counts as ready and
 // available if its Node is ready, and a version that the topology has yet to hand over holds nothing up.
 //
+// It owns the kubeconfig Secret, which holds no credentials and leads nowhere.
+//
 // It compares the etcd member list with the Machines. A Machine's member is removed by the pre-terminate hook, or
 // before v1.9.0 just before this controller deletes the Machine, and so not when anyone else does. A member with no
 // Machine is removed in every release, but only while all Machines have Nodes. Before v1.14.2 each member is asked for
