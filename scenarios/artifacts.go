@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -14,7 +12,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/vrepro/vrepro/internal/artifact"
-	"github.com/vrepro/vrepro/scenarios/internal/format"
 	"github.com/vrepro/vrepro/scenarios/internal/play"
 	"github.com/vrepro/vrepro/sim"
 )
@@ -44,9 +41,8 @@ func (a *artifacts) json(name string, value any) {
 
 func fileName(name string) string { return strings.ReplaceAll(name, "/", "_") }
 
-func (s *Scenario) saveArtifacts(result Result, world *sim.World, player *play.Player) error {
+func (s *Scenario) saveArtifacts(result Result, world *sim.World, player *play.Player, force bool) error {
 	a := &artifacts{files: map[string]*bytes.Buffer{}}
-	a.addHandoff(s, result)
 	a.addCourse(world, player.Course())
 	a.file("goroutines.txt").WriteString(world.Goroutines())
 	a.file("scripts.log").Write(player.Output)
@@ -70,10 +66,11 @@ func (s *Scenario) saveArtifacts(result Result, world *sim.World, player *play.P
 	for name, content := range player.Backups {
 		a.file("backups", fileName(name)).Write(content)
 	}
+	a.addHandoff(s, result)
 	if a.err != nil {
 		return a.err
 	}
-	return a.write(result.Artifacts)
+	return a.write(result.Artifacts, force)
 }
 
 func (a *artifacts) addTimeline(world *sim.World) {
@@ -101,30 +98,14 @@ func (a *artifacts) addObjects(world *sim.World) {
 	}
 }
 
-// write replaces an earlier run's artifacts, and nothing else.
-func (a *artifacts) write(dir string) error {
-	if _, err := os.Stat(filepath.Join(dir, artifact.ResultFile)); errors.Is(err, fs.ErrNotExist) {
-		if others, _ := os.ReadDir(dir); len(others) > 0 {
-			return fmt.Errorf("%s holds files that are not a run's artifacts; choose another directory", dir)
-		}
-	}
-	for _, stale := range []string{"backups", "guests", "logs", "objects", format.SavedRules} {
-		if err := os.RemoveAll(filepath.Join(dir, stale)); err != nil {
-			return err
-		}
-	}
+func (a *artifacts) write(dir string, force bool) error {
+	files := map[string]artifact.File{}
 	for name, content := range a.files {
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		mode := os.FileMode(0o644)
+		file := artifact.File{Content: content.Bytes(), Mode: 0o644}
 		if name == artifact.ReplayFile {
-			mode = 0o755
+			file.Mode = 0o755
 		}
-		if err := os.WriteFile(path, content.Bytes(), mode); err != nil {
-			return err
-		}
+		files[name] = file
 	}
-	return nil
+	return artifact.WriteDir(dir, files, force)
 }

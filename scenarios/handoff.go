@@ -3,6 +3,8 @@ package scenarios
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/vrepro/vrepro/internal/artifact"
@@ -21,7 +23,7 @@ func (s *Scenario) Digest() string {
 	return fmt.Sprintf("%x", digest.Sum(nil)[:8])
 }
 
-// addHandoff adds what someone on another machine needs to run the arm again.
+// addHandoff adds what someone on another machine needs to run the arm again. It comes last, and lists the other files.
 func (a *artifacts) addHandoff(s *Scenario, result Result) {
 	flags := strings.TrimPrefix(result.Replay, shell.Join("vrepro", "run", s.origin))
 	// The saved copy of a built-in scenario is a file like any other.
@@ -32,14 +34,15 @@ func (a *artifacts) addHandoff(s *Scenario, result Result) {
 		FormatVersion: artifact.FormatVersion, Version: version.String(), ReplayHere: "vrepro run " + format.SavedScenario + flags,
 		Story: artifact.Story{Title: s.Title, Detector: s.Detector, Trigger: s.Trigger, Symptoms: s.Symptoms},
 	}
-	a.json(artifact.ResultFile, struct {
-		artifact.Handoff
-		Result
-	}{handoff, result})
 	fmt.Fprintf(a.file(artifact.ReplayFile), "#!/bin/sh\n# With vrepro %q, this gave the traceHash %s.\nexec vrepro run \"$(dirname \"$0\")/%s\"%s \"$@\"\n",
 		handoff.Version, result.TraceHash, format.SavedScenario, flags)
 	a.file(format.SavedScenario).Write(s.source)
 	for _, own := range s.rules {
 		a.file(format.SavedRules).Write(own.Content())
 	}
+	handoff.Files = slices.Sorted(maps.Keys(a.files))
+	a.json(artifact.ResultFile, struct {
+		artifact.Handoff
+		Result
+	}{handoff, result})
 }

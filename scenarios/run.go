@@ -22,6 +22,8 @@ type RunOptions struct {
 	// Artifacts is a directory under which to save SCENARIO/ARM. Without it, only a failed arm is saved, in a new
 	// temporary directory.
 	Artifacts string
+	// Force lets the artifacts replace files that no run has written.
+	Force bool
 	// AllowScripts lets a scenario that is not built in run its script steps.
 	AllowScripts bool
 	// Govc is the command that scripts get as govc. The default is the one on PATH.
@@ -139,7 +141,7 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 	}
 	if dir != "" {
 		result.Artifacts = filepath.Join(dir, scenario.Name, arm)
-		if err := scenario.saveArtifacts(result, world, s.player); err != nil {
+		if err := scenario.saveArtifacts(result, world, s.player, s.options.Force); err != nil {
 			return result, fmt.Errorf("%s; saving its artifacts: %w", result, err)
 		}
 	}

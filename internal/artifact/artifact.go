@@ -29,6 +29,8 @@ type Handoff struct {
 	// ReplayHere runs the arm again from the artifacts' own directory.
 	ReplayHere string `json:"replayHere"`
 	Story      Story  `json:"story"`
+	// Files are the arm's other files, which a later run may replace.
+	Files []string `json:"files"`
 }
 
 // Story is what the scenario says about itself.

@@ -13,6 +13,7 @@ import (
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/evidence"
 	"github.com/vrepro/vrepro/tools/internal/printable"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/symptoms"
 )
 
@@ -43,7 +44,9 @@ func (f *compareFlag) read(command *cobra.Command, jobs []job, playable func(job
 	if len(f.paths) == 0 {
 		return nil
 	}
-	site, err := evidence.Read(command.Context(), f.paths, evidence.ReadOptions{Stdin: command.InOrStdin()})
+	site, err := console.Interruptible(command.Context(), func() (*evidence.Evidence, error) {
+		return evidence.Read(command.Context(), f.paths, evidence.ReadOptions{Stdin: command.InOrStdin()})
+	})
 	if err != nil {
 		return errors.New("--compare: " + printable.Line(err.Error()))
 	}

@@ -61,7 +61,7 @@ func validateCommand() *cobra.Command {
 		},
 		RunE: func(command *cobra.Command, files []string) (err error) {
 			for _, file := range files {
-				summary, problem := validate(file)
+				summary, problem := console.Interruptible(command.Context(), func() (string, error) { return validate(file) })
 				if err = errors.Join(err, problem); problem == nil {
 					fmt.Fprintf(command.OutOrStdout(), "%s: ok (%s)\n", file, summary)
 				}

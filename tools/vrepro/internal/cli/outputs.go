@@ -16,7 +16,6 @@ import (
 	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/page"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/results"
-	"github.com/vrepro/vrepro/tools/vrepro/internal/stored"
 )
 
 // newRecord describes the whole run, of which this may be a shard.
@@ -51,18 +50,16 @@ func (f *runFlags) prepare(record results.Record) (dir string, err error) {
 		if err := os.MkdirAll(f.artifacts, 0o755); err != nil {
 			return "", fmt.Errorf("--artifacts: %w", err)
 		}
+		if err := record.CheckDir(f.artifacts); err != nil && !f.outputs.Force {
+			return "", fmt.Errorf("--artifacts: %w", err)
+		}
 	}
-	if err := errors.Join(stored.CheckWritable("--junit", f.junit), stored.CheckWritable("--html", f.html)); err != nil {
+	if err := f.outputs.Check(); err != nil {
 		return "", err
 	}
-	if f.html != "" && filepath.Clean(f.html) == filepath.Clean(f.junit) {
-		return "", errors.New("--html and --junit name the same file")
-	}
-	if f.junit != "" {
-		// An earlier run's report must not outlive a run that is killed.
-		_ = os.Truncate(f.junit, 0)
-	}
-	if f.artifacts == "" && f.html != "" {
+	// An earlier run's report must not outlive a run that is killed.
+	f.junit.Clear()
+	if f.artifacts == "" && f.html.Path != "" {
 		if f.forPage, err = scratch.New("artifacts"); err != nil {
 			return "", err
 		}
@@ -81,17 +78,20 @@ func (f *runFlags) save(record results.Record, progress io.Writer) (err error) {
 	if f.artifacts != "" {
 		err = record.Save(f.artifacts)
 	}
-	if f.html != "" {
-		failed := page.Save(f.html, record.Alone())
+	if f.html.Path != "" {
+		content, _, failed := page.Render(record.Alone(), finds.Merged{})
+		if failed == nil {
+			failed = f.html.Write(content)
+		}
 		if err = errors.Join(err, failed); failed == nil {
-			fmt.Fprintln(progress, "Wrote", f.html)
+			fmt.Fprintln(progress, "Wrote", f.html.Path)
 		}
 	}
 	if f.forPage != nil {
 		discardPassed(record.Runs)
 	}
-	if f.junit != "" {
-		err = errors.Join(err, results.WriteJUnit(f.junit, record.Summary, finds.Merged{}))
+	if f.junit.Path != "" {
+		err = errors.Join(err, f.junit.Write(results.JUnit(record.Summary, finds.Merged{})))
 	}
 	return err
 }

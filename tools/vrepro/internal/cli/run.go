@@ -21,9 +21,11 @@ import (
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/govc"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/kubeflag"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/page"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/realflag"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/results"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/shard"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/stored"
 )
 
 type runFlags struct {
@@ -34,8 +36,9 @@ type runFlags struct {
 	seed      uint64
 	parallel  int
 	artifacts string
-	junit     string
-	html      string
+	outputs   *stored.Outputs
+	junit     *stored.Output
+	html      *stored.Output
 	shard     shard.Shard
 	output    *console.Output
 	readReals func() ([]sim.Real, error)
@@ -72,8 +75,9 @@ func runCommand() *cobra.Command {
 	flags.Uint64Var(&f.seed, "seed", 0, "decides the order of steps and every generated name (default the scenario's own, or 1)")
 	flags.IntVar(&f.parallel, "parallel", 0, "how many arms run at once, each on its own API servers (default 2 for a long run, else 1)")
 	flags.StringVar(&f.artifacts, "artifacts", "", "save every arm's timeline, objects, logs, tasks and goroutines under `DIR`")
-	flags.StringVar(&f.junit, "junit", "", "write a JUnit report to `FILE`")
-	flags.StringVar(&f.html, "html", "", "write a page with every arm's timeline to `FILE`")
+	f.outputs = stored.AddOutputs(command)
+	f.junit = f.outputs.Add("junit", results.JUnitFormat, "write a JUnit report to `FILE`")
+	f.html = f.outputs.Add("html", page.Format, "write a page with every arm's timeline to `FILE`")
 	shard.AddFlag(command, &f.shard)
 	f.readReals, f.backend, f.compare = realflag.Add(command), backendflag.Add(command), addCompareFlag(command)
 	f.readKubeVersion, f.output = kubeflag.Add(command), console.AddOutputFlag(command)
@@ -91,7 +95,7 @@ type runReport struct {
 }
 
 func (f *runFlags) run(command *cobra.Command, names []string) error {
-	jobs, err := f.plan(names, command.Flags().Changed("seed"))
+	jobs, err := console.Interruptible(command.Context(), func() ([]job, error) { return f.plan(names, command.Flags().Changed("seed")) })
 	if err != nil {
 		return err
 	}
@@ -147,7 +151,7 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 func (f *runFlags) execute(ctx context.Context, jobs []job, dir string, progress io.Writer) (report runReport, err error) {
 	began := time.Now()
 	report = runReport{Header: console.NewHeader(), Summary: results.Summary{Runs: []scenarios.Result{}}, Shard: f.shard}
-	options := scenarios.RunOptions{Artifacts: dir, AllowScripts: f.scripts, Govc: govc.CommandLine(), Real: f.reals}
+	options := scenarios.RunOptions{Artifacts: dir, Force: f.outputs.Force, AllowScripts: f.scripts, Govc: govc.CommandLine(), Real: f.reals}
 	if !slices.ContainsFunc(jobs, f.applies) {
 		for _, j := range jobs {
 			// An arm that is not run needs no pool.

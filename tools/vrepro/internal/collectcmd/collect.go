@@ -2,12 +2,11 @@
 package collectcmd
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/vrepro/vrepro/tools/internal/live"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/sourceflags"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/stored"
 )
 
 // Command returns the command.
@@ -33,7 +33,8 @@ vCenter is read if GOVC_URL is set, with GOVC_USERNAME, GOVC_PASSWORD and GOVC_T
 	}
 	source := sourceflags.Add(command)
 	source.AddRules(command, "also gather the kinds and logs that this rules `file` declares")
-	out := command.Flags().String("out", "", "`file` to write the bundle to")
+	outputs := stored.AddOutputs(command)
+	out := outputs.Add("out", bundleFormat, "`file` to write the bundle to")
 	printScript := command.Flags().Bool("print-script", false, "print a kubectl and govc script that gathers the same, and read nothing")
 	output := console.AddOutputFlag(command)
 	command.MarkFlagsMutuallyExclusive("out", "print-script")
@@ -45,21 +46,24 @@ vCenter is read if GOVC_URL is set, with GOVC_USERNAME, GOVC_PASSWORD and GOVC_T
 		if *printScript {
 			return console.HarnessError(evidence.WriteScript(command.OutOrStdout(), detect.ExtrasFor(own...)))
 		}
-		if *out == "" || *out == "-" {
+		if out.Path == "" || out.Path == "-" {
 			return errors.New("name the bundle's file with --out, or use --print-script")
+		}
+		if err := outputs.Check(); err != nil {
+			return err
 		}
 		access, err := source.Access()
 		if err != nil {
 			return err
 		}
-		site, err := save(command.Context(), access, *out)
+		site, err := save(command.Context(), access, out)
 		if err != nil {
 			return err
 		}
 		if output.IsJSON() {
-			return console.PrintJSON(command.OutOrStdout(), report{console.NewHeader(), *out, site.Summary()})
+			return console.PrintJSON(command.OutOrStdout(), report{console.NewHeader(), out.Path, site.Summary()})
 		}
-		printSummary(command.OutOrStdout(), *out, site.Summary())
+		printSummary(command.OutOrStdout(), out.Path, site.Summary())
 		return nil
 	}
 	return command
@@ -71,27 +75,16 @@ type report struct {
 	evidence.Summary
 }
 
-// save leaves either a whole bundle that only its owner can read, or the path as it was.
-func save(ctx context.Context, access evidence.Access, path string) (*evidence.Evidence, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("--out %s is not a regular file", path)
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".vrepro-bundle-*")
-	if err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
-	site, err := evidence.WriteBundle(ctx, access, file)
+func save(ctx context.Context, access evidence.Access, out *stored.Output) (*evidence.Evidence, error) {
+	var content bytes.Buffer
+	site, err := evidence.WriteBundle(ctx, access, &content)
 	if err != nil {
 		return nil, err
 	}
 	if err := sourceflags.CheckReached(site); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(file.Sync(), file.Close()); err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return site, os.Rename(file.Name(), path)
+	return site, console.HarnessError(out.Write(content.Bytes()))
 }
 
 func printSummary(w io.Writer, path string, summary evidence.Summary) {

@@ -158,7 +158,7 @@ func TestCollect(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "site.tar.gz")
 		testsite.Must(t, os.WriteFile(path, []byte("old"), 0o600))
 		site.front.Close()
-		_, err := run(t, "--kubeconfig", site.kubeconfig, "--out", path)
+		_, err := run(t, "--kubeconfig", site.kubeconfig, "--out", path, "--force")
 		entries, _ := os.ReadDir(filepath.Dir(path))
 		if data, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), "cannot reach") || string(data) != "old" || len(entries) != 1 {
 			t.Errorf("got %v, the content %q and the files %v", err, data, entries)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -46,23 +47,45 @@ type Streams struct {
 	Out, Err io.Writer
 }
 
-// Execute runs a command line, prints its error once, and returns the exit status.
+// checkedWriter keeps the first error, so that commands need not check each line that they print.
+type checkedWriter struct {
+	to  io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(data []byte) (n int, err error) {
+	if w.err == nil {
+		n, w.err = w.to.Write(data)
+	}
+	return n, w.err
+}
+
+// Execute runs a command line, prints its error once, and returns the exit status. That is never 0 if the output was lost.
 func Execute(ctx context.Context, root *cobra.Command, arguments []string, streams Streams) int {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetArgs(arguments)
 	root.SetIn(streams.In)
-	root.SetOut(streams.Out)
+	out := &checkedWriter{to: streams.Out}
+	root.SetOut(out)
 	root.SetErr(streams.Err)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
 	err := root.ExecuteContext(ctx)
-	if err == nil {
+	if err == nil && out.err == nil {
 		return 0
 	}
 	exit, ok := errors.AsType[Exit](err)
 	if !ok {
 		exit = Exit{ExitUsage, err}
+	}
+	// Commands reword errors, so only the text tells whether one has more to say than that the write failed.
+	if out.err != nil && (exit.Cause == nil || exit.Cause.Error() == out.err.Error()) {
+		exit = Exit{ExitHarness, out.err}
+		// A reader such as head has seen all that it wanted.
+		if errors.Is(out.err, syscall.EPIPE) {
+			exit.Cause = nil
+		}
 	}
 	if ctx.Err() != nil {
 		exit = Exit{ExitHarness, errors.New("interrupted")}

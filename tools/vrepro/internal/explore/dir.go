@@ -45,9 +45,12 @@ func OpenDir(path string, options Options) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := newRecord(options)
+	d, own := &Dir{path: path, recordFile: "explore.json"}, newRecord(options)
+	if options.Shard.Count > 0 {
+		d.recordFile = fmt.Sprintf("explore-%d-of-%d.json", options.Shard.Index, options.Shard.Count)
+	}
 	for _, entry := range entries {
-		if isRecord, _ := filepath.Match(finds.Pattern, entry.Name()); !isRecord {
+		if isRecord, _ := filepath.Match(finds.Pattern, entry.Name()); !isRecord || options.Force && entry.Name() == d.recordFile {
 			continue
 		}
 		other, err := finds.Read(filepath.Join(path, entry.Name()))
@@ -57,10 +60,6 @@ func OpenDir(path string, options Options) (*Dir, error) {
 		if other.Scenario != own.Scenario || other.World != own.World || other.Seed != own.Seed {
 			return nil, fmt.Errorf("%s is not a record of this world and seed; choose another directory", other.Path)
 		}
-	}
-	d := &Dir{path: path, recordFile: "explore.json"}
-	if options.Shard.Count > 0 {
-		d.recordFile = fmt.Sprintf("explore-%d-of-%d.json", options.Shard.Index, options.Shard.Count)
 	}
 	return d, d.saveRecord(own)
 }

@@ -34,6 +34,8 @@ type Options struct {
 	Runs     int
 	Duration time.Duration
 	Shard    shard.Shard
+	// Force lets the record replace a file of its name that is not a record of this exploration.
+	Force bool
 	// Players work at the same time.
 	Players  []Player
 	Progress io.Writer

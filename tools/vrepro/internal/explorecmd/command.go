@@ -20,6 +20,7 @@ import (
 	"github.com/vrepro/vrepro/tools/vrepro/internal/explore/worker"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/kubeflag"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/shard"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/stored"
 )
 
 const (
@@ -30,6 +31,7 @@ const (
 type flags struct {
 	explore.Options
 	out      string
+	outputs  *stored.Outputs
 	settings []string
 	releases map[string]string
 	newest   bool
@@ -65,6 +67,7 @@ Exit status: 0 nothing found; 1 something found; 2 bad usage or input; 125 the h
 	set.StringToStringVar(&f.releases, "release", nil, "run this `COMPONENT=RELEASE` in place of the scenario's (repeatable)")
 	set.BoolVar(&f.newest, "newest", false, "run the newest release of every component that --release does not name")
 	set.IntVar(&f.parallel, "parallel", min(runtime.NumCPU(), 4), "how many worker processes, each with its own API servers")
+	f.outputs = stored.AddOutputs(command)
 	shard.AddFlag(command, &f.Shard)
 	f.readKubeVersion, f.output = kubeflag.Add(command), console.AddOutputFlag(command)
 	return []*cobra.Command{command, {
@@ -90,7 +93,7 @@ func (f *flags) plan(command *cobra.Command, nameOrFile string) (*explore.Dir, e
 	if err != nil {
 		return nil, err
 	}
-	scenario, err := scenarios.Load(nameOrFile, params)
+	scenario, err := console.Interruptible(command.Context(), func() (*scenarios.Scenario, error) { return scenarios.Load(nameOrFile, params) })
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +103,7 @@ func (f *flags) plan(command *cobra.Command, nameOrFile string) (*explore.Dir, e
 	if f.KubeVersion, err = f.readKubeVersion(); err != nil {
 		return nil, err
 	}
-	f.Scenario = scenario.Name
+	f.Scenario, f.Force = scenario.Name, f.outputs.Force
 	dir, err := explore.OpenDir(cmp.Or(f.out, filepath.Join("finds", fmt.Sprint(f.Scenario, "-seed-", f.Seed))), f.Options)
 	if err != nil {
 		return nil, fmt.Errorf("--out: %w", err)

@@ -3,6 +3,7 @@ package fixcmd
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/vrepro/vrepro/tools/evidence"
 	"github.com/vrepro/vrepro/tools/fix"
@@ -129,11 +130,14 @@ func (in *invocation) conclude(result report, err error) error {
 		if err != nil {
 			result.Error = script.Printable(err.Error())
 		}
-		if err := console.PrintJSON(out, result); err != nil {
-			return err
+		if lost := console.PrintJSON(out, result); lost != nil && err == nil {
+			return lost
 		}
 	case result.Verified:
-		fmt.Fprintln(out, "The repair is verified. To take it back:", undoCommand(result.Plan))
+		verified := fmt.Sprintln("The repair is verified. To take it back:", undoCommand(result.Plan))
+		if _, lost := io.WriteString(out, verified); lost != nil {
+			in.PrintErr(verified)
+		}
 	case !in.apply:
 		fmt.Fprintln(out, "Nothing was changed. Add --apply to carry the plan out.")
 	}

@@ -3,6 +3,7 @@ package govc
 
 import (
 	"os"
+	"os/signal"
 
 	"github.com/spf13/cobra"
 	"github.com/vmware/govmomi/cli"
@@ -30,6 +31,8 @@ func Command() *cobra.Command {
 		Short:              "Run one of govc's commands for VMs, disks, libraries and tasks",
 		DisableFlagParsing: true,
 		RunE: func(_ *cobra.Command, arguments []string) error {
+			// govc takes no context, so signals must end it as they would the real one.
+			signal.Reset()
 			if status := Run(arguments); status != 0 {
 				return console.Exit{Status: status}
 			}

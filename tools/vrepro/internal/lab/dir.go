@@ -73,7 +73,7 @@ func (d Dir) read() (r record, err error) {
 	if err != nil {
 		return r, err
 	}
-	if err := json.Unmarshal(data, &r); err != nil || r.FormatVersion != recordVersion {
+	if err := json.Unmarshal(data, &r); err != nil || r.FormatVersion != recordVersion || r.PID == 0 {
 		return record{}, fmt.Errorf("%s is not a lab's record that this release of vrepro can read", d.Path(recordFile))
 	}
 	if slices.ContainsFunc(r.Files, func(name string) bool { return !filepath.IsLocal(name) }) {

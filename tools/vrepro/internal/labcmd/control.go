@@ -78,7 +78,7 @@ standard input. They may use the parameters and sequences of the lab's scenario.
 	}
 	scripts := command.Flags().Bool("allow-scripts", false, "let the steps run scripts")
 	return controlling(command, func(out io.Writer, send sender, arguments []string) error {
-		steps, err := readSteps(arguments[0], command.InOrStdin())
+		steps, err := console.Interruptible(command.Context(), func() (lab.Inject, error) { return readSteps(arguments[0], command.InOrStdin()) })
 		if err != nil {
 			return err
 		}

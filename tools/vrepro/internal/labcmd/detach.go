@@ -43,8 +43,8 @@ func detach(command *cobra.Command, arguments []string) error {
 	defer context.AfterFunc(command.Context(), func() { _ = child.Process.Signal(syscall.SIGTERM) })()
 
 	var copying sync.WaitGroup
-	copying.Go(func() { _, _ = io.Copy(command.OutOrStdout(), stdout) })
-	copying.Go(func() { _, _ = io.Copy(command.ErrOrStderr(), stderr) })
+	copying.Go(func() { relay(command.OutOrStdout(), stdout) })
+	copying.Go(func() { relay(command.ErrOrStderr(), stderr) })
 	copying.Wait()
 	if n, _ := ready.Read(make([]byte, 1)); n == 1 {
 		return nil
@@ -53,6 +53,12 @@ func detach(command *cobra.Command, arguments []string) error {
 		return console.HarnessError(errors.Join(errors.New("the lab ended before it was ready"), err))
 	}
 	return console.Exit{Status: child.ProcessState.ExitCode()}
+}
+
+// relay reads on after a write has failed, or the child would be left waiting.
+func relay(to io.Writer, from io.Reader) {
+	_, _ = io.Copy(to, from)
+	_, _ = io.Copy(io.Discard, from)
 }
 
 func childArguments(command *cobra.Command, arguments []string) []string {

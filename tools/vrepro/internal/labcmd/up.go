@@ -114,7 +114,7 @@ func (f *upFlags) chooseArm(arms []scenarios.Arm) (string, error) {
 }
 
 func (f *upFlags) run(command *cobra.Command, arguments []string) (err error) {
-	options, err := f.options(arguments[0])
+	options, err := console.Interruptible(command.Context(), func() (lab.Options, error) { return f.options(arguments[0]) })
 	if err != nil {
 		return err
 	}

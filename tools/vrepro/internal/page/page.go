@@ -9,12 +9,12 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/results"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/stored"
 )
 
 //go:embed assets
@@ -61,22 +61,8 @@ func digest(text string) string {
 	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
 }
 
-// Save renders the page of a run to a file.
-func Save(path string, runs results.Merged) error {
-	content, _, err := Render(runs, finds.Merged{})
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, 0o644)
-}
-
-// IsForeign reports whether a file holds something other than such a page.
-func IsForeign(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
+// Format tells a page from other files.
+var Format = stored.Format{Name: "a page of vrepro's", Matches: func(file io.Reader) bool {
 	head, _ := io.ReadAll(io.LimitReader(file, 512))
-	return len(head) > 0 && !bytes.Contains(head, []byte(`<meta name="generator" content="vrepro">`))
-}
+	return bytes.HasPrefix(head, []byte("<!DOCTYPE html>")) && bytes.Contains(head, []byte(`<meta name="generator" content="vrepro">`))
+}}

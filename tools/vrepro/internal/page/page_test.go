@@ -1,8 +1,10 @@
 package page
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/onsi/gomega"
@@ -36,11 +38,11 @@ func TestDamagedArtifactsAreNamed(t *testing.T) {
 }
 
 func TestAPageIsToldFromOtherFiles(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "report.html")
-	if must(t, Save(path, merged(saveArm(t, "a", markup)))); IsForeign(path) {
+	content, _, err := Render(merged(saveArm(t, "a", markup)), finds.Merged{})
+	if must(t, err); !Format.Matches(bytes.NewReader(content)) {
 		t.Error("a page counts as another program's file")
 	}
-	if must(t, os.WriteFile(path, []byte("<html>"), 0o644)); !IsForeign(path) {
+	if Format.Matches(strings.NewReader("<!DOCTYPE html>\n<html>")) {
 		t.Error("another program's file counts as a page")
 	}
 }

@@ -2,9 +2,9 @@
 package reportcmd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,7 +19,8 @@ import (
 )
 
 type flags struct {
-	out, junit string
+	outputs    *stored.Outputs
+	out, junit *stored.Output
 	output     *console.Output
 }
 
@@ -44,8 +45,9 @@ damaged, or does not belong together; 125 nothing failed, but a shard or an arm 
 		},
 		RunE: f.run,
 	}
-	command.Flags().StringVar(&f.out, "out", "", "write the page to `FILE` (default report.html in the first DIR)")
-	command.Flags().StringVar(&f.junit, "junit", "", "write a JUnit report to `FILE`")
+	f.outputs = stored.AddOutputs(command)
+	f.out = f.outputs.Add("out", page.Format, "write the page to `FILE` (default report.html in the first DIR)")
+	f.junit = f.outputs.Add("junit", results.JUnitFormat, "write a JUnit report to `FILE`")
 	f.output = console.AddOutputFlag(command)
 	return command
 }
@@ -68,7 +70,8 @@ func (f *flags) run(command *cobra.Command, dirs []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.checkDestinations(dirs[0]); err != nil {
+	f.out.Path = cmp.Or(f.out.Path, filepath.Join(dirs[0], "report.html"))
+	if err := f.outputs.Check(); err != nil {
 		return err
 	}
 	content, notes, err := page.Render(runs, explored)
@@ -76,14 +79,14 @@ func (f *flags) run(command *cobra.Command, dirs []string) error {
 		return err
 	}
 	r := report{
-		Header: console.NewHeader(), Summary: runs.Summary, Page: f.out, Notes: append([]string{}, slices.Concat(runs.Notes, notes)...),
+		Header: console.NewHeader(), Summary: runs.Summary, Page: f.out.Path, Notes: append([]string{}, slices.Concat(runs.Notes, notes)...),
 		Explorations: append([]finds.Exploration{}, explored.Explorations...), Finds: append([]finds.Chosen{}, explored.Finds...),
 		Gaps: append([]string{}, slices.Concat(runs.Gaps, explored.Gaps)...),
 	}
 	r.Complete, r.Error = len(r.Gaps) == 0, strings.Join(r.Gaps, "\n")
-	err = os.WriteFile(f.out, content, 0o644)
-	if f.junit != "" {
-		err = errors.Join(err, results.WriteJUnit(f.junit, r.Summary, explored))
+	err = f.out.Write(content)
+	if f.junit.Path != "" {
+		err = errors.Join(err, f.junit.Write(results.JUnit(r.Summary, explored)))
 	}
 	if err != nil {
 		return console.HarnessError(err)
@@ -107,18 +110,6 @@ func merge(dirs []string) (runs results.Merged, explored finds.Merged, err error
 		runs.Gaps = append(runs.Gaps, "there are no results in "+dir)
 	}
 	return runs, explored, errors.Join(badRuns, badExplorations)
-}
-
-func (f *flags) checkDestinations(dir string) error {
-	if f.out == "" {
-		if f.out = filepath.Join(dir, "report.html"); page.IsForeign(f.out) {
-			return fmt.Errorf("%s is not a page of vrepro's; remove it, or choose a file with --out", f.out)
-		}
-	}
-	if filepath.Clean(f.out) == filepath.Clean(f.junit) {
-		return errors.New("--out and --junit name the same file")
-	}
-	return errors.Join(stored.CheckWritable("--out", f.out), stored.CheckWritable("--junit", f.junit))
 }
 
 // exit puts a failure before a gap, because the failure stands whatever the missing shards would say.

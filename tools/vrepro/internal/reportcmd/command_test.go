@@ -133,14 +133,15 @@ func TestBadInputIsRefused(t *testing.T) {
 		must(t, os.WriteFile(path, []byte(content), 0o644))
 	}
 	for line, want := range map[string]string{
-		"absent":                          "no such file",
-		"empty":                           "there are no results in empty",
-		"empty/notes.txt":                 "is not a directory",
-		"good cut":                        "cut/vrepro-run.json is damaged",
-		"newer":                           "use a newer vrepro",
-		"good":                            "good/report.html is not a page of vrepro's",
-		"good --out a --junit a":          "the same file",
-		"good --out a --junit absent/out": "--junit",
+		"absent":                                "no such file",
+		"empty":                                 "there are no results in empty",
+		"empty/notes.txt":                       "is not a directory",
+		"good cut":                              "cut/vrepro-run.json is damaged",
+		"newer":                                 "use a newer vrepro",
+		"good":                                  "good/report.html is not a page of vrepro's",
+		"good --out a --junit ./a":              "the same file",
+		"good --out a --junit good/report.html": "good/report.html is not a JUnit report of vrepro's",
+		"good --out a --junit absent/out":       "--junit",
 	} {
 		if status, output := execute(t, line); status != console.ExitUsage || !strings.Contains(output, want) {
 			t.Errorf("report %s: want status 2 and %q, got %d: %s", line, want, status, output)

@@ -1,12 +1,14 @@
 package results
 
 import (
+	"bytes"
 	"encoding/xml"
 	"fmt"
-	"os"
+	"io"
 	"strings"
 
 	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/stored"
 )
 
 type junitSuites struct {
@@ -38,8 +40,21 @@ type junitProblem struct {
 	Text    string `xml:",chardata"`
 }
 
-// WriteJUnit writes a test for each arm, and one for each exploration and each of its finds.
-func WriteJUnit(path string, report Summary, explored finds.Merged) error {
+// JUnitFormat tells vrepro's reports from other programs': only they come out the same when read and written again.
+var JUnitFormat = stored.Format{Name: "a JUnit report of vrepro's", Matches: func(file io.Reader) bool {
+	const most = 64 << 20
+	var report junitSuites
+	content, err := io.ReadAll(io.LimitReader(file, most))
+	return err == nil && xml.Unmarshal(content, &report) == nil && bytes.Equal(report.encode(), content)
+}}
+
+func (s junitSuites) encode() []byte {
+	document, _ := xml.MarshalIndent(s, "", "  ") // It is plain data.
+	return fmt.Appendf(nil, "%s%s\n", xml.Header, document)
+}
+
+// JUnit returns a report with a test for each arm, and one for each exploration and each of its finds.
+func JUnit(report Summary, explored finds.Merged) []byte {
 	var suites []junitSuite
 	for _, run := range report.Runs {
 		if len(suites) == 0 || suites[len(suites)-1].Name != run.Scenario {
@@ -62,11 +77,7 @@ func WriteJUnit(path string, report Summary, explored finds.Merged) error {
 		stopped := junitCase{Class: "vrepro", Name: "harness", Error: &junitProblem{Message: "the harness could not run", Text: report.Error}}
 		suites = append(suites, junitSuite{Name: "vrepro", Tests: 1, Errors: 1, Cases: []junitCase{stopped}})
 	}
-	document, err := xml.MarshalIndent(junitSuites{Suites: suites}, "", "  ")
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, []byte(xml.Header+string(document)+"\n"), 0o644)
+	return junitSuites{Suites: suites}.encode()
 }
 
 func explorationSuites(explored finds.Merged) (suites []junitSuite) {

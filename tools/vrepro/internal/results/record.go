@@ -4,6 +4,7 @@ package results
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/vrepro/vrepro/internal/artifact"
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/tools/detect"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/shard"
@@ -94,14 +96,28 @@ func (r Record) Own() (arms []Arm) {
 	return arms
 }
 
+func (r Record) pathIn(dir string) string {
+	if r.Shard.Count > 0 {
+		return filepath.Join(dir, fmt.Sprintf("vrepro-run-%d-of-%d.json", r.Shard.Index, r.Shard.Count))
+	}
+	return filepath.Join(dir, "vrepro-run.json")
+}
+
+// CheckDir refuses a directory in which the record or an arm's artifacts would replace what vrepro did not write.
+func (r Record) CheckDir(dir string) (err error) {
+	if _, problem := Read(r.pathIn(dir)); problem != nil && !errors.Is(problem, fs.ErrNotExist) {
+		err = fmt.Errorf("%w; choose another directory, or pass --force", problem)
+	}
+	for _, arm := range r.Own() {
+		err = errors.Join(err, artifact.CheckDir(filepath.Join(dir, arm.Scenario, arm.Name)))
+	}
+	return err
+}
+
 // Save writes the record beside its arms' artifacts.
 func (r Record) Save(dir string) error {
-	name := "vrepro-run.json"
-	if r.Shard.Count > 0 {
-		name = fmt.Sprintf("vrepro-run-%d-of-%d.json", r.Shard.Index, r.Shard.Count)
-	}
 	r.FormatVersion = FormatVersion
-	return stored.Write(filepath.Join(dir, name), r)
+	return stored.Write(r.pathIn(dir), r)
 }
 
 // Read reads a record's file.

@@ -2,6 +2,7 @@
 package scaffoldcmd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,7 @@ import (
 	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/scaffold"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/sourceflags"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/stored"
 )
 
 const long = `Write a runnable scenario with the shape that a customer's site had while it was healthy.
@@ -28,10 +30,10 @@ healthy world, with a list of what looked wrong. Either way it says what could n
 
 type flags struct {
 	scaffold.Options
-	out    string
-	force  bool
-	source *sourceflags.Flags
-	output *console.Output
+	outputs *stored.Outputs
+	out     *stored.Output
+	source  *sourceflags.Flags
+	output  *console.Output
 }
 
 // Command returns the command.
@@ -47,8 +49,8 @@ func Command() *cobra.Command {
 		RunE: f.run,
 	}
 	set := command.Flags()
-	set.StringVar(&f.out, "out", "", "write the scenario to `FILE`")
-	set.BoolVar(&f.force, "force", false, "replace that file if it exists")
+	f.outputs = stored.AddOutputs(command)
+	f.out = f.outputs.Add("out", stored.Format{}, "write the scenario to `FILE`; replacing any file needs --force")
 	set.StringVar(&f.Incident, "incident", "", "rehearse the incident of this `NAME`, or none, whatever the detectors say")
 	set.StringArrayVar(&f.Clusters, "cluster", nil, "take only the cluster `NAMESPACE/NAME`; may be repeated, and the steps act on the first")
 	set.IntVar(&f.MaxClusters, "max-clusters", 3, "without --cluster, take at most `N` clusters; each costs an API server")
@@ -61,7 +63,7 @@ func Command() *cobra.Command {
 func (f *flags) check(paths []string) error {
 	const most = 100_000
 	switch {
-	case f.out == "" || f.out == "-":
+	case f.out.Path == "" || f.out.Path == "-":
 		return errors.New("--out must name the scenario file to write")
 	case f.MaxClusters < 1:
 		return errors.New("--max-clusters must be at least 1")
@@ -74,7 +76,7 @@ func (f *flags) check(paths []string) error {
 			return err
 		}
 	}
-	return checkDestination(f.out, f.force, paths)
+	return cmp.Or(checkNotInput(f.out.Path, paths), f.outputs.Check())
 }
 
 func (f *flags) run(command *cobra.Command, paths []string) error {
@@ -85,30 +87,30 @@ func (f *flags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return errors.New(printable.Line(err.Error()))
 	}
-	f.Name = strings.TrimSuffix(filepath.Base(f.out), filepath.Ext(f.out))
+	f.Name = strings.TrimSuffix(filepath.Base(f.out.Path), filepath.Ext(f.out.Path))
 	result, err := scaffold.Build(site, f.Options)
 	if errors.Is(err, scaffold.ErrInvalid) {
 		return console.HarnessError(err)
 	} else if err != nil {
 		return errors.New(printable.Line(err.Error()))
 	}
-	if err := save(f.out, result.File, f.force); err != nil {
+	if err := f.out.Write(result.File); err != nil {
 		return err
 	}
-	if folder := enclosing(f.out, paths); folder != "" {
+	if folder := enclosing(f.out.Path, paths); folder != "" {
 		command.PrintErrf("warning: %s is inside %s. Move it out, or --compare and detect will take its log lines for evidence.\n",
-			printable.Line(f.out), printable.Line(folder))
+			printable.Line(f.out.Path), printable.Line(folder))
 	}
-	next := nextCommand(f.out, paths)
+	next := nextCommand(f.out.Path, paths)
 	if f.output.IsJSON() {
 		return console.PrintJSON(command.OutOrStdout(), struct {
 			console.Header
 			File string `json:"file"`
 			*scaffold.Scaffold
 			Next string `json:"next"`
-		}{console.NewHeader(), f.out, result, next})
+		}{console.NewHeader(), f.out.Path, result, next})
 	}
-	_, err = io.WriteString(command.OutOrStdout(), describe(f.out, result, next))
+	_, err = io.WriteString(command.OutOrStdout(), describe(f.out.Path, result, next))
 	return console.HarnessError(err)
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vrepro/vrepro/tools/detect"
 	"github.com/vrepro/vrepro/tools/evidence"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/console"
 )
 
 // Flags are the values of the flags that Add defines.
@@ -82,7 +83,7 @@ func (f *Flags) Access() (evidence.Access, error) {
 // Load reads the paths, or if there are none the live site.
 func (f *Flags) Load(ctx context.Context, paths []string, stdin io.Reader) (*evidence.Evidence, error) {
 	if len(paths) > 0 {
-		return f.read(ctx, paths, stdin)
+		return console.Interruptible(ctx, func() (*evidence.Evidence, error) { return f.read(ctx, paths, stdin) })
 	}
 	access, err := f.Access()
 	if err != nil {

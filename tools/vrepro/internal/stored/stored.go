@@ -1,4 +1,4 @@
-// Package stored reads and writes the JSON files that one command leaves for another.
+// Package stored writes the files that flags name, and reads and writes the JSON files that one command leaves for another.
 package stored
 
 import (
@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 )
 
 const byteOrderMark = "\ufeff"
@@ -79,31 +78,4 @@ func Write(path string, value any) error {
 }
 
 // Replace writes a file at one stroke, so that a reader never sees a part of it.
-func Replace(path string, data []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".writing-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Chmod(0o644), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
-}
-
-// CheckWritable finds out early whether the file that a flag names, if any, can be written. It changes nothing.
-func CheckWritable(flag, path string) error {
-	if path == "" {
-		return nil
-	}
-	_, absent := os.Lstat(path)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644)
-	if err != nil {
-		return fmt.Errorf("%s: %w", flag, err)
-	}
-	if err := file.Close(); err != nil || absent == nil {
-		return err
-	}
-	return os.Remove(path)
-}
+func Replace(path string, data []byte) error { return replace(path, data, 0o644) }

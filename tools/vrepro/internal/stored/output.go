@@ -1,0 +1,189 @@
+package stored
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+)
+
+// Format is a kind of file that a command writes.
+type Format struct {
+	// Name completes "is not", as in "a page of vrepro's".
+	Name string
+	// Matches reports whether vrepro wrote the content, which may then be replaced. It is nil for files that people edit.
+	Matches func(io.Reader) bool
+	// Private keeps the file from other users.
+	Private bool
+}
+
+// Outputs are a command's flags that name a file to write. None replaces a file of another Format without --force.
+type Outputs struct {
+	Force bool
+
+	command *cobra.Command
+	files   []*Output
+}
+
+// Output is one such flag.
+type Output struct {
+	// Path is empty if the flag was not given.
+	Path string
+
+	flag    string
+	format  Format
+	outputs *Outputs
+}
+
+// AddOutputs adds --force.
+func AddOutputs(command *cobra.Command) *Outputs {
+	o := &Outputs{command: command}
+	command.Flags().BoolVar(&o.Force, "force", false, "let an output replace a file that vrepro did not write")
+	return o
+}
+
+// Add adds a flag.
+func (o *Outputs) Add(flag string, format Format, usage string) *Output {
+	file := &Output{flag: "--" + flag, format: format, outputs: o}
+	o.command.Flags().StringVar(&file.Path, flag, "", usage)
+	o.files = append(o.files, file)
+	return file
+}
+
+// Check finds out, before the work is done, whether each file can and may be written. It changes nothing.
+func (o *Outputs) Check() error {
+	flags := map[string]string{}
+	for _, file := range o.files {
+		if file.Path == "" || isStream(file.Path) {
+			continue
+		}
+		path, err := file.target()
+		if err != nil {
+			return err
+		}
+		if other := flags[path]; other != "" {
+			return fmt.Errorf("%s and %s name the same file", other, file.flag)
+		}
+		flags[path] = file.flag
+		trial, err := createBeside(path, 0o600)
+		if err != nil {
+			return file.failed(err)
+		}
+		_, _ = trial.Close(), os.Remove(trial.Name())
+	}
+	return nil
+}
+
+// Write leaves either the whole content, or the path as it was.
+func (o *Output) Write(content []byte) error {
+	if isStream(o.Path) {
+		return o.failed(os.WriteFile(o.Path, content, 0))
+	}
+	// Someone may have made the file since Check.
+	path, err := o.target()
+	if err != nil {
+		return err
+	}
+	mode := fs.FileMode(0o644)
+	if o.format.Private {
+		mode = 0o600
+	}
+	return o.failed(replace(path, content, mode))
+}
+
+// Clear empties the file, if there is one. It is for after Check.
+func (o *Output) Clear() { _ = os.Truncate(o.Path, 0) }
+
+// isStream reports whether the path is a terminal or a pipe, in which nothing can be replaced.
+func isStream(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&(fs.ModeCharDevice|fs.ModeNamedPipe) != 0
+}
+
+// target returns the file that Path leads to, unless it has content that must be kept.
+func (o *Output) target() (string, error) {
+	path, err := resolve(o.Path)
+	if err != nil {
+		return "", o.failed(err)
+	}
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return path, nil
+	case err != nil:
+		return "", o.failed(err)
+	case !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s: %s is not a regular file", o.flag, o.Path)
+	case info.Size() == 0 || o.outputs.Force:
+		return path, nil
+	case o.format.Matches == nil:
+		return "", fmt.Errorf("%s: %s exists; pass --force to replace it", o.flag, o.Path)
+	}
+	// A file that was made read-only is to be kept too.
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return "", o.failed(err)
+	}
+	defer func() { _ = file.Close() }()
+	if !o.format.Matches(file) {
+		return "", fmt.Errorf("%s: %s is not %s; choose another file, or pass --force to replace it", o.flag, o.Path, o.format.Name)
+	}
+	return path, nil
+}
+
+// failed names the user's path in place of a temporary one.
+func (o *Output) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	if problem, ok := errors.AsType[*fs.PathError](err); ok {
+		err = problem.Err
+	}
+	return fmt.Errorf("%s: cannot write %s: %w", o.flag, o.Path, err)
+}
+
+// resolve is filepath.EvalSymlinks, with an absolute result, for a file that need not exist.
+func resolve(path string) (string, error) {
+	if _, err := os.Stat(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err // A loop of links ends here.
+	}
+	// Cleaning the path first would get "link/.." wrong.
+	dir, name := filepath.Split(path)
+	dir, err := filepath.EvalSymlinks(dir + ".")
+	if err != nil {
+		return "", fmt.Errorf("there is no folder %s", filepath.Dir(path))
+	}
+	switch link, err := os.Readlink(path); {
+	case err != nil:
+		return filepath.Abs(filepath.Join(dir, name))
+	case filepath.IsAbs(link):
+		return resolve(link)
+	default:
+		return resolve(dir + string(filepath.Separator) + link)
+	}
+}
+
+func createBeside(path string, mode fs.FileMode) (*os.File, error) {
+	return os.OpenFile(filepath.Join(filepath.Dir(path), ".writing-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+}
+
+// replace never opens a file to more users than could read it before.
+func replace(path string, data []byte, mode fs.FileMode) error {
+	if info, err := os.Stat(path); err == nil {
+		mode &= info.Mode().Perm() | 0o600
+	}
+	file, err := createBeside(path, mode)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
