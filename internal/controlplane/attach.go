@@ -80,7 +80,7 @@ func Attach(ctx context.Context, kubeconfig, webhookAddress string, options Opti
 	if p.dir, err = scratch.New("plane"); err != nil {
 		return nil, err
 	}
-	if p.Routes, err = serveRoutes(cmp.Or(webhookAddress, loopbackAddress)); err != nil {
+	if p.Routes, err = serveRoutes(cmp.Or(webhookAddress, loopbackAddress), nil); err != nil {
 		return nil, fmt.Errorf("serving the webhooks: %w", err)
 	}
 	if err := h.lock(ctx); err != nil {
@@ -98,7 +98,7 @@ func (p *Plane) furnish(ctx context.Context, crds []*apiextensionsv1.CustomResou
 	probing, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	if err := p.probe(probing, false); err != nil {
-		return fmt.Errorf("the API server at %s cannot be made to call a webhook at %s: %w", p.Host.server, *p.Routes.url(""), err)
+		return fmt.Errorf("the API server at %s cannot be made to call a webhook at https://%s: %w", p.Host.server, p.Routes.address(p.Routes.port), err)
 	}
 	if err := p.openServices(); err != nil {
 		return err

@@ -11,8 +11,8 @@ import (
 	"github.com/vrepro/vrepro/internal/loopback"
 )
 
-// authority is the API server's certificate, which also signs those of its users. It replaces envtest's, which are
-// valid for a week from now: too short for a lab, and too late for a program on the virtual clock.
+// authority is the API server's certificate, which it also shows to kubelets, and which signs those of its users.
+// It replaces envtest's, which are valid for a week from now: too short for a lab, and too late for the virtual clock.
 type authority struct {
 	certificate tls.Certificate
 }
@@ -44,7 +44,8 @@ func writeKeyPair(base string, certificate tls.Certificate) error {
 }
 
 func (a authority) Configure(dir string, args *envtest.Arguments) error {
-	args.Set("client-ca-file", filepath.Join(dir, "apiserver.crt"))
+	own := filepath.Join(dir, "apiserver")
+	args.Set("client-ca-file", own+".crt").Set("kubelet-client-certificate", own+".crt").Set("kubelet-client-key", own+".key")
 	return nil
 }
 

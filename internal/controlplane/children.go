@@ -20,12 +20,13 @@ const (
 	exitMark  = "vrepro-child-exited "
 )
 
-// wrapper runs a program for as long as somebody holds the lifeline open, reports its exit, and tidies up.
+// wrapper runs a program in the plane's directory while somebody holds the lifeline open, reports its exit, and tidies up.
 // envtest alone would leave the program running after the harness is killed, and would not notice a crash. Since a world
 // sends one request at a time, a second thread would only spin. Most of a run's memory is these programs' heaps, which
 // a low GOGC keeps small for little time. Through env its processes are named sh, so "pkill etcd" finds only the server.
 const wrapper = `#!/usr/bin/env /bin/sh
 exec 4<>%[1]s 3<%[1]s 4>&-
+cd %[3]s || exit
 echo ` + startMark + ` >&2
 GOGC=${GOGC:-60} GOMAXPROCS=1 %[2]s "$@" 3<&- &
 child=$!

@@ -144,7 +144,7 @@ func (p *Plane) Confine(configuration client.Object) error {
 
 func (r *Routes) serves(address string) bool {
 	for s := range r.allServices {
-		if strings.HasPrefix(address, "https://"+s.address+"/") {
+		if strings.HasPrefix(address, "https://"+s.address+r.secret+"/") {
 			return true
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +16,6 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -93,10 +91,14 @@ func Start(ctx context.Context, options Options) (_ *Plane, err error) {
 	}
 	// envtest's start takes no context.
 	defer context.AfterFunc(ctx, func() { p.children.died(context.Canceled) })()
-	if p.Routes, err = serveRoutes(loopbackAddress); err != nil {
+	authority, err := newAuthority(p.Dir())
+	if err != nil {
 		return nil, err
 	}
-	if err := p.launch(options.Binaries); err != nil {
+	if p.Routes, err = serveRoutes(loopbackAddress, authority.certificate.Leaf); err != nil {
+		return nil, err
+	}
+	if err := p.launch(options.Binaries, authority); err != nil {
 		return nil, err
 	}
 	if err := p.connect(); err != nil {
@@ -108,7 +110,7 @@ func Start(ctx context.Context, options Options) (_ *Plane, err error) {
 	return p, p.install(installing, options)
 }
 
-func (p *Plane) launch(programs binaries.Set) error {
+func (p *Plane) launch(programs binaries.Set, authority authority) error {
 	etcdPath, etcdLog, err := p.children.wrap("etcd", programs.Etcd)
 	if err != nil {
 		return err
@@ -118,7 +120,7 @@ func (p *Plane) launch(programs binaries.Set) error {
 		return err
 	}
 	// envtest's own choices can be taken by any connection before the server listens.
-	var ports [3]string
+	var ports [2]string
 	for i := range ports {
 		port, reservation, err := loopback.ReservePort()
 		if err != nil {
@@ -127,30 +129,16 @@ func (p *Plane) launch(programs binaries.Set) error {
 		defer func() { _ = reservation.Close() }()
 		ports[i] = strconv.Itoa(port)
 	}
-	clientPort, peerPort, serverPort := ports[0], ports[1], ports[2]
-	etcd := &envtest.Etcd{
-		Path: etcdPath, Err: etcdLog, DataDir: filepath.Join(p.Dir(), "data"), StartTimeout: startTimeout,
-		URL: &url.URL{Scheme: "http", Host: "127.0.0.1:" + clientPort},
-	}
-	etcd.Configure().
-		Set("listen-peer-urls", "http://127.0.0.1:"+peerPort).
-		// Its log is held in memory until a snapshot.
-		Set("snapshot-count", "1000").
-		// A whole world is written in one transaction.
-		Set("max-txn-ops", "1000000").
-		Set("max-request-bytes", strconv.Itoa(maxTransactionBytes))
+	healthPort, serverPort := ports[0], ports[1]
 	tokens := filepath.Join(p.Dir(), "tokens.csv")
 	if err := os.WriteFile(tokens, []byte(p.token+",admin,,system:masters\n"), 0o600); err != nil {
 		return err
 	}
 	server := &envtest.APIServer{Path: serverPath, Err: serverLog, CertDir: p.Dir(), StartTimeout: startTimeout}
 	server.Address, server.Port = "127.0.0.1", serverPort
-	authority, err := newAuthority(p.Dir())
-	if err != nil {
-		return err
-	}
 	server.CA, server.Authn = loopback.PEM(authority.certificate), authority
 	server.Configure().
+		Set("etcd-servers", etcdURL).
 		// Objects are read and rewritten in etcd, so they must be JSON, and no cache may lag behind them.
 		Set("storage-media-type", "application/json").
 		Set("watch-cache", "false").
@@ -162,7 +150,7 @@ func (p *Plane) launch(programs binaries.Set) error {
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
 		Set("enable-priority-and-fairness", "false")
-	p.envtest = envtest.ControlPlane{Etcd: etcd, APIServer: server}
+	p.envtest = envtest.ControlPlane{Etcd: newEtcd(etcdPath, p.Dir(), healthPort, etcdLog), APIServer: server}
 	if err := p.envtest.Start(); err != nil {
 		// envtest first asks each program for its flags, and does not say why that failed.
 		for program, log := range map[string]*childLog{etcdPath: etcdLog, serverPath: serverLog} {
@@ -175,8 +163,6 @@ func (p *Plane) launch(programs binaries.Set) error {
 	p.children.watch()
 	return nil
 }
-
-const maxTransactionBytes = 256 << 20
 
 func (p *Plane) connect() error {
 	admin, err := p.envtest.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, &rest.Config{
@@ -198,11 +184,7 @@ func (p *Plane) connect() error {
 	if p.Writer, err = rest.TransportFor(light); err != nil {
 		return err
 	}
-	p.Etcd, err = clientv3.New(clientv3.Config{
-		Endpoints:          []string{p.envtest.Etcd.URL.String()},
-		MaxCallSendMsgSize: maxTransactionBytes,
-		Logger:             zap.NewNop(),
-	})
+	p.Etcd, err = connectEtcd(p.Alive(), p.Dir())
 	if err == nil {
 		// An open client waits for etcd to come back.
 		context.AfterFunc(p.Alive(), func() { _ = p.Etcd.Close() })

@@ -1,7 +1,10 @@
 package controlplane
 
 import (
+	"crypto/rand"
+	"crypto/subtle"
 	"crypto/tls"
+	"crypto/x509"
 	"io"
 	"log"
 	"net"
@@ -25,6 +28,11 @@ type Routes struct {
 	host        string
 	port        int
 	certificate []byte
+	// secret starts the path of every webhook. A URL is the only credential that any API server can be given for
+	// both admission and conversion, and only those who may read its configuration learn it.
+	secret string
+	// apiServer is the certificate that must come with a request for logs. Without one, logs are not served.
+	apiServer *x509.Certificate
 	// handlers maps a path's first segment to a *http.Handler.
 	handlers sync.Map
 	// services maps a name to its *Service.
@@ -42,7 +50,7 @@ func listenFor(host string) (listener net.Listener, port int, err error) {
 	return listener, listener.Addr().(*net.TCPAddr).Port, nil
 }
 
-func serveRoutes(host string) (*Routes, error) {
+func serveRoutes(host string, apiServer *x509.Certificate) (*Routes, error) {
 	certificate, err := loopback.NewCertificate(host)
 	if err != nil {
 		return nil, err
@@ -51,10 +59,10 @@ func serveRoutes(host string) (*Routes, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Routes{host: host, port: port, certificate: loopback.PEM(certificate)}
+	r := &Routes{host: host, port: port, certificate: loopback.PEM(certificate), secret: "/" + rand.Text(), apiServer: apiServer}
 	r.server = &http.Server{
-		Handler:   r.exposed(r),
-		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}},
+		Handler:   r.authenticated(r),
+		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}, ClientAuth: tls.RequestClientCert},
 		ErrorLog:  log.New(io.Discard, "", 0),
 	}
 	go func() { _ = r.server.ServeTLS(listener, "", "") }()
@@ -67,14 +75,19 @@ func (r *Routes) Handle(path string, handler http.Handler) (remove func()) {
 	return func() { r.handlers.CompareAndDelete(path, &handler) }
 }
 
-// exposed keeps the logs from other machines.
-func (r *Routes) exposed(handler http.Handler) http.Handler {
+// authenticated lets in only the API server, and takes the secret off the path.
+func (r *Routes) authenticated(handler http.Handler) http.Handler {
+	webhooks, prefix := http.StripPrefix(r.secret, handler), []byte(r.secret+"/")
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if r.host != loopbackAddress && strings.HasPrefix(request.URL.Path, LogsPath) {
-			http.NotFound(w, request)
-			return
+		path, peers := request.URL.Path, request.TLS.PeerCertificates
+		switch {
+		case strings.HasPrefix(path, LogsPath+"/") && len(peers) > 0 && peers[0].Equal(r.apiServer):
+			handler.ServeHTTP(w, request)
+		case subtle.ConstantTimeCompare([]byte(path[:min(len(path), len(prefix))]), prefix) == 1 && !strings.HasPrefix(path, r.secret+LogsPath):
+			webhooks.ServeHTTP(w, request)
+		default:
+			http.Error(w, "Unauthorized", http.StatusUnauthorized)
 		}
-		handler.ServeHTTP(w, request)
 	})
 }
 
@@ -97,7 +110,7 @@ func (r *Routes) handler(path string) http.Handler {
 func (r *Routes) address(port int) string { return net.JoinHostPort(r.host, strconv.Itoa(port)) }
 
 func (r *Routes) url(path string) *string {
-	return new("https://" + r.address(r.port) + path)
+	return new("https://" + r.address(r.port) + r.secret + path)
 }
 
 func (r *Routes) close() {

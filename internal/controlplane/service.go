@@ -71,7 +71,7 @@ func (r *Routes) open(owner string) (*Service, error) {
 		owner: owner, address: r.address(port), routes: r, namespace: owner + "-system",
 		first: certificate, serving: certificate, trusted: certificate, connections: map[net.Conn]bool{},
 	}
-	s.server = &http.Server{Handler: r.exposed(http.HandlerFunc(s.serve)), ConnState: s.track, ErrorLog: log.New(io.Discard, "", 0)}
+	s.server = &http.Server{Handler: r.authenticated(http.HandlerFunc(s.serve)), ConnState: s.track, ErrorLog: log.New(io.Discard, "", 0)}
 	// With no protocols offered this is HTTP/1.1, which the API server speaks to real Services too.
 	config := &tls.Config{SessionTicketsDisabled: true, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		s.mu.Lock()
@@ -106,7 +106,7 @@ func (s *Service) reference(path string) admissionv1.ServiceReference {
 func (s *Service) clientConfig(path string) admissionv1.WebhookClientConfig {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return admissionv1.WebhookClientConfig{URL: new("https://" + s.address + path), CABundle: loopback.PEM(s.trusted)}
+	return admissionv1.WebhookClientConfig{URL: new("https://" + s.address + s.routes.secret + path), CABundle: loopback.PEM(s.trusted)}
 }
 
 func (s *Service) serve(w http.ResponseWriter, request *http.Request) {
@@ -171,9 +171,10 @@ func (s *Service) hangUp(ctx context.Context) error {
 
 var wallTimes = regexp.MustCompile(`current time \S+ is after [\dTZ:+-]+`)
 
-// Reword takes ports and wall times out of the API server's account of a failed webhook call. It puts the name
-// that the Service would have, and virtual times, in their place.
+// Reword takes ports, the secret and wall times out of the API server's account of a failed webhook call. It puts
+// the name that the Service would have, and virtual times, in their place.
 func (r *Routes) Reword(text []byte, now time.Time) []byte {
+	text = bytes.ReplaceAll(text, []byte(r.secret), nil)
 	for s := range r.allServices {
 		address := []byte("//" + s.address + "/")
 		if !bytes.Contains(text, address) {

@@ -23,7 +23,12 @@ type Dir struct {
 
 // New makes a private directory whose name tells its purpose. The caller removes or keeps it.
 func New(purpose string) (*Dir, error) {
-	path, err := os.MkdirTemp("", prefix+purpose+"-")
+	// A relative $TMPDIR would mean something else to a child that runs in another directory.
+	parent, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	path, err := os.MkdirTemp(parent, prefix+purpose+"-")
 	if err != nil {
 		return nil, err
 	}
