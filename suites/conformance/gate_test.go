@@ -70,15 +70,15 @@ func (b gateBench) run(ctx context.Context, status int, arguments ...string) (ma
 }
 
 // It goes first, so that it runs while the comparisons are played in the background.
-var _ = Describe("The gate", Label("conformance", "gate"), SpecPriority(1), Ordered, ContinueOnFailure, func() {
+var _ = Describe("The gate, given a binary", Label("conformance", "gate"), SpecPriority(1), Ordered, ContinueOnFailure, func() {
 	var bench gateBench
 	BeforeAll(func(ctx context.Context) {
 		bench.dir = GinkgoT().TempDir()
 		bench.build(ctx, gateRepository, "vrepro", "./tools/vrepro")
 		bench.build(ctx, gateExample, "bin/controller", ".")
 		bench.build(ctx, gateExample, "bin/defective", "-tags", "defective", ".")
-		bench.copyEdited(gateExample+"/descriptor.yaml", "descriptor.yaml")
-		bench.copyEdited(gateExample+"/webhooks.yaml", "webhooks.yaml")
+		bench.copyEdited(gateExample+"/descriptor.yaml", "descriptor.yaml", "config/webhook/manifests.yaml", "webhooks.yaml")
+		bench.copyEdited(gateExample+"/config/webhook/manifests.yaml", "webhooks.yaml")
 	})
 
 	It("passes the fixed build", func(ctx context.Context) {
