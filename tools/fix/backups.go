@@ -12,6 +12,7 @@ import (
 
 	"github.com/vrepro/vrepro/tools/evidence"
 	"github.com/vrepro/vrepro/tools/internal/action"
+	"github.com/vrepro/vrepro/tools/internal/diagnose"
 	"github.com/vrepro/vrepro/tools/internal/journal"
 	"github.com/vrepro/vrepro/tools/internal/script"
 )
@@ -162,13 +163,16 @@ func (b Backups) unfinishedRuns(ctx context.Context, name string) ([]*journal.Ru
 }
 
 func resume(run *journal.Run) *Plan {
-	p := newPlan(run.Cluster)
+	p := newPlan(diagnose.Finding{Cluster: run.Cluster})
 	p.Fix, p.Backup, p.Resumed, p.run = script.Printable(run.Fix), run.Dir, true, run
 	for _, warning := range run.Warnings {
 		p.warn("%s", warning)
 	}
 	for _, step := range run.Steps {
 		p.Steps = append(p.Steps, Step{Description: script.Printable(step.Description), Command: script.Printable(step.Command), Done: step.Done, actions: step.Actions})
+	}
+	for i, actions := range action.Modernise(p.actions()) {
+		p.Steps[i].actions = actions
 	}
 	return p
 }

@@ -123,7 +123,7 @@ func testConflicts(t *testing.T, server testsite.Server) {
 			l.site.Access.Management = rest.CopyConfig(server.Config)
 			l.site.Access.Management.Wrap(func(next http.RoundTripper) http.RoundTripper {
 				return roundTripper(func(r *http.Request) (*http.Response, error) {
-					if r.Method == http.MethodPatch {
+					if r.Method == http.MethodPatch && !r.URL.Query().Has("dryRun") {
 						if patches++; patches <= test.times {
 							l.merge(l.get("run.tanzu.vmware.com/v1alpha2", "TanzuKubernetesCluster", "apps", "web"), fmt.Sprintf(test.patch, patches))
 						}

@@ -26,7 +26,7 @@ func planRestartCAPV(s *snapshot.Snapshot, options Options) (*Plan, error) {
 		}
 		cases = []diagnose.Case[snapshot.Infrastructure]{c}
 	}
-	plan := newPlan(cases[0].Cluster)
+	plan := newPlan(cases[0].Finding)
 	if forced {
 		plan.warn("The verdict is only suspected. If the cause is another, the restart will not help.")
 	}
@@ -43,7 +43,7 @@ func planRestartCAPV(s *snapshot.Snapshot, options Options) (*Plan, error) {
 func takeAsFound(m *snapshot.Kube, suspected []diagnose.Case[snapshot.Infrastructure]) []diagnose.Case[snapshot.Infrastructure] {
 	cases := slices.Clone(suspected)
 	for i, c := range cases {
-		cases[i].Verdict = diagnose.Found
+		cases[i].Verdict, cases[i].Repairable = diagnose.Found, diagnose.DeploymentsOf(m, snapshot.CAPV)
 		cases[i].Targets = slices.DeleteFunc(slices.Concat(m.VSphereVMs.Items, m.VSphereClusters.Items), func(object snapshot.Infrastructure) bool {
 			return !slices.Contains(c.Objects, object.String())
 		})

@@ -19,7 +19,7 @@ func planRestoreImage(s *snapshot.Snapshot, options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := newPlan(c.Cluster)
+	plan := newPlan(c.Finding)
 	vm := c.Targets[0].VM
 	var blocked []diagnose.BlockedVM
 	for _, target := range c.Targets {
@@ -33,8 +33,11 @@ func planRestoreImage(s *snapshot.Snapshot, options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan.warn("A change to library %s can roll every node of every cluster that uses it: %s.",
+	plan.warn("A change to library %s can roll every node of every cluster that uses it. The evidence shows: %s.",
 		library.Name, strings.Join(libraryUsers(&s.Management, library, c.Cluster), ", "))
+	if !s.Management.ListedEverywhere(snapshot.KindCluster, snapshot.KindSourceBinding, snapshot.KindVirtualMachine) {
+		plan.warn("Other namespaces were not seen, so more clusters than these may use the library, and may roll.")
+	}
 	if err := plan.addRestart(&s.Management, snapshot.VMOperator); err != nil {
 		return nil, err
 	}
@@ -57,13 +60,13 @@ func (p *Plan) addRestoreItem(s *snapshot.Snapshot, vm snapshot.VirtualMachine, 
 	case present:
 		return library, nil
 	case options.RenameFrom != "":
-		return p.addRename(&s.Management, libraries, options.RenameFrom, vm.Image)
+		return p.addRename(libraries, options.RenameFrom, vm.Image)
 	}
 	return library, badChoice("image %s must be put back: give --rename-from with the present name of its library item, or --import-from with an OVF or OVA file (%s)",
 		vm.Image, contents(libraries))
 }
 
-func (p *Plan) addRename(m *snapshot.Kube, libraries snapshot.List[snapshot.Library], from, to string) (snapshot.Library, error) {
+func (p *Plan) addRename(libraries snapshot.List[snapshot.Library], from, to string) (snapshot.Library, error) {
 	library, ok := libraries.Find(holding(from))
 	if !libraries.Collected {
 		library, ok = libraries.Items[0], true
@@ -73,9 +76,6 @@ func (p *Plan) addRename(m *snapshot.Kube, libraries snapshot.List[snapshot.Libr
 	}
 	if library.Subscribed {
 		return library, fmt.Errorf("library %s is subscribed: rename the item where it is published", library.Name)
-	}
-	if user, used := m.VirtualMachines.Find(func(vm snapshot.VirtualMachine) bool { return vm.Image == from }); used {
-		return library, fmt.Errorf("renaming %s would take its image from %s: import a copy instead", from, user)
 	}
 	p.add(action.RenameItem{Library: action.Library{ID: library.ID, Name: library.Name}, From: from, To: to}, "Rename item %s of library %s back to %s", from, library.Name, to)
 	return library, nil
@@ -90,7 +90,7 @@ func (p *Plan) addImport(libraries snapshot.List[snapshot.Library], name string,
 	if !ok {
 		return library, errors.New("the namespace has only subscribed libraries: restore the item where it is published")
 	}
-	file, err := importFile(options)
+	file, err := p.importFile(options)
 	if err != nil {
 		return library, ChoiceError{err.Error()}
 	}
@@ -100,12 +100,19 @@ func (p *Plan) addImport(libraries snapshot.List[snapshot.Library], name string,
 }
 
 // importFile is absolute, so that a run can be resumed from another folder.
-func importFile(options Options) (string, error) {
+func (p *Plan) importFile(options Options) (string, error) {
 	if options.Elsewhere {
 		return options.ImportFrom, nil
 	}
-	if _, err := live.OpenAppliance(options.ImportFrom); err != nil {
+	appliance, err := live.OpenAppliance(options.ImportFrom)
+	if err == nil {
+		err = appliance.Verify()
+	}
+	if err != nil {
 		return "", err
+	}
+	if appliance.Manifest == "" {
+		p.warn("%s has no manifest, so there is no checksum that would show damage to it.", options.ImportFrom)
 	}
 	return filepath.Abs(options.ImportFrom)
 }

@@ -83,6 +83,9 @@ func testRemoveMounts(t *testing.T, server testsite.Server) {
 				l := newLab(t, server, "dual-mounts")
 				before := l.get(clusterAPI, "Cluster", "prod", "erp")
 				l.merge(before, `{"spec":{"topology":{"controlPlane":`+test.controlPlane+`}}}`)
+				if test.deleted {
+					l.Remove(t, l.get(clusterAPI, "MachineHealthCheck", "prod", "erp-cp"))
+				}
 				l.interrupt(step)
 				l.recover = func() { replaceMarkedMachine(l, test.deleted) }
 				testsite.Must(t, l.apply())

@@ -3,9 +3,11 @@ package fix_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
+	"github.com/vmware/govmomi"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,7 +21,7 @@ import (
 
 const clusterAPI = "cluster.x-k8s.io"
 
-var errInterrupted = errors.New("interrupted")
+var errInterrupted = fmt.Errorf("interrupted: %w", fix.ErrKilled)
 
 // lab is one incident on a real API server. The test plays the controllers, in recover.
 type lab struct {
@@ -29,6 +31,7 @@ type lab struct {
 	options  fix.Options
 	site     fix.Site
 	backups  map[string]string
+	vCenter  *govmomi.Client
 	recover  func()
 	// state describes what the fix changes.
 	state func() string
@@ -103,6 +106,13 @@ func TestApply(t *testing.T) {
 	t.Run("dual-mounts", func(t *testing.T) { testRemoveMounts(t, server) })
 	t.Run("image-deletion", func(t *testing.T) { testRestoreImage(t, server) })
 	t.Run("shutdown-node-detach", func(t *testing.T) { testReleaseDisk(t, server) })
+	t.Run("refused writes", func(t *testing.T) { testRefusedWrites(t, server) })
+	t.Run("safeguards", func(t *testing.T) { testSafeguards(t, server) })
+	t.Run("reasons", func(t *testing.T) { testReasons(t, server) })
+	t.Run("other mounts", func(t *testing.T) { testOtherMounts(t, server) })
+	t.Run("second disk", func(t *testing.T) { testSecondDisk(t, server) })
+	t.Run("signed import", func(t *testing.T) { testSignedImport(t, server) })
+	t.Run("old journals", func(t *testing.T) { testOldJournals(t, server) })
 	t.Run("resume", func(t *testing.T) { testResume(t, server) })
 	t.Run("half an import", func(t *testing.T) { testHalfImport(t, server) })
 	t.Run("conflicts", func(t *testing.T) { testConflicts(t, server) })

@@ -20,7 +20,7 @@ func planKeepLabel(s *snapshot.Snapshot, options Options) (*Plan, error) {
 	if owner.Name == "" {
 		return nil, errors.New("the TanzuKubernetesCluster, which holds the labels, was not collected")
 	}
-	plan := newPlan(c.Cluster)
+	plan := newPlan(c.Finding)
 	remove := action.Edit{Object: action.Of(owner.Meta)}
 	verify := action.AwaitPools{Namespace: owner.Namespace, Cluster: owner.Name}
 	for _, target := range c.Targets {
@@ -41,7 +41,7 @@ func planKeepLabel(s *snapshot.Snapshot, options Options) (*Plan, error) {
 	}
 	plan.warn(noOtherCluster)
 	plan.add(action.Backup{Object: remove.Object, Path: nodePools()}, "Back up %s", owner)
-	plan.add(remove, "Remove every label but %s from the rolling pools", options.KeepLabel)
+	plan.add(action.DropLabels{Edit: remove}, "Remove every label but %s from the rolling pools", options.KeepLabel)
 	plan.add(verify, "Wait until the last rollout has finished")
 	return plan, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/vrepro/vrepro/tools/internal/action"
 	"github.com/vrepro/vrepro/tools/internal/diagnose"
@@ -33,20 +34,24 @@ func planRemoveMounts(s *snapshot.Snapshot, options Options) (*Plan, error) {
 		return nil, err
 	}
 
-	plan := newPlan(c.Cluster)
+	plan := newPlan(c.Finding)
 	plan.warn("The rollout goes on once the mounts are gone, and replaces every outdated node of the cluster.")
 	plan.warn(noOtherCluster)
 	paused := check.current == "false"
-	if len(plane.Mounts) > 0 {
+	remove := action.RemoveMounts{ControlPlane: action.Of(plane.Meta), Seen: plane.Mounts}
+	if remove.Points, _ = diagnose.DoubleMounts(m, plane); len(remove.Points) > 0 {
+		if cluster.Volumes.Collected {
+			remove.DeclaredBy = new(action.Of(cluster.Meta))
+		}
 		paused = plan.addPause(cluster, check) || paused
-		object, mounts := action.Of(plane.Meta), action.Path{"spec", "kubeadmConfigSpec", "mounts"}
-		plan.add(action.Backup{Object: object, Path: mounts}, "Back up %s", plane)
-		plan.add(action.Edit{Object: object, Changes: []action.Change{{Path: mounts, From: plane.Mounts}}}, "Remove the mounts from %s", plane)
+		plan.add(action.Backup{Object: remove.ControlPlane, Path: action.MountsPath()}, "Back up %s", plane)
+		plan.add(remove, "Remove the mounts at %s from %s", strings.Join(remove.Points, ", "), plane)
+		plane.Mounts = remove.Kept(plane.Mounts)
 	}
 	if paused && check.original != "false" {
 		plan.add(restoreHealthCheck(cluster, check.original), "Set the control plane's health check back to %s", check.original)
 	}
-	plan.addReplace(m, cluster, plane, check.active)
+	plan.addReplace(m, cluster, plane, check.active || check.other)
 	plan.addAll(action.Sequence{
 		action.AwaitUpgrade{ControlPlane: action.Of(plane.Meta), Cluster: cluster.Name, Version: cluster.KubernetesVersion},
 		action.Edit{Object: action.Of(cluster.Meta), Note: &action.Note{Key: healthCheckNote}, Tidies: true},
@@ -58,7 +63,11 @@ func unfinishedMounts(m *snapshot.Kube) []diagnose.Case[snapshot.ControlPlane] {
 	var cases []diagnose.Case[snapshot.ControlPlane]
 	for _, cluster := range m.Clusters.Where(func(c snapshot.Cluster) bool { return c.Annotated(healthCheckNote) }) {
 		if planes := m.ControlPlanes.InCluster(cluster.Key()); len(planes) > 0 {
-			cases = append(cases, diagnose.Case[snapshot.ControlPlane]{Finding: diagnose.Finding{Cluster: cluster.Key()}, Targets: planes})
+			finding := diagnose.Finding{Cluster: cluster.Key(), Objects: []string{cluster.String(), planes[0].String()}}
+			for _, machine := range action.Stuck(m, snapshot.ControlPlane{Meta: planes[0].Meta}) {
+				finding.Objects = append(finding.Objects, machine.String())
+			}
+			cases = append(cases, diagnose.Case[snapshot.ControlPlane]{Finding: finding, Targets: planes})
 		}
 	}
 	return cases
@@ -69,6 +78,8 @@ type healthCheck struct {
 	original, current string
 	// active means that a health check runs under the original setting.
 	active bool
+	// other means that one runs although the setting is false, so that it is not the topology's.
+	other bool
 }
 
 func readHealthCheck(m *snapshot.Kube, cluster snapshot.Cluster) (healthCheck, error) {
@@ -77,13 +88,14 @@ func readHealthCheck(m *snapshot.Kube, cluster snapshot.Cluster) (healthCheck, e
 		check.current = strconv.FormatBool(*value)
 	}
 	check.original = cmp.Or(cluster.Annotations[healthCheckNote], check.current)
+	_, exists := m.ControlPlaneCheck(cluster.Key())
 	switch check.original {
 	case "true":
 		check.active = true
 	case "false":
+		check.other = exists
 	case unset:
 		// The ClusterClass decides. An earlier run turned the check off only if it was running.
-		_, exists := m.HealthChecks.Find(func(h snapshot.HealthCheck) bool { return h.ControlPlane && h.Cluster == cluster.Key() })
 		check.active = exists || check.current == "false"
 	default:
 		return check, fmt.Errorf("annotation %s of %s is %q, and must be true, false or %s", healthCheckNote, cluster, check.original, unset)
@@ -98,7 +110,7 @@ func (p *Plan) addPause(cluster snapshot.Cluster, check healthCheck) bool {
 	// Only a topology has the switch.
 	if check.active && check.current != "false" && cluster.KubernetesVersion != "" {
 		note.Changes = []action.Change{switchHealthCheck(cluster, check.current, "false")}
-		p.warn("The control plane's health check is off for a part of this fix. If the fix stops there, run it again to restore the setting.")
+		p.warn("The control plane's health check is off for a part of this fix. It is put back if a step fails. If the process is killed there, run the fix again.")
 		p.add(note, "Turn the control plane's health check off, and note on %s that it was %s", cluster, check.original)
 		return true
 	}
@@ -118,15 +130,10 @@ func switchHealthCheck(cluster snapshot.Cluster, from, to string) action.Change 
 }
 
 func (p *Plan) addReplace(m *snapshot.Kube, cluster snapshot.Cluster, plane snapshot.ControlPlane, healthChecked bool) {
-	replace := action.Replace{ControlPlane: action.Of(plane.Meta), Cluster: cluster.Name, Delete: !healthChecked}
-	for _, machine := range diagnose.DoomedMachines(m, plane) {
-		replace.Planned = append(replace.Planned, action.Of(machine.Meta))
-	}
-	switch {
-	case len(replace.Planned) == 0 && len(plane.Mounts) == 0:
-	case healthChecked:
+	replace := action.Replace{ControlPlane: action.Of(plane.Meta), Cluster: cluster.Name, Planned: action.Stuck(m, plane), Delete: !healthChecked}
+	if healthChecked {
 		p.add(replace, "Have the health check replace the control plane Machine that cannot join")
-	default:
+	} else {
 		p.add(replace, "Delete the control plane Machine that cannot join, since no health check would replace it")
 	}
 }

@@ -5,7 +5,6 @@
 package fix
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -37,6 +36,8 @@ type Plan struct {
 	Resumed bool `json:"resumed"`
 
 	options Options
+	// finding is what the plan answers. It is not kept in a journal.
+	finding diagnose.Finding
 	run     *journal.Run
 }
 
@@ -84,13 +85,18 @@ func Names() []string {
 }
 
 // NewPlan plans the named fix. It refuses unless the incident's verdict is found, or the objects carry the
-// annotation of an earlier run that stopped with changes still to make.
+// annotation of an earlier run that stopped with changes still to make. It also refuses a plan that the evidence
+// does not show to be safe.
 func NewPlan(name string, e *evidence.Evidence, options Options) (*Plan, error) {
 	for _, p := range planners() {
 		if p.name != name {
 			continue
 		}
-		plan, err := p.plan((*snapshot.Sealed)(e).Open(), options)
+		site := (*snapshot.Sealed)(e).Open()
+		plan, err := p.plan(site, options)
+		if err == nil {
+			err = action.Admit(site, plan.finding, plan.actions())
+		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot plan %s: %w", name, err)
 		}
@@ -110,77 +116,8 @@ func (p *Plan) Same(other *Plan) bool {
 	return p.Cluster == other.Cluster && slices.Equal(p.Warnings, other.Warnings) && slices.EqualFunc(p.Steps, other.Steps, sameStep)
 }
 
-// Apply carries out the steps in order, and stops at the first that fails. It changes nothing unless the site has
-// all the access that the steps need. To go on after a failure, resume from Backups, or else plan again.
-func (p *Plan) Apply(ctx context.Context, site Site) error {
-	env := p.env(site)
-	defer env.Close(ctx)
-	if err := p.prepare(ctx, env); err != nil {
-		return err
-	}
-	env.Resumed = p.Resumed
-	for i, step := range p.Steps {
-		if step.Done {
-			continue
-		}
-		if site.BeforeStep != nil {
-			if err := site.BeforeStep(i, step.Description); err != nil {
-				return fmt.Errorf("stopped before step %d: %w", i+1, err)
-			}
-		}
-		if err := step.actions.Apply(ctx, env); err != nil {
-			return fmt.Errorf("step %d (%s): %w", i+1, step.Description, err)
-		}
-		if err := p.markDone(i); err != nil {
-			return fmt.Errorf("record step %d: %w", i+1, err)
-		}
-		env.Resumed = false
-		if site.AfterStep != nil {
-			site.AfterStep(i)
-		}
-	}
-	return nil
-}
-
-func (p *Plan) env(site Site) *action.Env {
-	env := site.env()
-	if p.run != nil {
-		env.Record, env.Backup = p.run.Record, p.run.Write
-	}
-	return env
-}
-
-func (p *Plan) prepare(ctx context.Context, env *action.Env) error {
-	for i, step := range p.Steps {
-		if len(step.actions) == 0 {
-			return fmt.Errorf("step %d was not made by NewPlan", i+1)
-		}
-		if step.Done {
-			continue
-		}
-		if err := step.actions.Prepare(ctx, env); err != nil {
-			return fmt.Errorf("nothing was changed, because step %d cannot run: %w", i+1, err)
-		}
-	}
-	if p.run == nil {
-		return nil
-	}
-	return checkSite(ctx, env, p.run)
-}
-
-func (p *Plan) markDone(index int) error {
-	if p.run == nil {
-		return nil
-	}
-	p.run.Steps[index].Done, p.Steps[index].Done = true, true
-	if index == len(p.Steps)-1 {
-		p.run.State = journal.Finished
-	}
-	return p.run.Save()
-}
-
-func newPlan(cluster string) *Plan {
-	return &Plan{Cluster: script.Printable(cluster), Warnings: []string{}}
+func newPlan(finding diagnose.Finding) *Plan {
+	return &Plan{Cluster: script.Printable(finding.Cluster), Warnings: []string{}, finding: finding}
 }
 
 func (p *Plan) add(a action.Action, format string, args ...any) {

@@ -19,16 +19,23 @@ func (p *Plan) MarkdownRunbook() string { return p.document().Markdown() }
 func (p *Plan) document() script.Document {
 	var checks []string
 	var steps, impact []script.Block
+	safeguards := action.Safeguards(p.actions())
 	for i, step := range p.Steps {
 		title := fmt.Sprintf("step %d/%d: %s", i+1, len(p.Steps), step.Description)
 		block := script.Block{Code: []string{script.Join("say", title)}}
+		if slices.ContainsFunc(safeguards, func(s action.Safeguard) bool { return max(s.Off, 0) == i }) {
+			block.Code = append(block.Code, p.onExit(safeguards, i)...)
+		}
 		for _, a := range step.actions {
-			block.Code = append(block.Code, a.Script().Run...)
+			block.Code = slices.Concat(block.Code, a.Script().Guards, a.Script().Run)
 			for _, check := range a.Script().Checks {
 				if !slices.Contains(checks, check) {
 					checks = append(checks, check)
 				}
 			}
+		}
+		if slices.ContainsFunc(safeguards, func(s action.Safeguard) bool { return s.On == i }) {
+			block.Code = append(block.Code, p.onExit(slices.DeleteFunc(slices.Clone(safeguards), func(s action.Safeguard) bool { return s.On == i }), i)...)
 		}
 		steps = append(steps, block)
 	}
@@ -38,7 +45,7 @@ func (p *Plan) document() script.Document {
 	last := len(steps) - 1
 	steps[last].Code = append(steps[last].Code, "say 'The repair is verified.'")
 	work := []script.Section{
-		{Title: "Checks", Blocks: []script.Block{{Prose: "These only read. They stop the runbook if the site no longer matches the evidence.", Code: checks}}},
+		{Title: "Checks", Blocks: []script.Block{{Prose: "These change nothing. They stop the runbook if the site no longer matches the evidence, or would refuse a write.", Code: checks}}},
 		{Title: "Commands", Blocks: steps[:last]},
 		{Title: "Verification", Blocks: steps[last:]},
 	}
@@ -47,6 +54,20 @@ func (p *Plan) document() script.Document {
 		Sections: slices.Concat(
 			[]script.Section{{Title: "Impact", Blocks: impact}, setUp(work)}, work, []script.Section{{Title: "Rollback", Blocks: p.rollback()}}),
 	}
+}
+
+// onExit has the shell put back the safeguards that are off during a step, however it ends.
+func (p *Plan) onExit(safeguards []action.Safeguard, at int) []string {
+	var commands []string
+	for _, safeguard := range slices.Backward(safeguards) {
+		if safeguard.Off <= at && at <= safeguard.On {
+			commands = append(commands, "  "+p.Steps[safeguard.On].Command+" >/dev/null || say 'A safeguard may still be off: see Rollback.'")
+		}
+	}
+	if len(commands) == 0 {
+		return []string{"trap - EXIT"}
+	}
+	return slices.Concat([]string{"put_back() {"}, commands, []string{"}", "trap put_back EXIT", "trap 'exit 1' HUP INT PIPE TERM"})
 }
 
 func (p *Plan) clusterName() string {
@@ -66,11 +87,11 @@ func setUp(sections []script.Section) script.Section {
 	}
 	functions := strings.Join(action.Functions(code), "\n\n")
 	demands := script.Block{Code: []string{"set -eu"}, Prose: "Read it all, then run it with sh. VERIFY_SECONDS, if set, limits each wait. " +
-		"If it stops after a change, the checks will not pass again: run the remaining commands by hand, or roll back."}
+		"If it stops after a change, it puts back any safeguard that it turned off, and its checks will not pass again: write a new runbook from new evidence, or roll back."}
 	for _, need := range []struct{ use, variable, meaning string }{
 		{"$" + action.ManagementVariable, action.ManagementVariable, "the kubeconfig file of the management cluster or Supervisor"},
 		{"$" + action.WorkloadVariable, action.WorkloadVariable, "the kubeconfig file of the workload cluster"},
-		{"\ngovc ", "GOVC_URL", "the address of vCenter, and the other GOVC_ variables as govc needs them"},
+		{"govc ", "GOVC_URL", "the address of vCenter, and the other GOVC_ variables as govc needs them"},
 	} {
 		if strings.Contains(code+functions, need.use) {
 			demands.Code = append(demands.Code, fmt.Sprintf(`: "${%s:?set it to %s}"`, need.variable, need.meaning))

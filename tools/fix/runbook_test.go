@@ -129,7 +129,7 @@ func testRunbookChecks(t *testing.T, server testsite.Server) {
 		l := newRepairableLab(t, server, "dual-mounts")
 		before, whole := l.state(), l.plan().Runbook()
 		firstSteps, _, _ := strings.Cut(whole, "say 'step 4/6")
-		l.mustRun(firstSteps)
+		l.mustRun(firstSteps + "trap - EXIT")
 		l.wantState("[] map[healthCheck:map[enabled:false]] map[vrepro.io/dual-mounts-health-check:unset]")
 		l.mustRun("set -e\n" + rollbackOf(whole))
 		l.wantState(before)
@@ -173,8 +173,11 @@ func TestRunbooksQuoteNames(t *testing.T) {
 		t.Errorf("markup got through: %s", title)
 	}
 
-	const mocks = `kubectl() { case $4 in persistentvolumes/*) printf %s "${4#*/}" ;; *) echo 'n vsphere://a True' ;; esac; }
-govc() { printf '  Power state: poweredOff\n  File: %s\n' '` + testsite.Disk + "'; }\n"
+	const mocks = `kubectl() { case "$4 $5" in persistentvolumes/*) printf %s "${4#*/}" ;; 'nodes -o') echo 'node-b ` + testsite.Disk + `' ;; *) echo 'n vsphere://a True' ;; esac; }
+govc() { [ "$1 $#" = 'device.info 3' ] || printf '  Power state: poweredOff\n  Name: node-a\n  File: %s\n' '` + testsite.Disk + "'; }\n"
+	// govc prints a name on one line.
+	s.VCenter.VMs.Items[0].Name = "node-a"
+	plan = must(newPlan("shutdown-node-detach", s, fix.Options{}))
 	command := exec.CommandContext(t.Context(), "sh", "-c", mocks+plan.Runbook())
 	command.Dir, command.Env = t.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "WORKLOAD_KUBECONFIG=none", "GOVC_URL=none", "VERIFY_SECONDS=0"}
 	output, err := command.Output()

@@ -21,7 +21,7 @@ type Site struct {
 	// Backup stores the part of an object's manifest that a step is about to change. A plan that needs it fails
 	// without it, unless the plan has a backup folder.
 	Backup func(name string, content []byte) error
-	// BeforeStep, if set, is told of each step. An error stops the plan there.
+	// BeforeStep, if set, is told of each step. An error stops the plan there, as a failed step does.
 	BeforeStep func(index int, description string) error
 	// AfterStep, if set, is told of each step that has succeeded, once the journal says so.
 	AfterStep func(index int)

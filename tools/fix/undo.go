@@ -103,6 +103,7 @@ func (b *Backup) Undo(ctx context.Context, site Site) error {
 		return nil
 	}
 	env := site.env()
+	env.Undoing = true
 	defer env.Close(ctx)
 	for _, change := range run.Changes {
 		if err := change.Undo.Prepare(ctx, env); err != nil {

@@ -3,6 +3,7 @@ package fix_test
 import (
 	"archive/tar"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,11 +28,19 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func writeAppliances(t *testing.T) (ovf, ova string) {
+func writeAppliances(t *testing.T) (ovf, ova string) { return writePackage(t, nil) }
+
+const descriptor = `<Envelope><References><File href="firmware.nvram" id="firmware"/></References></Envelope>`
+
+// writePackage writes an appliance in both forms, with more files or other contents.
+func writePackage(t *testing.T, more map[string]string) (ovf, ova string) {
 	folder := t.TempDir()
 	ovf, ova = filepath.Join(folder, "image.ovf"), filepath.Join(t.TempDir(), "image.ova")
-	testsite.Must(t, os.WriteFile(ovf, []byte(`<Envelope><References><File href="firmware.nvram" id="firmware"/></References></Envelope>`), 0o600))
-	testsite.Must(t, os.WriteFile(filepath.Join(folder, "firmware.nvram"), []byte("data"), 0o600))
+	files := map[string]string{"image.ovf": descriptor, "firmware.nvram": "data"}
+	maps.Copy(files, more)
+	for name, content := range files {
+		testsite.Must(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600))
+	}
 	file := must(os.Create(ova))
 	archive := tar.NewWriter(file)
 	testsite.Must(t, archive.AddFS(os.DirFS(folder)))
@@ -41,7 +50,9 @@ func writeAppliances(t *testing.T) (ovf, ova string) {
 }
 
 // addLibrary starts a vCenter whose library has the image under another name.
-func addLibrary(l *lab) (libraries *library.Manager, id string) {
+func addLibrary(l *lab) (libraries *library.Manager, id string) { return addLibraryWith(l, false) }
+
+func addLibraryWith(l *lab, securityPolicy bool) (libraries *library.Manager, id string) {
 	ctx := l.Context()
 	admin, access := testsite.StartVCenter(l.T)
 	l.site.Access.VCenter = access
@@ -49,7 +60,11 @@ func addLibrary(l *lab) (libraries *library.Manager, id string) {
 	testsite.Must(l.T, session.Login(ctx, access.URL.User))
 	libraries = library.NewManager(session)
 	datastore := must(find.NewFinder(admin.Client).DefaultDatastore(ctx)).Reference().Value
-	id = must(libraries.CreateLibrary(ctx, library.Library{Name: "images", Type: "LOCAL", Storage: []library.StorageBacking{{DatastoreID: datastore, Type: "DATASTORE"}}}))
+	images := library.Library{Name: "images", Type: "LOCAL", Storage: []library.StorageBacking{{DatastoreID: datastore, Type: "DATASTORE"}}}
+	if securityPolicy {
+		images.SecurityPolicyID = must(libraries.DefaultOvfSecurityPolicy(ctx))
+	}
+	id = must(libraries.CreateLibrary(ctx, images))
 	must(libraries.CreateLibraryItem(ctx, library.Item{LibraryID: id, Name: "renamed", Type: "ovf"}))
 	l.merge(l.get(vmOperator, "ContentLibraryProvider", "", "provider"), fmt.Sprintf(`{"spec":{"uuid":%q}}`, id))
 	return libraries, id
@@ -95,10 +110,10 @@ func testRestoreImage(t *testing.T, server testsite.Server) {
 }
 
 // shareDisk leaves the volume's disk in both of vcsim's VMs, and returns the one that is powered off.
-func shareDisk(l *lab) (*object.VirtualMachine, *object.Datastore) {
+func shareDisk(l *lab, denied ...string) (*object.VirtualMachine, *object.Datastore) {
 	ctx := l.Context()
-	admin, access := testsite.StartVCenter(l.T)
-	l.site.Access.Management, l.site.Access.VCenter = nil, access
+	admin, access := testsite.StartVCenter(l.T, denied...)
+	l.site.Access.Management, l.site.Access.VCenter, l.vCenter = nil, access, admin
 	finder := find.NewFinder(admin.Client)
 	datastore := must(finder.DefaultDatastore(ctx))
 	vms := []*object.VirtualMachine{must(finder.VirtualMachine(ctx, "DC0_H0_VM0")), must(finder.VirtualMachine(ctx, "DC0_H0_VM1"))}
@@ -111,6 +126,7 @@ func shareDisk(l *lab) (*object.VirtualMachine, *object.Datastore) {
 		}
 		testsite.Must(l.T, vm.AddDevice(ctx, disk))
 	}
+	l.merge(l.get("v1", "Node", "", "node-b"), fmt.Sprintf(`{"spec":{"providerID":"vsphere://%s"}}`, vms[1].UUID(ctx)))
 	return vms[0], datastore
 }
 

@@ -3,6 +3,7 @@ package play
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -42,7 +43,7 @@ func Collect(ctx context.Context, world *sim.World) (*evidence.Evidence, error) 
 	return evidence.Collect(ctx, a)
 }
 
-var errInterrupted = errors.New("the scenario interrupts the fix")
+var errInterrupted = fmt.Errorf("the scenario interrupts the fix: %w", fix.ErrKilled)
 
 const emptyOVF = `<?xml version="1.0" encoding="UTF-8"?>
 <Envelope xmlns="http://schemas.dmtf.org/ovf/envelope/1"><References/></Envelope>

@@ -1,5 +1,7 @@
 // Package action holds what the steps of a fix are made of. An action is plain data, so that a journal can keep it.
 // It can be applied any number of times, or printed as kubectl and govc commands.
+//
+// The rules that keep every fix from doing harm are in rules.go and safeguard.go. A fix only lists actions.
 package action
 
 import (
@@ -22,8 +24,11 @@ type Action interface {
 
 // Script is an action's share of a runbook. Its commands may call those of Functions.
 type Script struct {
-	// Checks stop the runbook, before its first step, if the site is no longer as the evidence showed it.
+	// Checks stop the runbook, before its first step, if the site is no longer as the evidence showed it, or a write
+	// would be refused.
 	Checks []string
+	// Guards stop it just before Run, if the reason for a destructive change has gone.
+	Guards []string
 	Run    []string
 	// Rollback holds the commands that take the change back, and Caveat what they cannot.
 	Rollback []string
@@ -77,6 +82,8 @@ func (s Sequence) Changes() Sequence {
 func storedTypes() map[string]reflect.Type {
 	return map[string]reflect.Type{
 		"edit":             reflect.TypeFor[Edit](),
+		"dropLabels":       reflect.TypeFor[DropLabels](),
+		"removeMounts":     reflect.TypeFor[RemoveMounts](),
 		"restart":          reflect.TypeFor[Restart](),
 		"backup":           reflect.TypeFor[Backup](),
 		"replace":          reflect.TypeFor[Replace](),

@@ -89,6 +89,17 @@ func (t Target) expectSame(object Object) []string {
 	return []string{t.expectField(object, Path{"metadata", "uid"}, object.UID)}
 }
 
+// expectAllowed is an access review. An object without a name stands for any in its namespace.
+func (t Target) expectAllowed(verb string, object Object) string {
+	question := slices.Concat([]string{"auth", "can-i", verb, strings.TrimSuffix(object.argument(), "/")}, inNamespace(object.Namespace))
+	return script.Join("allowed", script.Printable(verb+" "+object.String())) + " \\\n  " + t.kubectl(question...)
+}
+
+// rehearse is a dry run of kubectl's command.
+func rehearse(object Object, command string) string {
+	return script.Join("allowed", script.Printable("change "+object.String())) + " \\\n  " + command + " --dry-run=server"
+}
+
 // await waits until the command succeeds and prints nothing.
 func await(timeout time.Duration, command string) string {
 	return fmt.Sprintf("await %.0f %s", timeout.Seconds(), command)

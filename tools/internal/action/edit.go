@@ -59,13 +59,34 @@ func (n Note) path() Path { return Path{"metadata", "annotations", n.Key} }
 
 // Apply implements Action.
 func (e Edit) Apply(ctx context.Context, env *Env) error {
-	return env.update(ctx, e.Target, e.Object, func(object *unstructured.Unstructured) error {
-		before := compact(object.Object)
-		if err := e.change(object.Object); err != nil || e.Tidies || compact(object.Object) == before {
+	return env.update(ctx, e.Target, e.Object, func(object *unstructured.Unstructured) error { return e.make(ctx, env, object, nil) })
+}
+
+// make changes the object in memory, and records that. If the edit is part of a destructive action, that is justified first.
+func (e Edit) make(ctx context.Context, env *Env, object *unstructured.Unstructured, partOf destructive) error {
+	before := compact(object.Object)
+	if err := e.change(object.Object); err != nil || e.Tidies || compact(object.Object) == before {
+		return err
+	}
+	if partOf != nil {
+		if _, err := env.justify(ctx, partOf); err != nil {
 			return err
 		}
-		return env.Record(e.subject(), e.reverse())
-	})
+	}
+	return env.Record(e.subject(), e.reverse())
+}
+
+func (e Edit) subjects() []string { return []string{e.Object.String()} }
+
+// triesDryRun is false for an edit that has nothing to change yet. It is also false for a note, which may go to a
+// Kubernetes so old that it would store a dry run.
+func (e Edit) triesDryRun() bool { return len(e.Changes) > 0 && !e.Tidies }
+
+func (e Edit) prove(ctx context.Context, env *Env) error {
+	if e.triesDryRun() {
+		return e.Apply(ctx, env)
+	}
+	return env.review(ctx, e.Target, "patch", e.Object)
 }
 
 func (e Edit) change(object map[string]any) error {
@@ -141,12 +162,14 @@ func (e Edit) Command() string {
 	return e.kubectlOn("patch", e.Object, "--type=merge", "-p", compact(patch))
 }
 
+// operation is one of a JSON patch.
+type operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value,omitempty"`
+}
+
 func (e Edit) jsonPatch() string {
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value,omitempty"`
-	}
 	var operations []operation
 	for _, field := range e.If {
 		operations = append(operations, operation{"test", field.Path.pointer(), field.Value})
@@ -170,6 +193,9 @@ func (e Edit) jsonPatch() string {
 // Script implements Action.
 func (e Edit) Script() Script {
 	s := Script{Checks: e.expectSame(e.Object), Run: []string{e.Command()}}
+	if !e.triesDryRun() {
+		s.Checks = append(s.Checks, e.expectAllowed("patch", e.Object))
+	}
 	if e.Tidies {
 		return s
 	}
@@ -181,6 +207,9 @@ func (e Edit) Script() Script {
 		if change.From == nil && change.EmptyParents > 0 {
 			s.Checks = append(s.Checks, e.expectField(e.Object, append(change.withParents().Path, "*"), nil))
 		}
+	}
+	if e.triesDryRun() {
+		s.Checks = append(s.Checks, rehearse(e.Object, e.Command()))
 	}
 	if e.Note != nil {
 		s.Caveat = "Only what a later step has not taken back already."

@@ -25,7 +25,10 @@ type Env struct {
 	Record func(change string, undo Action) error
 	// Resumed means that an earlier process may have died in the present step.
 	Resumed bool
+	// Undoing means that the actions take a run back, which needs no reason but the user's word.
+	Undoing bool
 
+	dryRun  bool
 	kubes   map[Target]*live.Kube
 	vCenter *live.VCenter
 }
@@ -43,6 +46,14 @@ func On(s *snapshot.Snapshot, kube *snapshot.Kube) Target {
 		return Target{}
 	}
 	return Target{Workload: cmp.Or(kube.Name, "workload"), Server: Address(kube.Server)}
+}
+
+// in returns the cluster's part of the evidence.
+func (t Target) in(s *snapshot.Snapshot) *snapshot.Kube {
+	if t.Workload == "" {
+		return &s.Management
+	}
+	return s.Workload(t.Workload)
 }
 
 // Address is a server's URL without the credentials that it may hold.
@@ -84,18 +95,20 @@ func (t Target) Config(access evidence.Access) *rest.Config {
 }
 
 func (e *Env) kube(ctx context.Context, target Target) (*live.Kube, error) {
-	if client, ok := e.kubes[target]; ok {
-		return client, nil
+	if e.kubes[target] == nil {
+		client, err := live.DialKube(ctx, target.Config(e.Access))
+		if err != nil {
+			return nil, fmt.Errorf("reach %s: %w", target.name(), err)
+		}
+		if e.kubes == nil {
+			e.kubes = map[Target]*live.Kube{}
+		}
+		e.kubes[target] = client
 	}
-	client, err := live.DialKube(ctx, target.Config(e.Access))
-	if err != nil {
-		return nil, fmt.Errorf("reach %s: %w", target.name(), err)
+	if e.dryRun {
+		return e.kubes[target].DryRun(), nil
 	}
-	if e.kubes == nil {
-		e.kubes = map[Target]*live.Kube{}
-	}
-	e.kubes[target] = client
-	return client, nil
+	return e.kubes[target], nil
 }
 
 // Identities returns, for each part of the site that an action has been prepared for, an ID that outlasts its address.

@@ -3,19 +3,13 @@ package action
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/vrepro/vrepro/tools/internal/diagnose"
-	"github.com/vrepro/vrepro/tools/internal/live"
 	"github.com/vrepro/vrepro/tools/internal/script"
-	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
 // Restart replaces a Deployment's pods, as kubectl rollout restart does.
@@ -33,8 +27,12 @@ func (r Restart) Command() string {
 
 // Script implements Action.
 func (r Restart) Script() Script {
-	return Script{Checks: r.expectSame(r.Deployment), Run: []string{r.Command()}, Caveat: restartLasts}
+	return Script{Checks: append(r.expectSame(r.Deployment), r.expectAllowed("patch", r.Deployment)), Run: []string{r.Command()}, Caveat: restartLasts}
 }
+
+func (r Restart) subjects() []string { return []string{r.Deployment.String()} }
+
+func (r Restart) prove(ctx context.Context, env *Env) error { return r.Apply(ctx, env) }
 
 // Apply implements Action.
 func (r Restart) Apply(ctx context.Context, env *Env) error {
@@ -61,9 +59,9 @@ func (b Backup) file() string {
 	return strings.ReplaceAll(strings.ToLower(b.Object.Kind)+"_"+b.Object.ref().Key(), "/", "_") + ".yaml"
 }
 
-// Command implements Action. It saves the whole manifest.
+// Command implements Action. It saves the whole manifest, privately.
 func (b Backup) Command() string {
-	return b.kubectlOn("get", b.Object, "-o", "yaml", "--show-managed-fields") + " > " + script.Join(b.file())
+	return "(umask 077 && " + b.kubectlOn("get", b.Object, "-o", "yaml", "--show-managed-fields") + " > " + script.Join(b.file()) + ")"
 }
 
 // Script implements Action.
@@ -96,96 +94,4 @@ func (b Backup) Apply(ctx context.Context, env *Env) error {
 		return err
 	}
 	return env.Backup(b.file(), append([]byte("# An excerpt, for reading. Do not apply it.\n"), manifest...))
-}
-
-const (
-	remediateAnnotation = "cluster.x-k8s.io/remediate-machine"
-	replacementLasts    = "A Machine that Cluster API has replaced does not come back."
-)
-
-// Replace has Cluster API recreate the control plane's Machines that cannot join. It chooses them when applied,
-// because a health check may have replaced the planned ones since.
-type Replace struct {
-	Target
-	ControlPlane Object `json:"controlPlane"`
-	// Cluster is the name of the control plane's Cluster.
-	Cluster string `json:"cluster"`
-	// Planned are the Machines that would have been chosen when the plan was made.
-	Planned []Object `json:"-"`
-	// Delete is for a cluster with no health check, in which nothing reads the remediation annotation.
-	Delete bool `json:"delete,omitempty"`
-}
-
-func (r Replace) verb() (verb string, arguments []string) {
-	if r.Delete {
-		return "delete", []string{"--wait=false", "--ignore-not-found"}
-	}
-	return "annotate", []string{"--overwrite", remediateAnnotation + "="}
-}
-
-// Command implements Action.
-func (r Replace) Command() string {
-	verb, arguments := r.verb()
-	var commands []string
-	for _, machine := range r.Planned {
-		commands = append(commands, r.kubectlOn(verb, machine, arguments...))
-	}
-	if len(commands) == 0 {
-		return ": no such Machine existed when the plan was made"
-	}
-	return strings.Join(commands, " && ")
-}
-
-// Script implements Action.
-func (r Replace) Script() Script {
-	verb, arguments := r.verb()
-	namespace := r.ControlPlane.Namespace
-	return Script{Caveat: replacementLasts, Run: []string{
-		"doomed=$(" + script.Join("doomed_machines", namespace, r.Cluster) + ")",
-		"for machine in $doomed; do",
-		fmt.Sprintf(`  %s "%s/$machine" %s`, r.kubectl(verb, "-n", namespace), snapshot.KindMachine, script.Join(arguments...)),
-		"done",
-	}}
-}
-
-// Apply implements Action.
-func (r Replace) Apply(ctx context.Context, env *Env) error {
-	client, err := env.kube(ctx, r.Target)
-	if err != nil {
-		return err
-	}
-	view, err := client.Read(ctx, snapshot.KindControlPlane, snapshot.KindMachine, snapshot.KindConfig)
-	if err != nil {
-		return err
-	}
-	plane, ok := view.ControlPlanes.Get(r.ControlPlane.Namespace, r.ControlPlane.Name)
-	if !ok {
-		return fmt.Errorf("%s is gone", r.ControlPlane)
-	}
-	for _, doomed := range diagnose.DoomedMachines(view, plane) {
-		machine := Of(doomed.Meta)
-		err := untilNoConflict(machine, func() error { return r.replace(ctx, env, client, machine) })
-		if err != nil && !apierrors.IsNotFound(err) {
-			return err
-		}
-	}
-	return nil
-}
-
-// replace spares a Machine that has joined at the last moment.
-func (r Replace) replace(ctx context.Context, env *Env, client *live.Kube, machine Object) error {
-	current, err := env.get(ctx, r.Target, machine)
-	if err != nil || (Path{"status", "nodeRef"}).in(current.Object) != nil || current.GetDeletionTimestamp() != nil {
-		return err
-	}
-	if err := env.Record(machine.String(), lasting{Target: &r.Target, Reason: replacementLasts}); err != nil {
-		return err
-	}
-	if r.Delete {
-		return client.DeleteVersion(ctx, machine.ref(), current.GetResourceVersion())
-	}
-	patch := map[string]any{}
-	Path{"metadata", "resourceVersion"}.set(patch, current.GetResourceVersion())
-	Path{"metadata", "annotations", remediateAnnotation}.set(patch, "")
-	return client.Patch(ctx, machine.ref(), types.MergePatchType, []byte(compact(patch)))
 }

@@ -54,9 +54,10 @@ type vm struct {
 }
 
 type disk struct {
-	Device string `json:"device"`
-	Path   string `json:"path"`
-	ID     string `json:"diskID,omitempty"`
+	Device    string `json:"device"`
+	Path      string `json:"path"`
+	ID        string `json:"diskID,omitempty"`
+	Datastore string `json:"datastore,omitempty"`
 }
 
 type task struct {

@@ -42,6 +42,10 @@ type Finding struct {
 	Objects []string
 	Quotes  []Quote
 	Missing []Gap
+	// Repairable is what a fix may change besides Objects.
+	Repairable []string
+	// Unseen is evidence that was not collected, and could have told against the finding. No fix starts without it.
+	Unseen []Gap
 	// FixFlags are the choices that the fix will ask for.
 	FixFlags string
 	// FixNote explains them.
@@ -125,6 +129,7 @@ func (d *Diagnosis[T]) add(finding Finding, targets ...T) {
 	c.Missing = append(c.Missing, finding.Missing...)
 	if finding.Verdict == Found {
 		c.Targets = append(c.Targets, targets...)
+		c.Repairable, c.Unseen = append(c.Repairable, finding.Repairable...), append(c.Unseen, finding.Unseen...)
 	}
 }
 
@@ -155,6 +160,14 @@ func (d *Diagnosis[T]) settle(missing []Gap, reason string) {
 	if len(missing) > 0 {
 		d.Otherwise = NotCollected(missing)
 	}
+}
+
+// DeploymentsOf names a controller's Deployments, as a finding does.
+func DeploymentsOf(m *snapshot.Kube, controller snapshot.Controller) (names []string) {
+	for _, deployment := range m.DeploymentsOf(controller) {
+		names = append(names, deployment.String())
+	}
+	return names
 }
 
 func quoteObject(object snapshot.Meta, format string, args ...any) Quote {

@@ -141,7 +141,7 @@ func capvClusters(m *snapshot.Kube) []string {
 // addNeglected quotes, for each cluster, an object without status, then the log, then the rest.
 func addNeglected(s *snapshot.Snapshot, d *Diagnosis[snapshot.Infrastructure], neglected []snapshot.Infrastructure, log sessionLog) {
 	m := &s.Management
-	common := Finding{Verdict: Found, Summary: disconnectCause}
+	common := Finding{Verdict: Found, Summary: disconnectCause, Repairable: DeploymentsOf(m, snapshot.CAPV)}
 	common.Missing = slices.Concat(needKind(m, snapshot.KindCluster, m.Clusters), needKind(m, snapshot.KindPod, m.Pods), log.gaps())
 	if len(common.Missing) > 0 {
 		common.Verdict = Suspected

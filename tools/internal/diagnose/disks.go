@@ -17,9 +17,12 @@ const lostVM = "The controller manager cannot find a node's VM, so it cannot det
 type SharedDisk struct {
 	Kube   *snapshot.Kube
 	Volume snapshot.PersistentVolume
-	// Stale are the VMs that should not list it. It is empty if the evidence does not tell which those are.
-	Stale []snapshot.VM
+	// Stale are the listings that should not be there. It is empty if the evidence does not tell which those are.
+	Stale []Listing
 }
+
+// VMName names a VM, as a finding does.
+func VMName(name string) string { return "VM " + name }
 
 // ShutdownNodeDetach looks for an in-tree vSphere volume that was never detached from a node that shut down.
 func ShutdownNodeDetach(s *snapshot.Snapshot) Diagnosis[SharedDisk] {
@@ -29,7 +32,7 @@ func ShutdownNodeDetach(s *snapshot.Snapshot) Diagnosis[SharedDisk] {
 	if len(s.Workloads) == 0 && (s.Management.Name == "" || len(s.Management.Clusters.Items) > 0) {
 		missing = []Gap{{What: "a workload cluster's persistentvolumes"}}
 	}
-	holders, powerOns := holdersByDisk(s.VCenter.VMs.Items), lastPowerOns(s.VCenter.Tasks.Items)
+	inventory, powerOns := NewInventory(s.VCenter.VMs.Items), lastPowerOns(s.VCenter.Tasks.Items)
 	for _, kube := range s.Kubes() {
 		clusters = append(clusters, kube.Name)
 		volumes := kube.PersistentVolumes.Where(func(v snapshot.PersistentVolume) bool { return v.Disk != "" })
@@ -41,84 +44,82 @@ func ShutdownNodeDetach(s *snapshot.Snapshot) Diagnosis[SharedDisk] {
 			suspectFromDetachErrors(s, &d, kube, gaps)
 		}
 		missing = append(missing, gaps...)
-		index := indexDisks(kube, powerOns)
+		index := diskIndex{Disks: inventory.Of(kube), kube: kube, powerOns: powerOns, lockedOut: map[*snapshot.VM]bool{}}
+		index.detachErrors = kube.Logs[snapshot.KubeManager].Containing("No VM found")
+		var unmoved []snapshot.PersistentVolume
 		for _, volume := range volumes {
-			missing = append(missing, index.judge(&d, SharedDisk{Kube: kube, Volume: volume}, holders[volume.Disk])...)
+			if !index.addIfMoved(&d, volume) {
+				unmoved = append(unmoved, volume)
+			}
+		}
+		for _, volume := range unmoved {
+			for _, holder := range index.Listings(volume) {
+				missing = append(missing, index.judgeUnmoved(&d, volume, holder)...)
+			}
 		}
 	}
 	d.settle(missing, "No in-tree vSphere volume is listed by a VM that it has left."+checked(clusters))
 	return d.finished()
 }
 
-func holdersByDisk(vms []snapshot.VM) map[string][]snapshot.VM {
-	holders := map[string][]snapshot.VM{}
-	for _, vm := range vms {
-		for _, disk := range vm.Disks {
-			holders[disk.Path] = append(holders[disk.Path], vm)
-		}
-	}
-	return holders
-}
-
 // diskIndex is what one cluster knows about its disks.
 type diskIndex struct {
-	// attached holds, by disk, the Nodes that report it as attached.
-	attached map[string][]snapshot.Node
-	// guests holds the Nodes' names and provider IDs, in lower case.
-	guests       map[string]bool
+	Disks
+	kube *snapshot.Kube
+	// lockedOut holds the VMs that list a volume which has moved on.
+	lockedOut    map[*snapshot.VM]bool
 	powerOns     map[string]snapshot.Task
 	detachErrors []snapshot.Line
 }
 
-func indexDisks(kube *snapshot.Kube, powerOns map[string]snapshot.Task) diskIndex {
-	index := diskIndex{attached: map[string][]snapshot.Node{}, guests: map[string]bool{}, powerOns: powerOns}
-	index.detachErrors = kube.Logs[snapshot.KubeManager].Containing("No VM found")
-	for _, node := range kube.Nodes.Items {
-		index.guests[strings.ToLower(node.Name)], index.guests[strings.ToLower(node.ProviderID)] = true, true
-		for _, disk := range node.Disks {
-			index.attached[disk] = append(index.attached[disk], node)
-		}
-	}
-	return index
-}
-
-func (index diskIndex) hasNode(vm snapshot.VM) bool {
-	return index.guests[strings.ToLower(vm.Name)] || index.guests["vsphere://"+strings.ToLower(vm.UUID)]
-}
-
-// judge returns what it lacked to rule the disk out.
-func (index diskIndex) judge(d *Diagnosis[SharedDisk], disk SharedDisk, holders []snapshot.VM) []Gap {
-	kube, attached := disk.Kube, index.attached[disk.Volume.Disk]
+func (index diskIndex) addIfMoved(d *Diagnosis[SharedDisk], volume snapshot.PersistentVolume) bool {
+	holders := index.Listings(volume)
+	disk := SharedDisk{Kube: index.kube, Volume: volume}
+	sharing := slices.DeleteFunc(slices.Clone(holders), func(l Listing) bool { return !slices.ContainsFunc(holders, l.mayShare) })
 	switch {
-	case len(holders) >= 2:
-		disk.Stale = staleAmong(holders, attached)
-		d.add(index.finding(disk, holders), disk)
-	case len(holders) == 0 || !holders[0].PoweredOff || index.hasNode(holders[0]):
-	case !kube.Nodes.Collected:
-		return needKind(kube, snapshot.KindNode, kube.Nodes)
-	case len(attached) > 0:
+	case len(sharing) > 0:
+		holders, disk.Stale = sharing, staleAmong(sharing)
+	case len(holders) == 1 && holders[0].VM.PoweredOff && holders[0].weight() == 0 && index.kube.Nodes.Collected && index.Reported(volume):
 		disk.Stale = holders
-		d.add(index.finding(disk, holders), disk)
 	default:
-		d.Risks = append(d.Risks, Risk{
-			Cluster: kube.Name,
-			Objects: []string{disk.Volume.String(), "VM " + holders[0].Name},
-			Summary: fmt.Sprintf("Powered-off VM %s has no Node and still lists %s. Destroying the VM would delete that disk, "+
-				"and the VM cannot power on once the volume is attached elsewhere.", holders[0].Name, disk.Volume.Disk),
-		})
+		return false
+	}
+	for _, stale := range disk.Stale {
+		index.lockedOut[stale.VM] = true
+	}
+	d.add(index.finding(disk, holders), disk)
+	return true
+}
+
+// judgeUnmoved looks at a listing that no other VM shares. It returns what it lacked to rule that out.
+func (index diskIndex) judgeUnmoved(d *Diagnosis[SharedDisk], volume snapshot.PersistentVolume, holder Listing) []Gap {
+	kube, vm := index.kube, holder.VM
+	risk := Risk{Cluster: kube.Name, Objects: []string{volume.String(), VMName(vm.Name)}}
+	switch {
+	case !kube.Nodes.Collected && vm.PoweredOff:
+		return needKind(kube, snapshot.KindNode, kube.Nodes)
+	case !kube.Nodes.Collected, holder.Attached:
+	case index.lockedOut[vm]:
+		// Once it runs again, the VM would lock this disk too against the node that needs it next.
+		disk := SharedDisk{Kube: kube, Volume: volume, Stale: []Listing{holder}}
+		d.add(index.finding(disk, disk.Stale), disk)
+	case vm.PoweredOff && holder.Node == "":
+		risk.Summary = fmt.Sprintf("Powered-off VM %s has no Node and still lists %s. Destroying the VM would delete that disk, "+
+			"and the VM cannot power on once the volume is attached elsewhere.", vm.Name, volume.Disk)
+		d.Risks = append(d.Risks, risk)
+	case !vm.PoweredOff && !index.Reported(volume):
+		risk.Summary = fmt.Sprintf("Running VM %s lists %s, which no Node reports as attached. Unless an attach or a detach is under way, "+
+			"no other node can use that volume, and destroying the VM would delete it.", vm.Name, volume.Disk)
+		d.Risks = append(d.Risks, risk)
 	}
 	return nil
 }
 
-func guestOf(vm snapshot.VM) func(snapshot.Node) bool {
-	return func(node snapshot.Node) bool { return node.RunsOn(vm) }
-}
-
 // staleAmong trusts Kubernetes about where the volume belongs, and failing that the power states.
-func staleAmong(holders []snapshot.VM, attached []snapshot.Node) []snapshot.VM {
-	for _, rightful := range []func(snapshot.VM) bool{
-		func(vm snapshot.VM) bool { return slices.ContainsFunc(attached, guestOf(vm)) },
-		func(vm snapshot.VM) bool { return !vm.PoweredOff },
+func staleAmong(holders []Listing) []Listing {
+	for _, rightful := range []func(Listing) bool{
+		func(l Listing) bool { return l.Attached },
+		func(l Listing) bool { return !l.VM.PoweredOff },
 	} {
 		if stale := slices.DeleteFunc(slices.Clone(holders), rightful); len(stale) > 0 && len(stale) < len(holders) {
 			return stale
@@ -127,25 +128,25 @@ func staleAmong(holders []snapshot.VM, attached []snapshot.Node) []snapshot.VM {
 	return nil
 }
 
-func (index diskIndex) finding(disk SharedDisk, holders []snapshot.VM) Finding {
+func (index diskIndex) finding(disk SharedDisk, holders []Listing) Finding {
 	finding := Finding{Verdict: Found, Cluster: disk.Kube.Name, Summary: diskCause, Objects: []string{disk.Volume.String()}}
-	for _, vm := range holders {
+	for _, holder := range holders {
 		state := "is running"
-		if vm.PoweredOff {
+		if holder.VM.PoweredOff {
 			state = "is powered off"
 		}
-		if disk.Kube.Nodes.Collected && !index.hasNode(vm) {
+		if disk.Kube.Nodes.Collected && holder.Node == "" {
 			state += ", has no Node,"
 		}
-		finding.Objects = append(finding.Objects, "VM "+vm.Name)
-		finding.Quotes = append(finding.Quotes, Quote{Source: "vCenter", Text: fmt.Sprintf("VM %s %s and lists %s", vm.Name, state, disk.Volume.Disk)})
+		finding.Objects = append(finding.Objects, VMName(holder.VM.Name))
+		finding.Quotes = append(finding.Quotes, Quote{Source: "vCenter", Text: fmt.Sprintf("VM %s %s and lists %s", holder.VM.Name, state, holder.Disk.Path)})
 	}
-	for _, node := range index.attached[disk.Volume.Disk] {
+	for _, node := range index.reporters[disk.Volume.Disk] {
 		finding.quote(node.Meta, "reports %s as attached", disk.Volume.Disk)
 	}
-	for _, vm := range disk.Stale {
-		if task := index.powerOns[vm.Name]; task.Error != "" {
-			finding.Quotes = append(finding.Quotes, Quote{Source: "vCenter", Text: fmt.Sprintf("powering on %s failed: %s", vm.Name, task.Error)})
+	for _, stale := range disk.Stale {
+		if task := index.powerOns[stale.VM.Name]; task.Error != "" {
+			finding.Quotes = append(finding.Quotes, Quote{Source: "vCenter", Text: fmt.Sprintf("powering on %s failed: %s", stale.VM.Name, task.Error)})
 		}
 	}
 	finding.quoteLast(index.detachErrors)

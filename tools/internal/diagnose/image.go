@@ -36,7 +36,7 @@ func ImageDeletion(s *snapshot.Snapshot) Diagnosis[BlockedVM] {
 	if !m.VirtualMachines.Collected {
 		suspectFromDenials(s, &d, missing)
 	}
-	machines := machinesByVM(m)
+	machines, operators := machinesByVM(m), DeploymentsOf(m, snapshot.VMOperator)
 	workloads, attachments := indexKubes(s.Workloads), attachmentsByNode(s.Workloads)
 	images, denials := indexImages(m), groupBy(m.Logs[snapshot.VMOperator].Containing(imageDenial), deniedImage)
 	var clusters, tooEarly []string
@@ -53,7 +53,9 @@ func ImageDeletion(s *snapshot.Snapshot) Diagnosis[BlockedVM] {
 		imageGaps := needImages(m, vm)
 		missing = append(missing, imageGaps...)
 		if len(blocked.Machines)+len(blocked.Attachments) > 0 {
-			d.add(imageFinding(s, cluster, blocked, imageGaps, denials[vm.Image]), blocked)
+			finding := imageFinding(s, cluster, blocked, imageGaps, denials[vm.Image])
+			finding.Repairable = append([]string{ImageName(vm.Image)}, operators...)
+			d.add(finding, blocked)
 		} else if len(imageGaps) == 0 {
 			if later := blockage(s.Now.Add(detachLimit), vm, machine, attachments[nodeKey{cluster, vm.Name}]); len(later.Machines)+len(later.Attachments) > 0 {
 				tooEarly = append(tooEarly, cluster)
@@ -73,6 +75,9 @@ func ImageDeletion(s *snapshot.Snapshot) Diagnosis[BlockedVM] {
 	d.tooEarly(s, tooEarly, "A VirtualMachine's image is missing and its volumes are due to move, but not for long enough to judge.", detachLimit)
 	return d.finished()
 }
+
+// ImageName names an image, as a finding does.
+func ImageName(name string) string { return "image " + name }
 
 // imageName has no namespace if the image is cluster-scoped.
 type imageName struct{ namespace, name string }

@@ -12,8 +12,8 @@ import (
 const (
 	// excessLimit is how many more rollouts than edits of the TanzuKubernetesCluster count as churn.
 	excessLimit = 4
-	// churnWindow is long because the order flips at random, and hours can pass between two flips.
-	churnWindow = 4 * time.Hour
+	// ChurnWindow is long because the order flips at random, and hours can pass between two flips.
+	ChurnWindow = 4 * time.Hour
 	// restartedWindow replaces it when a restarted controller, perhaps a newer one, has kept the labels sorted.
 	restartedWindow = time.Hour
 	// slowestChurn is the mean time between rollouts above which upgrades of the Supervisor could explain them.
@@ -66,6 +66,10 @@ func (h poolHistory) judge(gaps []Gap) (Finding, bool) {
 	}
 	reordered := h.quoteReordering(&finding)
 	churning := h.quoteChurn(&finding)
+	if m := &h.site.Management; h.sorted() && h.site.Now.Sub(h.newestSet.Created) >= restartedWindow {
+		// The pool has been quiet for long enough that a newer controller may have cured it.
+		finding.Unseen = needKind(m, snapshot.KindPod, m.Pods)
+	}
 	rotations := h.rotations
 	finding.quoteLast(rotations)
 	if reordered {
@@ -128,7 +132,7 @@ func (h poolHistory) isRecent(rollout time.Time) bool {
 	restarted := len(pods) > 0 && !slices.ContainsFunc(pods, func(pod snapshot.Pod) bool {
 		return !pod.Started.After(rollout) || h.site.Now.Sub(pod.Started) < restartedWindow
 	})
-	return h.site.Now.Sub(rollout) <= churnWindow && (!restarted || !h.sorted())
+	return h.site.Now.Sub(rollout) <= ChurnWindow && (!restarted || !h.sorted())
 }
 
 // sorted reports whether the Cluster lists the pool's labels in key order.

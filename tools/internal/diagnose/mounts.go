@@ -1,11 +1,13 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/vrepro/vrepro/tools/internal/redact"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
@@ -30,8 +32,9 @@ func DualMounts(s *snapshot.Snapshot) Diagnosis[snapshot.ControlPlane] {
 	for _, plane := range m.ControlPlanes.Items {
 		clusters = append(clusters, plane.ClusterKey())
 		risk := Risk{Cluster: plane.ClusterKey(), Objects: []string{plane.String()}}
+		points, _ := DoubleMounts(m, plane)
 		switch {
-		case len(plane.Mounts) == 0:
+		case len(plane.Mounts) == 0, plane.RunsMachineadm && len(points) == 0:
 		case plane.RunsMachineadm:
 			joined := allJoined(s, plane, machines[plane.ClusterKey()])
 			if finding, stalled := mountsFinding(s, plane, machines[plane.ClusterKey()]); stalled && !joined {
@@ -58,7 +61,10 @@ func DualMounts(s *snapshot.Snapshot) Diagnosis[snapshot.ControlPlane] {
 func mountsFinding(s *snapshot.Snapshot, plane snapshot.ControlPlane, machines []snapshot.Machine) (Finding, bool) {
 	m := &s.Management
 	finding := Finding{Verdict: Found, Cluster: plane.ClusterKey(), Summary: mountsCause, Objects: []string{plane.String()}}
-	finding.quote(plane.Meta, "has mounts %v, and preKubeadmCommands that run machineadm", plane.Mounts)
+	finding.Repairable = []string{snapshot.KindCluster.Name + " " + plane.ClusterKey()}
+	// The other columns may hold a password.
+	points, _ := DoubleMounts(m, plane)
+	finding.quote(plane.Meta, "has mounts at %s, and preKubeadmCommands that run machineadm", strings.Join(points, ", "))
 	if len(plane.MountsUpdaters) > 0 {
 		finding.quote(plane.Meta, "mounts is owned by field manager %s through an Update", strings.Join(plane.MountsUpdaters, ", "))
 	}
@@ -88,13 +94,13 @@ func mountsFinding(s *snapshot.Snapshot, plane snapshot.ControlPlane, machines [
 	return finding, stalled
 }
 
-// allJoined reports that the Machines which wait for a Node each have one of their name. Their bootstrap ran to its
-// end, so something other than the mounts holds them up, such as the cloud provider.
+// allJoined reports that the Machines which wait for a Node each have a working one of their name. Their bootstrap
+// ran to its end, so something other than the mounts holds them up, such as the cloud provider.
 func allJoined(s *snapshot.Snapshot, plane snapshot.ControlPlane, machines []snapshot.Machine) bool {
 	waiting, nodes := nodeless(machines), s.Workload(plane.ClusterKey()).Nodes
 	return len(waiting) > 0 && !slices.ContainsFunc(waiting, func(machine snapshot.Machine) bool {
-		_, joined := nodes.Get("", machine.Name)
-		return !joined
+		node, registered := nodes.Get("", machine.Name)
+		return !registered || nodeLink(node).problem != ""
 	})
 }
 
@@ -115,11 +121,38 @@ func nodeless(machines []snapshot.Machine) []snapshot.Machine {
 	})
 }
 
-// DoomedMachines are the control plane's Machines that have no Node and were bootstrapped with mounts.
-// One that was made after the mounts were removed is merely still starting.
-func DoomedMachines(m *snapshot.Kube, plane snapshot.ControlPlane) []snapshot.Machine {
-	return slices.DeleteFunc(nodeless(m.Machines.InCluster(plane.ClusterKey())), func(machine snapshot.Machine) bool {
-		config, known := m.Configs.Get(machine.Namespace, machine.Config)
-		return machine.Deleting() || known && !config.HasMounts
-	})
+// DoubleMounts returns the mount points in the control plane's mounts that machineadm sets up too, or may.
+// If the evidence does not single them out, doubt says why.
+func DoubleMounts(m *snapshot.Kube, plane snapshot.ControlPlane) (points []string, doubt string) {
+	_, name, _ := strings.Cut(plane.ClusterKey(), "/")
+	cluster, _ := m.Clusters.Get(plane.Namespace, name)
+	volumes := cluster.Volumes.Value
+	if len(volumes) == 0 {
+		volumes = plane.MachineadmVolumes
+	}
+	for _, entry := range plane.Mounts {
+		switch point := snapshot.MountPoint(entry); {
+		case strings.Contains(point, redact.Mark):
+			points, doubt = append(points, point), "a mount point is redacted"
+		case slices.Contains(volumes, point), len(volumes) == 0 && mountsOwnDisk(entry):
+			points = append(points, point)
+		}
+	}
+	// A lone disk must be the one at fault.
+	if len(volumes) == 0 && (len(points) > 1 || cluster.Volumes.Problem != "") {
+		doubt = cmp.Or(cluster.Volumes.Problem, "neither the Cluster's variables nor machineadm's files list its volumes")
+	}
+	return points, doubt
+}
+
+// mountsOwnDisk is false for a share, swap, a bind mount and the like, none of which is a volume of machineadm's.
+func mountsOwnDisk(entry []string) bool {
+	if point := snapshot.MountPoint(entry); point == "" || point == "none" || point == "swap" {
+		return false
+	}
+	if len(entry) > 2 && !slices.Contains([]string{"", "auto", "ext3", "ext4", "xfs", "btrfs", redact.Mark}, entry[2]) {
+		return false
+	}
+	source := entry[0]
+	return source != "tmpfs" && !strings.Contains(source, ":/") && (!strings.HasPrefix(source, "/") || strings.HasPrefix(source, "/dev/"))
 }

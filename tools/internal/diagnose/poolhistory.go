@@ -58,7 +58,7 @@ func indexPools(s *snapshot.Snapshot) poolIndex {
 			return member{set.ClusterKey(), set.Owner(snapshot.KindMachineDeployment)}
 		}),
 		templates:   groupBy(m.ConfigTemplates.Items, poolOf),
-		rotations:   groupBy(recent(m.Logs[snapshot.CAPI].Containing(rotationPrefix), s.Now, churnWindow), rotatedPool),
+		rotations:   groupBy(recent(m.Logs[snapshot.CAPI].Containing(rotationPrefix), s.Now, ChurnWindow), rotatedPool),
 		controllers: m.PodsOf(snapshot.TKG),
 	}
 }

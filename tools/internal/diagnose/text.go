@@ -36,7 +36,7 @@ func SearchText[Name comparable](s *snapshot.Snapshot, patterns map[Name][]paste
 		for _, controller := range slices.Sorted(maps.Keys(kube.Logs)) {
 			lines, window := kube.Logs[controller].Items, retryWindow
 			if controller == snapshot.CAPI {
-				window = churnWindow
+				window = ChurnWindow
 			}
 			if start, _ := slices.BinarySearchFunc(lines, s.Now.Add(-window), func(line snapshot.Line, at time.Time) int {
 				return line.At.Compare(at)

@@ -125,7 +125,7 @@ func (t Text) churningMachineSets() []Quote {
 		var most group
 		var last snapshot.Line
 		for _, row := range table.Rows {
-			if age, ok := row.Age(); ok && age <= churnWindow {
+			if age, ok := row.Age(); ok && age <= ChurnWindow {
 				g := group{row.Namespace, withoutSuffix(row.Name), row.Version()}
 				if counts[g]++; counts[g] >= counts[most] {
 					most, last = g, row.Line
@@ -134,7 +134,7 @@ func (t Text) churningMachineSets() []Quote {
 		}
 		if counts[most] >= leastMachineSets {
 			quote := quoteLine(last)
-			quote.Text = fmt.Sprintf("%s is one of %d MachineSets of %s made within %s", strings.TrimSpace(last.Text), counts[most], most.deployment, span(churnWindow))
+			quote.Text = fmt.Sprintf("%s is one of %d MachineSets of %s made within %s", strings.TrimSpace(last.Text), counts[most], most.deployment, span(ChurnWindow))
 			return []Quote{quote}
 		}
 	}
@@ -153,7 +153,7 @@ func (t Text) repeatedRotations() []snapshot.Line {
 		seen[template] = true
 		pool := withoutSuffix(template)
 		byPool[pool] = append(byPool[pool], match.Line)
-		if lines := byPool[pool]; len(lines) >= leastRotations && match.At.Sub(lines[len(lines)-leastRotations].At).Abs() <= churnWindow {
+		if lines := byPool[pool]; len(lines) >= leastRotations && match.At.Sub(lines[len(lines)-leastRotations].At).Abs() <= ChurnWindow {
 			return []snapshot.Line{match.Line}
 		}
 	}

@@ -50,8 +50,11 @@ type device struct {
 	ControllerKey, UnitNumber int
 	// Only a disk has a capacity.
 	CapacityInKB *int64
-	Backing      struct{ FileName string }
-	VDiskID      struct{ ID string }
+	Backing      struct {
+		FileName  string
+		Datastore struct{ Value string }
+	}
+	VDiskID struct{ ID string }
 }
 
 func (p *parser) addVM(managed managedVM, line int) {
@@ -74,7 +77,7 @@ func (p *parser) addVM(managed managedVM, line int) {
 	for _, d := range managed.Config.Hardware.Device {
 		if d.CapacityInKB != nil && d.Backing.FileName != "" {
 			name := fmt.Sprintf("disk-%d-%d", d.ControllerKey, d.UnitNumber)
-			vm.Disks = append(vm.Disks, snapshot.Disk{Device: name, Path: snapshot.DiskPath(d.Backing.FileName), ID: d.VDiskID.ID})
+			vm.Disks = append(vm.Disks, snapshot.Disk{Device: name, Path: snapshot.DiskPath(d.Backing.FileName), ID: d.VDiskID.ID, Datastore: d.Backing.Datastore.Value})
 		}
 	}
 	if managed.Config.Template {

@@ -16,7 +16,12 @@ import (
 
 // DeleteVersion asks for an object's deletion, and fails with a conflict unless it is at that resource version.
 func (k *Kube) DeleteVersion(ctx context.Context, ref snapshot.Ref, resourceVersion string) error {
-	options, err := json.Marshal(metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &resourceVersion}})
+	deletion := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &resourceVersion}}
+	// The server ignores the query of a deletion that has a body.
+	if k.dryRun {
+		deletion.DryRun = []string{metav1.DryRunAll}
+	}
+	options, err := json.Marshal(deletion)
 	if err != nil {
 		return err
 	}
@@ -56,8 +61,11 @@ func (v *VCenter) FinishImport(ctx context.Context, libraryID, name string, appl
 	}
 	// vCenter renames an appliance's files, so only their number can be compared.
 	files, err := manager.ListLibraryItemFiles(ctx, id)
-	if err != nil || !cancelled && len(files) >= len(appliance.files) {
+	if err != nil {
 		return err
+	}
+	if !cancelled && len(files) >= len(appliance.content) {
+		return checkTrusted(ctx, manager, id)
 	}
 	return appliance.upload(ctx, manager, id)
 }

@@ -65,7 +65,7 @@ func (v *VCenter) readInventory(ctx context.Context) (vms, templates []snapshot.
 	if err := v.retrieve(ctx, []string{"VirtualMachine"}, vmProperties(), &managed); err != nil {
 		return nil, nil, err
 	}
-	folders := v.folderPaths(ctx)
+	folders, datastores := v.folderPaths(ctx), v.datastoreURLs(ctx)
 	slices.SortFunc(managed, func(a, b mo.VirtualMachine) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Summary.Config.Uuid, b.Summary.Config.Uuid))
 	})
@@ -75,6 +75,9 @@ func (v *VCenter) readInventory(ctx context.Context) (vms, templates []snapshot.
 			continue
 		}
 		vm := vmView(m)
+		for i, disk := range vm.Disks {
+			vm.Disks[i].Datastore = cmp.Or(datastores[disk.Datastore], disk.Datastore)
+		}
 		if m.Parent != nil && folders[*m.Parent] != "" {
 			vm.Path = plaintext.Line(folders[*m.Parent]) + "/" + vm.Name
 		}
@@ -85,6 +88,30 @@ func (v *VCenter) readInventory(ctx context.Context) (vms, templates []snapshot.
 		}
 	}
 	return vms, templates, nil
+}
+
+// ReadVMs returns the virtual machines alone.
+func (v *VCenter) ReadVMs(ctx context.Context) snapshot.List[snapshot.VM] {
+	ctx, cancel := context.WithTimeout(ctx, inventoryTimeout)
+	defer cancel()
+	vms, _, err := v.readInventory(ctx)
+	return listOf(vms, err)
+}
+
+// datastoreURLs is by managed object. A datastore that two datacenters mount is two objects with one URL.
+func (v *VCenter) datastoreURLs(ctx context.Context) map[string]string {
+	var datastores []mo.Datastore
+	if v.retrieve(ctx, []string{"Datastore"}, []string{"summary"}, &datastores) != nil {
+		return nil
+	}
+	urls := map[string]string{}
+	for _, datastore := range datastores {
+		// Only this scheme is made from the volume's own ID.
+		if strings.HasPrefix(datastore.Summary.Url, "ds://") {
+			urls[datastore.Self.Value] = plaintext.Line(datastore.Summary.Url)
+		}
+	}
+	return urls
 }
 
 // folderPaths leaves out the folders whose ancestors cannot all be read.
@@ -149,7 +176,7 @@ func vmView(managed mo.VirtualMachine) snapshot.VM {
 	devices := object.VirtualDeviceList(managed.Config.Hardware.Device)
 	for _, device := range devices {
 		if path := diskPath(device); path != "" {
-			vm.Disks = append(vm.Disks, snapshot.Disk{Device: devices.Name(device), Path: path, ID: diskID(device)})
+			vm.Disks = append(vm.Disks, snapshot.Disk{Device: devices.Name(device), Path: path, ID: diskID(device), Datastore: datastoreOf(device)})
 		}
 	}
 	return vm
@@ -158,6 +185,15 @@ func vmView(managed mo.VirtualMachine) snapshot.VM {
 func diskID(device types.BaseVirtualDevice) string {
 	if disk, ok := device.(*types.VirtualDisk); ok && disk.VDiskId != nil {
 		return disk.VDiskId.Id
+	}
+	return ""
+}
+
+func datastoreOf(device types.BaseVirtualDevice) string {
+	if backing, ok := device.GetVirtualDevice().Backing.(types.BaseVirtualDeviceFileBackingInfo); ok {
+		if datastore := backing.GetVirtualDeviceFileBackingInfo().Datastore; datastore != nil {
+			return datastore.Value
+		}
 	}
 	return ""
 }

@@ -41,6 +41,7 @@ type Kube struct {
 	Recorder Recorder
 
 	client rest.Interface
+	dryRun bool
 	// versions holds the preferred version of each resource that is served.
 	versions   map[schema.GroupResource]string
 	namespaced map[schema.GroupResource]bool
@@ -218,14 +219,8 @@ func (k *Kube) Get(ctx context.Context, ref snapshot.Ref) ([]byte, error) {
 
 // Patch changes an object. A field that the version lacks is an error, where by default it would be dropped.
 func (k *Kube) Patch(ctx context.Context, ref snapshot.Ref, patchType types.PatchType, patch []byte) error {
-	_, err := send(ctx, k.client.Patch(patchType).AbsPath(urlPath(ref)).
+	_, err := send(ctx, k.write(k.client.Patch(patchType)).AbsPath(urlPath(ref)).
 		Param("fieldManager", FieldManager).Param("fieldValidation", metav1.FieldValidationStrict).Body(patch))
-	return err
-}
-
-// Delete asks for an object's deletion.
-func (k *Kube) Delete(ctx context.Context, ref snapshot.Ref) error {
-	_, err := send(ctx, k.client.Delete().AbsPath(urlPath(ref)))
 	return err
 }
 

@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"path/filepath"
-	"strings"
 	"time"
 
-	"github.com/vmware/govmomi/ovf/importer"
 	"github.com/vmware/govmomi/vapi/library"
 	"github.com/vmware/govmomi/vim25/soap"
 )
@@ -42,57 +39,17 @@ func findItem(ctx context.Context, manager *library.Manager, libraryID, name str
 	return ids[0], nil
 }
 
-// Appliance is an OVF descriptor with the files that it refers to.
-type Appliance struct {
-	// Path is the local OVF or OVA file.
-	Path    string
-	archive importer.Archive
-	files   []string
-}
-
-// OpenAppliance checks that path is a local OVF or OVA file, and that every file it needs is there.
-func OpenAppliance(path string) (Appliance, error) {
-	// An absolute path cannot be taken for a URL, which the archives would download.
-	local, err := filepath.Abs(path)
-	if err != nil {
-		return Appliance{}, err
-	}
-	appliance := Appliance{Path: path}
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".ovf":
-		appliance.archive, appliance.files = &importer.FileArchive{Path: local}, []string{filepath.Base(local)}
-	case ".ova":
-		appliance.archive, appliance.files = &importer.TapeArchive{Path: local}, []string{"*.ovf"}
-	default:
-		return Appliance{}, fmt.Errorf("%s is neither an .ovf nor an .ova file", path)
-	}
-	if err := appliance.addReferences(); err != nil {
-		return Appliance{}, fmt.Errorf("read %s: %w", path, err)
-	}
-	return appliance, nil
-}
-
-func (a *Appliance) addReferences() error {
-	descriptor, err := importer.ReadOvf(a.files[0], a.archive)
+// Accepts fails if the library would not let VMs use the appliance. A security policy demands a signed one.
+func (v *VCenter) Accepts(ctx context.Context, libraryID string, appliance Appliance) error {
+	manager, err := v.libraries(ctx)
 	if err != nil {
 		return err
 	}
-	envelope, err := importer.ReadEnvelope(descriptor)
-	if err != nil {
-		return err
+	target, err := manager.GetLibraryByID(ctx, libraryID)
+	if err == nil && target.SecurityPolicyID != "" && appliance.Certificate == "" {
+		return fmt.Errorf("library %s has a security policy, and %s is not signed: it needs its .mf and .cert files", target.Name, appliance.Path)
 	}
-	for _, reference := range envelope.References {
-		if !filepath.IsLocal(reference.Href) || importer.IsRemotePath(reference.Href) {
-			return fmt.Errorf("it refers to %s, which is outside its folder", reference.Href)
-		}
-		file, _, err := a.archive.Open(reference.Href)
-		if err != nil {
-			return fmt.Errorf("it refers to %s: %w", reference.Href, err)
-		}
-		_ = file.Close()
-		a.files = append(a.files, reference.Href)
-	}
-	return nil
+	return err
 }
 
 // ImportItem uploads an appliance as a library item. An item of that name is left alone if it has files,
@@ -121,19 +78,51 @@ func (a Appliance) upload(ctx context.Context, manager *library.Manager, itemID 
 	if err != nil {
 		return err
 	}
-	for _, name := range a.files {
-		if err := a.uploadFile(ctx, manager, session, name); err != nil {
-			// An open session would lock the item against the next attempt.
-			cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
-			err = errors.Join(fmt.Errorf("upload %s: %w", name, err), manager.CancelLibraryItemUpdateSession(cleanup, session))
-			cancel()
-			return err
-		}
+	if err := a.uploadFiles(ctx, manager, session); err != nil {
+		// An open session would lock the item against the next attempt.
+		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+		defer cancel()
+		return errors.Join(err, manager.CancelLibraryItemUpdateSession(cleanup, session))
 	}
 	if err := manager.CompleteLibraryItemUpdateSession(ctx, session); err != nil {
 		return err
 	}
-	return manager.WaitOnLibraryItemUpdateSession(ctx, session, 3*time.Second, nil)
+	if err := manager.WaitOnLibraryItemUpdateSession(ctx, session, 3*time.Second, nil); err != nil {
+		return err
+	}
+	return checkTrusted(ctx, manager, itemID)
+}
+
+// checkTrusted fails if a security policy has turned the item down. vCenter stores such an item all the same.
+func checkTrusted(ctx context.Context, manager *library.Manager, itemID string) error {
+	item, err := manager.GetLibraryItem(ctx, itemID)
+	if err != nil || item.SecurityCompliance == nil || *item.SecurityCompliance || item.CertificateVerification == nil {
+		return err
+	}
+	if status := item.CertificateVerification.Status; status == "UNTRUSTED" || status == "VERIFICATION_FAILURE" {
+		return fmt.Errorf("item %s breaks the library's security policy, since its certificate is %s: have vCenter trust its signer", item.Name, status)
+	}
+	return nil
+}
+
+func (a Appliance) uploadFiles(ctx context.Context, manager *library.Manager, session string) error {
+	for _, name := range a.files() {
+		if err := a.uploadFile(ctx, manager, session, name); err != nil {
+			return fmt.Errorf("upload %s: %w", name, err)
+		}
+	}
+	result, err := manager.ValidateLibraryItemUpdateSessionFile(ctx, session)
+	if err != nil || !result.HasErrors {
+		return err
+	}
+	problems := []error{errors.New("vCenter rejects the upload")}
+	for _, name := range result.MissingFiles {
+		problems = append(problems, fmt.Errorf("%s is missing", name))
+	}
+	for _, file := range result.InvalidFiles {
+		problems = append(problems, fmt.Errorf("%s: %s", file.Name, file.ErrorMessage.DefaultMessage))
+	}
+	return errors.Join(problems...)
 }
 
 func (a Appliance) uploadFile(ctx context.Context, manager *library.Manager, session, name string) error {
@@ -142,10 +131,7 @@ func (a Appliance) uploadFile(ctx context.Context, manager *library.Manager, ses
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	if entry, ok := file.(*importer.TapeArchiveEntry); ok {
-		name = entry.Name
-	}
-	update, err := manager.AddLibraryItemFile(ctx, session, library.UpdateFile{Name: name, SourceType: "PUSH", Size: size})
+	update, err := manager.AddLibraryItemFile(ctx, session, library.UpdateFile{Name: name, SourceType: "PUSH", Size: size, Checksum: a.checksums[name]})
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"path"
 	"slices"
 )
 
@@ -20,6 +21,9 @@ type Cluster struct {
 	KubernetesVersion string
 	Pools             []Pool
 	HealthCheck       HealthCheckSwitch
+	// Volumes are the mount points of the control plane's volumes. They are not collected, and have no Problem,
+	// if no variable declares them.
+	Volumes Fact[[]string]
 }
 
 // Pool is a pool of workers.
@@ -57,6 +61,7 @@ type clusterManifest struct {
 			Class        string
 			ClassRef     named
 			ControlPlane map[string]json.RawMessage
+			Variables    []variable
 			Workers      struct{ MachineDeployments []poolManifest }
 		}
 	}
@@ -64,12 +69,14 @@ type clusterManifest struct {
 
 type poolManifest struct {
 	Name      string
-	Variables struct {
-		Overrides []struct {
-			Name  string
-			Value json.RawMessage
-		}
-	}
+	Variables overrides
+}
+
+type overrides struct{ Overrides []variable }
+
+type variable struct {
+	Name  string
+	Value json.RawMessage
 }
 
 func (m clusterManifest) view(meta Meta) Cluster {
@@ -80,11 +87,38 @@ func (m clusterManifest) view(meta Meta) Cluster {
 		Class:             cmp.Or(topology.Class, topology.ClassRef.Name),
 		KubernetesVersion: topology.Version,
 		HealthCheck:       healthCheckSwitch(meta.Version, topology.ControlPlane),
+		Volumes:           controlPlaneVolumes(topology.ControlPlane["variables"], topology.Variables),
 	}
 	for _, pool := range topology.Workers.MachineDeployments {
 		cluster.Pools = append(cluster.Pools, Pool{Name: pool.Name, Labels: pool.labels()})
 	}
 	return cluster
+}
+
+// controlPlaneVolumes knows both names that the built-in ClusterClasses have had for the variable.
+func controlPlaneVolumes(own json.RawMessage, shared []variable) (points Fact[[]string]) {
+	var specific overrides
+	_ = json.Unmarshal(own, &specific)
+	all := List[variable]{Items: slices.Concat(specific.Overrides, shared)}
+	declared, ok := all.Find(func(v variable) bool { return v.Name == "controlPlaneVolumes" })
+	if !ok || slices.ContainsFunc(specific.Overrides, func(v variable) bool { return v.Name == "volumes" }) {
+		declared, ok = all.Find(func(v variable) bool { return v.Name == "volumes" })
+	}
+	if !ok {
+		return points
+	}
+	unreadable := Fact[[]string]{Problem: "variable " + declared.Name + " is redacted, or has another shape"}
+	var volumes []struct{ MountPath string }
+	if json.Unmarshal(declared.Value, &volumes) != nil {
+		return unreadable
+	}
+	for _, volume := range volumes {
+		if !path.IsAbs(volume.MountPath) {
+			return unreadable
+		}
+		points.Value, points.Collected = append(points.Value, path.Clean(volume.MountPath)), true
+	}
+	return points
 }
 
 func (m poolManifest) labels() []Label {

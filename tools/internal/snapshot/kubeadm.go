@@ -2,6 +2,8 @@ package snapshot
 
 import (
 	"encoding/json"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +20,8 @@ type ControlPlane struct {
 	Mounts [][]string
 	// RunsMachineadm means that a preKubeadmCommand calls machineadm. Commands can hold tokens, and are not kept.
 	RunsMachineadm bool
+	// MachineadmVolumes are the mount points in machineadm's own files, if those can be read.
+	MachineadmVolumes []string
 	// MountsUpdaters are the field managers that own Mounts through an Update. It is empty without managedFields.
 	MountsUpdaters []string
 	// FromTopology means that the topology controller writes it.
@@ -29,9 +33,35 @@ type ControlPlane struct {
 type kubeadmSpec struct {
 	Mounts             [][]string
 	PreKubeadmCommands []string
+	Files              []struct{ Path, Content string }
 	JoinConfiguration  struct {
 		NodeRegistration struct{ KubeletExtraArgs arguments }
 	}
+}
+
+func (s kubeadmSpec) runsMachineadm() bool {
+	return slices.ContainsFunc(s.PreKubeadmCommands, func(command string) bool { return strings.Contains(command, "machineadm") })
+}
+
+var mountPathField = regexp.MustCompile(`mountPath["']?\s*:\s*["']?(/[^\s"',}]*)`)
+
+func (s kubeadmSpec) machineadmVolumes() (points []string) {
+	for _, file := range s.Files {
+		if strings.Contains(file.Path, "machineadm") {
+			for _, match := range mountPathField.FindAllStringSubmatch(file.Content, -1) {
+				points = append(points, path.Clean(match[1]))
+			}
+		}
+	}
+	return points
+}
+
+// MountPoint is where an entry of cloud-init's mounts is mounted. It is empty if the entry does not say.
+func MountPoint(entry []string) string {
+	if len(entry) < 2 || entry[1] == "" {
+		return ""
+	}
+	return path.Clean(entry[1])
 }
 
 // arguments are a map before v1beta2, and a list of names and values since.
@@ -74,9 +104,7 @@ func (m controlPlaneManifest) view(meta Meta) ControlPlane {
 	config := m.Spec.KubeadmConfigSpec
 	plane := ControlPlane{Meta: meta, Replicas: m.Spec.Replicas, KubernetesVersion: m.Spec.Version, Mounts: config.Mounts}
 	_, plane.FromTopology = meta.Labels["topology.cluster.x-k8s.io/owned"]
-	plane.RunsMachineadm = slices.ContainsFunc(config.PreKubeadmCommands, func(command string) bool {
-		return strings.Contains(command, "machineadm")
-	})
+	plane.RunsMachineadm, plane.MachineadmVolumes = config.runsMachineadm(), config.machineadmVolumes()
 	for _, entry := range m.Metadata.ManagedFields {
 		if entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.FieldsV1.Spec.Config.Mounts != nil {
 			plane.MountsUpdaters = append(plane.MountsUpdaters, entry.Manager)
@@ -93,13 +121,15 @@ func (m controlPlaneManifest) view(meta Meta) ControlPlane {
 // Config is a KubeadmConfig.
 type Config struct {
 	Meta
-	HasMounts bool
+	// These are as in ControlPlane.
+	Mounts         [][]string
+	RunsMachineadm bool
 }
 
 type configManifest struct{ Spec kubeadmSpec }
 
 func (m configManifest) view(meta Meta) Config {
-	return Config{Meta: meta, HasMounts: len(m.Spec.Mounts) > 0}
+	return Config{Meta: meta, Mounts: m.Spec.Mounts, RunsMachineadm: m.Spec.runsMachineadm()}
 }
 
 // ConfigTemplate is a KubeadmConfigTemplate.

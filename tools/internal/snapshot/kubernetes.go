@@ -17,7 +17,7 @@ type Node struct {
 	Ready      bool
 	// KubeletVersion stands in for the cluster's version where no controller's image shows it.
 	KubeletVersion string
-	// Disks are the datastore paths of the in-tree vSphere volumes that it reports as attached.
+	// Disks are the handles, as PersistentVolume has them, of the vSphere volumes that it reports as attached.
 	Disks []string
 }
 
@@ -41,8 +41,10 @@ func (m nodeManifest) view(meta Meta) Node {
 	node := Node{Meta: meta, ProviderID: m.Spec.ProviderID, KubeletVersion: m.Status.NodeInfo.KubeletVersion}
 	_, node.Ready = meta.Condition("Ready", "True")
 	for _, volume := range m.Status.VolumesAttached {
-		if path, ok := strings.CutPrefix(volume.Name, "kubernetes.io/vsphere-volume/"); ok {
-			node.Disks = append(node.Disks, DiskPath(path))
+		for _, driver := range []string{"kubernetes.io/vsphere-volume/", "kubernetes.io/csi/csi.vsphere.vmware.com^"} {
+			if handle, ok := strings.CutPrefix(volume.Name, driver); ok {
+				node.Disks = append(node.Disks, DiskPath(handle))
+			}
 		}
 	}
 	return node

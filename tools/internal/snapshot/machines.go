@@ -2,8 +2,12 @@ package snapshot
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 const controlPlaneLabel = "cluster.x-k8s.io/control-plane"
@@ -93,19 +97,28 @@ func (m groupManifest) view(meta Meta) MachineGroup {
 type HealthCheck struct {
 	Meta
 	// Cluster is the "namespace/name" that it watches.
-	Cluster string
-	// ControlPlane means that it selects control plane Machines.
-	ControlPlane bool
+	Cluster  string
+	Selector metav1.LabelSelector
 }
 
 type healthCheckManifest struct {
 	Spec struct {
 		ClusterName string
-		Selector    struct{ MatchLabels map[string]string }
+		Selector    metav1.LabelSelector
 	}
 }
 
 func (m healthCheckManifest) view(meta Meta) HealthCheck {
-	_, controlPlane := m.Spec.Selector.MatchLabels[controlPlaneLabel]
-	return HealthCheck{Meta: meta, Cluster: meta.Namespace + "/" + m.Spec.ClusterName, ControlPlane: controlPlane}
+	return HealthCheck{Meta: meta, Cluster: meta.Namespace + "/" + m.Spec.ClusterName, Selector: m.Spec.Selector}
+}
+
+// ControlPlaneCheck returns a health check that watches a control plane Machine of the Cluster "namespace/name".
+// One whose selector cannot be read counts.
+func (k *Kube) ControlPlaneCheck(cluster string) (HealthCheck, bool) {
+	return k.HealthChecks.Find(func(h HealthCheck) bool {
+		selector, err := metav1.LabelSelectorAsSelector(&h.Selector)
+		return h.Cluster == cluster && slices.ContainsFunc(k.Machines.InCluster(cluster), func(machine Machine) bool {
+			return machine.ControlPlane && (err != nil || selector.Matches(labels.Set(machine.Labels)))
+		})
+	})
 }

@@ -21,6 +21,25 @@ type RawList struct {
 	Objects[Raw]
 	// Narrow means that the list is complete only in the one namespace that it shows.
 	Narrow bool
+	// SomeNamespaces means that nothing shows that it was listed in every namespace.
+	SomeNamespaces bool
+}
+
+// Listed reports whether the kind was collected, and else why not.
+func (k *Kube) Listed(kind Kind) State {
+	for _, v := range k.views() {
+		if v.kind == kind {
+			return v.state()
+		}
+	}
+	return State{}
+}
+
+// ListedEverywhere reports whether the kinds were collected in every namespace.
+func (k *Kube) ListedEverywhere(kinds ...Kind) bool {
+	return k.Namespace == "" && !slices.ContainsFunc(kinds, func(kind Kind) bool {
+		return !k.Listed(kind).Collected || k.Raw[kind] != nil && k.Raw[kind].SomeNamespaces
+	})
 }
 
 // The problems that show that there was nothing to collect.

@@ -74,6 +74,17 @@ type Disk struct {
 	Path   string
 	// ID is set for a first-class disk.
 	ID string
+	// Datastore identifies the datastore, whose name is unique only within a datacenter. It is its URL or the value
+	// of its managed object reference, and empty if neither was collected.
+	Datastore string
+}
+
+// Datacenter is the inventory path of the VM's datacenter, or empty if that was not collected.
+func (vm VM) Datacenter() string {
+	if datacenter, _, ok := strings.Cut(vm.Path, "/vm/"); ok {
+		return datacenter
+	}
+	return ""
 }
 
 // Task is a vCenter task.

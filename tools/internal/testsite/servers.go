@@ -8,15 +8,22 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/vmware/govmomi"
 	"github.com/vmware/govmomi/simulator"
 	_ "github.com/vmware/govmomi/vapi/simulator" // The content library.
+	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/soap"
+	vim "github.com/vmware/govmomi/vim25/types"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -65,6 +72,34 @@ func startServer(t *testing.T, legacy bool) Server {
 	return Server{Client: c, Config: config, Kubeconfig: kubeconfig, Kubectl: set.Kubectl, legacy: legacy}
 }
 
+// As returns the server's settings for a user who may read everything, and make these writes.
+func (s Server) As(t *testing.T, writes ...rbacv1.PolicyRule) (config *rest.Config, kubeconfig string) {
+	all := []string{"*"}
+	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{GenerateName: "user-"}}
+	role.Rules = append(slices.Clone(writes), rbacv1.PolicyRule{Verbs: []string{"get", "list"}, APIGroups: all, Resources: all})
+	Must(t, s.Create(t.Context(), role))
+	Must(t, s.Create(t.Context(), &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: role.Name}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
+		Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: role.Name}},
+	}))
+	config = rest.CopyConfig(s.Config)
+	config.Impersonate.UserName = role.Name
+	user, err := client.New(config, client.Options{Mapper: s.RESTMapper()})
+	Must(t, err)
+	// The authorizer learns of the role a moment later.
+	Must(t, wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		return user.List(ctx, &corev1.NodeList{}) == nil, nil
+	}))
+	file, err := clientcmd.LoadFromFile(s.Kubeconfig)
+	Must(t, err)
+	for _, identity := range file.AuthInfos {
+		identity.Impersonate = role.Name
+	}
+	kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
+	Must(t, clientcmd.WriteToFile(*file, kubeconfig))
+	return config, kubeconfig
+}
+
 // Load creates the objects of the incident's site, those of both clusters, and removes them when the test ends.
 func (s Server) Load(t *testing.T, incident string) {
 	ctx := t.Context()
@@ -93,12 +128,30 @@ func (s Server) Remove(t *testing.T, object client.Object) {
 	Must(t, client.IgnoreNotFound(s.Delete(ctx, object, client.GracePeriodSeconds(0))))
 }
 
-// StartVCenter starts vcsim, with VMs DC0_H0_VM0 and DC0_H0_VM1 running.
-func StartVCenter(t *testing.T) (*govmomi.Client, *evidence.VCenterAccess) {
+// authorizer denies some privileges, where vcsim grants all.
+type authorizer struct {
+	*simulator.AuthorizationManager
+	denied []string
+}
+
+// HasPrivilegeOnEntity answers the vSphere method of that name.
+func (a *authorizer) HasPrivilegeOnEntity(request *vim.HasPrivilegeOnEntity) soap.HasFault {
+	response := &vim.HasPrivilegeOnEntityResponse{}
+	for _, privilege := range request.PrivId {
+		response.Returnval = append(response.Returnval, !slices.Contains(a.denied, privilege))
+	}
+	return &methods.HasPrivilegeOnEntityBody{Res: response}
+}
+
+// StartVCenter starts vcsim, with VMs DC0_H0_VM0 and DC0_H0_VM1 running. When asked, it says that those privileges are denied.
+func StartVCenter(t *testing.T, denied ...string) (*govmomi.Client, *evidence.VCenterAccess) {
 	model := simulator.VPX()
 	model.Cluster = 0
 	t.Cleanup(model.Remove)
 	Must(t, model.Create())
+	if registry := model.Map(); len(denied) > 0 {
+		registry.Put(&authorizer{registry.Get(*model.ServiceContent.AuthorizationManager).(*simulator.AuthorizationManager), denied})
+	}
 	model.Service.TLS, model.Service.RegisterEndpoints = &tls.Config{}, true
 	server := model.Service.NewServer()
 	t.Cleanup(server.Close)

@@ -76,7 +76,7 @@ func Broken(t *testing.T, incident, without string) *snapshot.Snapshot {
 		s.VCenter.Volumes.Close(nil)
 		s.VCenter.Libraries.Items = []snapshot.Library{{ID: "library-id", Name: "images", Items: []string{"photon-2", "renamed"}}}
 		if incident == "shutdown-node-detach" {
-			disks := []snapshot.Disk{{Device: "disk-1000-1", Path: Disk}}
+			disks := []snapshot.Disk{{Device: "disk-1000-1", Path: Disk, Datastore: "datastore-1"}}
 			s.VCenter.VMs.Items = []snapshot.VM{{ID: "vm-1", Name: "node-a", UUID: "a", PoweredOff: true, Disks: disks}, {ID: "vm-2", Name: "node-b", UUID: "b", Disks: disks}}
 		}
 	}

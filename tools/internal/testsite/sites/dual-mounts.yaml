@@ -17,7 +17,7 @@ metadata:
   managedFields:
   - {manager: manager, operation: Update, fieldsV1: {"f:spec": {"f:kubeadmConfigSpec": {"f:mounts": {}}}}}
 spec:
-  replicas: 0
+  replicas: 3
   version: v1.32.0
   machineTemplate: {spec: {infrastructureRef: {apiGroup: x.io, kind: X, name: x}}}
   kubeadmConfigSpec: {mounts: [[/dev/sdb1, /var/lib/etcd]], preKubeadmCommands: [/usr/bin/machineadm apply]}
@@ -38,4 +38,22 @@ spec:
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfig
 metadata: {namespace: prod, name: erp-cp-new}
-spec: {mounts: [[/dev/sdb1, /var/lib/etcd]]}
+spec: {mounts: [[/dev/sdb1, /var/lib/etcd]], preKubeadmCommands: [/usr/bin/machineadm apply]}
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Machine
+metadata: {namespace: prod, name: erp-cp-old-a, labels: {cluster.x-k8s.io/cluster-name: erp, cluster.x-k8s.io/control-plane: ""}}
+spec: {clusterName: erp, version: v1.32.0, bootstrap: {dataSecretName: x}, infrastructureRef: {apiGroup: x.io, kind: X, name: x}}
+status: {nodeRef: {name: erp-cp-old-a}}
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Machine
+metadata: {namespace: prod, name: erp-cp-old-b, labels: {cluster.x-k8s.io/cluster-name: erp, cluster.x-k8s.io/control-plane: ""}}
+spec: {clusterName: erp, version: v1.32.0, bootstrap: {dataSecretName: x}, infrastructureRef: {apiGroup: x.io, kind: X, name: x}}
+status: {nodeRef: {name: erp-cp-old-b}}
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Machine
+metadata: {namespace: prod, name: erp-cp-old-c, labels: {cluster.x-k8s.io/cluster-name: erp, cluster.x-k8s.io/control-plane: ""}}
+spec: {clusterName: erp, version: v1.32.0, bootstrap: {dataSecretName: x}, infrastructureRef: {apiGroup: x.io, kind: X, name: x}}
+status: {nodeRef: {name: erp-cp-old-c}}

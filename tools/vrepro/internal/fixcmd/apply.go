@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/vrepro/vrepro/tools/evidence"
 	"github.com/vrepro/vrepro/tools/fix"
@@ -53,6 +54,12 @@ func (in *invocation) plan(name string) (*fix.Plan, error) {
 func (in *invocation) access() (evidence.Access, error) {
 	if len(in.siteFlags()) == 0 {
 		return evidence.Access{}, errors.New("give the site with --kubeconfig, or its evidence with --from")
+	}
+	for _, name := range siteFlagNames() {
+		// An unset shell variable gives this, and it would mean the current context.
+		if slices.Contains(in.siteFlags()[name], "") {
+			return evidence.Access{}, fmt.Errorf("--%s is empty", name)
+		}
 	}
 	return in.source.Access()
 }

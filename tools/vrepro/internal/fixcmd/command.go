@@ -41,7 +41,7 @@ func newCommand(interactive func(io.Reader) bool) *cobra.Command {
 		Use:   "fix NAME",
 		Short: "Plan the repair of an incident, apply it, write it as a runbook, or undo it",
 		Long: "Prints the plan for repairing an incident. Only --apply and --undo change anything.\n" +
-			"vCenter comes from the GOVC_* variables.\n\nThe fixes are " + strings.Join(fix.Names(), ", ") + ".",
+			"Only the clusters that a flag names are used. vCenter comes from the GOVC_* variables.\n\nThe fixes are " + strings.Join(fix.Names(), ", ") + ".",
 		Example: `  vrepro fix dual-mounts --kubeconfig supervisor.kubeconfig
   vrepro fix label-reorder --kubeconfig supervisor.kubeconfig --keep-label tier --apply
   vrepro fix dual-mounts --from bundle.tar.gz > runbook.sh
@@ -61,6 +61,7 @@ func newCommand(interactive func(io.Reader) bool) *cobra.Command {
 	flags.StringArrayVar(&in.from, "from", nil, "write a runbook from the evidence at `PATH`, which may be - and may be repeated")
 	flags.StringVar(&in.undo, "undo", "", "restore what the run with this `BACKUP` folder changed")
 	in.source, in.output = sourceflags.Add(in.Command), console.AddOutputFlag(in.Command, "markdown")
+	in.source.OnlyNamed = true
 	flags.Lookup("namespace").Hidden, flags.Lookup("all-namespaces").Hidden = true, true
 	in.RunE = func(_ *cobra.Command, arguments []string) error { return printable(in.run(arguments)) }
 	return in.Command

@@ -54,6 +54,7 @@ func TestBadUsage(t *testing.T) {
 		"dual-mounts --from x --apply":         "--from cannot be combined with --apply",
 		"dual-mounts --from absent.yaml":       "absent.yaml",
 		"dual-mounts --kubeconfig absent":      "absent",
+		"dual-mounts --kubeconfig=":            "--kubeconfig is empty",
 		"dual-mounts -o markdown":              "is for the runbook",
 		"dual-mounts --timeout -1s":            "must not be negative",
 		"dual-mounts -n prod":                  "with --cluster",
@@ -112,6 +113,13 @@ func TestOnASite(t *testing.T) {
 		run(t, person{}, s.line+"--apply", 1, "not confirmed")
 		run(t, person{answer: "n\n"}, s.line+"--apply", 1, "not confirmed")
 		run(t, person{"n\n", func() { run(t, nil, s.line+"--apply --yes", 1, "another run of this fix") }}, s.line+"--apply", 1, "not confirmed")
+		s.wantZoneLabel(true)
+	})
+
+	t.Run("the current context is never the management cluster", func(t *testing.T) {
+		s := newSite(t, server)
+		t.Setenv("KUBECONFIG", server.Kubeconfig)
+		run(t, nil, "label-reorder --keep-label tier --apply --yes --workload-kubeconfig "+server.Kubeconfig, 1, "the verdict is unknown")
 		s.wantZoneLabel(true)
 	})
 

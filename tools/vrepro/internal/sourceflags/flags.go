@@ -18,6 +18,9 @@ import (
 
 // Flags are the values of the flags that Add defines.
 type Flags struct {
+	// OnlyNamed keeps kubectl's current context from standing in for a management cluster that no flag names.
+	OnlyNamed bool
+
 	kubeconfig, context                   string
 	workloadKubeconfigs, workloadContexts []string
 	namespace                             string

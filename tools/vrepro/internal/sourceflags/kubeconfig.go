@@ -25,7 +25,7 @@ func (f *Flags) addClusters(access *evidence.Access, timeout time.Duration) erro
 		access.Workloads = append(access.Workloads, evidence.WorkloadAccess{Config: config})
 	}
 	// Whatever kubectl happens to point at need not be that workload cluster's manager.
-	if len(files) > 0 && f.kubeconfig+f.context == "" && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
+	if f.kubeconfig+f.context == "" && (f.OnlyNamed || len(files) > 0 && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "") {
 		return nil
 	}
 	config, err := loadKubeconfig(f.kubeconfig, f.context, timeout)

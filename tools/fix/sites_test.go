@@ -1,0 +1,237 @@
+package fix_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vrepro/vrepro/tools/fix"
+	"github.com/vrepro/vrepro/tools/internal/redact"
+	"github.com/vrepro/vrepro/tools/internal/snapshot"
+	"github.com/vrepro/vrepro/tools/internal/testsite"
+)
+
+// twist is a way in which a site may differ from its incident's plain one.
+type twist struct {
+	name   string
+	change func(*snapshot.Snapshot)
+	// want is in the plan's harms, or in its refusal.
+	want string
+}
+
+// add puts a manifest in the evidence, in place of any object of that name.
+func add(kube *snapshot.Kube, kind snapshot.Kind, format string, args ...any) {
+	shelves := kube.Shelves()
+	if err := shelves[slices.IndexFunc(shelves, func(s snapshot.Shelf) bool { return s.Kind == kind })].Add("v1beta2", fmt.Appendf(nil, format, args...)); err != nil {
+		panic(err)
+	}
+}
+
+func setMounts(s *snapshot.Snapshot, mounts ...[]string) {
+	s.Management.ControlPlanes.Items[0].Mounts = append(mounts, []string{"/dev/sdb1", "/var/lib/etcd"})
+}
+
+func setVolumes(s *snapshot.Snapshot, value string) {
+	add(&s.Management, snapshot.KindCluster, `{"metadata":{"namespace":"prod","name":"erp"},"spec":{"topology":{"version":"v1.32.0",
+		"variables":[{"name":"volumes","value":[{"mountPath":"/audit"}]}],"controlPlane":{"variables":{"overrides":[{"name":"volumes","value":%s}]}}}}}`, value)
+}
+
+func mountsTwists() []twist {
+	type site = *snapshot.Snapshot
+	machine := func(s site, i int) *snapshot.Machine {
+		return &s.Management.Machines.Items[min(i, len(s.Management.Machines.Items)-1)]
+	}
+	unchecked := func(s site) { s.Management.HealthChecks.Items = nil }
+	const onlyEtcd = "mounts at /var/lib/etcd from"
+	return []twist{
+		{"plain", func(site) {}, "annotate erp-cp-new"},
+		{"no health check", unchecked, "delete erp-cp-new"},
+		{"a check of the workers", func(s site) {
+			add(&s.Management, snapshot.KindHealthCheck, `{"metadata":{"namespace":"prod","name":"erp-cp"},"spec":{"clusterName":"erp","selector":{"matchLabels":{"pool":"a"}}}}`)
+		}, "delete erp-cp-new"},
+		{"a check by expression", func(s site) {
+			add(&s.Management, snapshot.KindHealthCheck, `{"metadata":{"namespace":"prod","name":"erp-cp"},"spec":{"clusterName":"erp",
+				"selector":{"matchExpressions":[{"key":"cluster.x-k8s.io/control-plane","operator":"Exists"}]}}}`)
+		}, "annotate erp-cp-new"},
+		{"one old member and no check", func(s site) {
+			unchecked(s)
+			s.Management.Machines.Items, s.Management.ControlPlanes.Items[0].Replicas = s.Management.Machines.Items[:2], 1
+		}, "one of etcd's two members"},
+		{"restored", func(s site) {
+			for i := range s.Management.Machines.Items {
+				machine(s, i).Node = ""
+			}
+		}, "as after a move or a restore"},
+		{"two without a Node", func(s site) { machine(s, 1).Node = "" }, "erp-cp-old-a has no Node"},
+		{"one being deleted", func(s site) { machine(s, 2).Deleted = s.Now }, "is being deleted"},
+		{"a sick member", func(s site) {
+			machine(s, 3).Conditions = []snapshot.Condition{{Type: "EtcdMemberHealthy", Status: "Unknown"}}
+		}, "could cost etcd its quorum"},
+		{"paused", func(s site) { s.Management.Clusters.Items[0].Paused = true }, "is paused"},
+		{"made before machineadm", func(s site) { s.Management.Configs.Items[0].RunsMachineadm = false }, onlyEtcd},
+		{"a Node that is not Ready", func(s site) {
+			add(s.Workloads[0], snapshot.KindNode, `{"metadata":{"name":"erp-cp-new"},"status":{"conditions":[{"type":"Ready","status":"False"}]}}`)
+		}, "annotate erp-cp-new"},
+		{"a share and swap", func(s site) {
+			setMounts(s, []string{"nas:/x", "/mnt/x", "nfs", redact.Mark}, []string{"/dev/sdd", "none", "swap"})
+		}, onlyEtcd},
+		{"two disks", func(s site) { setMounts(s, []string{"/dev/sdc1", "/audit"}) }, "not known which of /audit, /var/lib/etcd"},
+		{"two disks, one declared", func(s site) {
+			setMounts(s, []string{"/dev/sdc1", "/audit"})
+			setVolumes(s, `[{"mountPath":"/var/lib/etcd"}]`)
+		}, onlyEtcd},
+		{"another volume", func(s site) { setVolumes(s, `[{"mountPath":"/data"}]`) }, "the verdict is clear"},
+		{"redacted volumes", func(s site) { setVolumes(s, `"`+redact.Mark+`"`) }, "variable volumes is redacted"},
+	}
+}
+
+func addVolume(s *snapshot.Snapshot, name, path string) {
+	add(s.Workloads[0], snapshot.KindPersistentVolume, `{"metadata":{"name":%q},"spec":{"vsphereVolume":{"volumePath":%q}}}`, name, path)
+}
+
+func diskTwists() []twist {
+	type site = *snapshot.Snapshot
+	const folder = "5e0b1a62-0c1d-77aa-90b3-0050560a0b0c/"
+	eachVM := func(s site, change func(i int, vm *snapshot.VM)) {
+		for i := range s.VCenter.VMs.Items {
+			vm := &s.VCenter.VMs.Items[i]
+			vm.Disks = slices.Clone(vm.Disks)
+			change(i, vm)
+		}
+	}
+	list := func(s site, i int, path string) {
+		vm := &s.VCenter.VMs.Items[i]
+		vm.Disks = append(slices.Clip(vm.Disks), snapshot.Disk{Device: fmt.Sprint("disk-1000-", len(vm.Disks)+1), Path: path, Datastore: vm.Disks[0].Datastore})
+	}
+	byDatacenter := func(s site, names ...string) {
+		eachVM(s, func(i int, vm *snapshot.VM) { vm.Path, vm.Disks[0].Datastore = names[i]+"/vm/"+vm.Name, "" })
+	}
+	return []twist{
+		{"plain", func(site) {}, "data.vmdk from VM node-a"},
+		{"a second volume", func(s site) {
+			addVolume(s, "logs", "[LocalDS_0] logs")
+			list(s, 0, "[LocalDS_0] logs.vmdk")
+		}, "logs.vmdk from VM node-a, and keep the file; Remove [LocalDS_0] data.vmdk"},
+		{"a stranger's disk in both", func(s site) { list(s, 0, "[LocalDS_0] x.vmdk"); list(s, 1, "[LocalDS_0] x.vmdk") }, "and so does VM node-b"},
+		{"another datastore of that name", func(s site) {
+			eachVM(s, func(i int, vm *snapshot.VM) { vm.Disks[0].Datastore = fmt.Sprint("datastore-", i) })
+		}, "the verdict is clear"},
+		{"one datacenter", func(s site) { byDatacenter(s, "/east", "/east") }, "data.vmdk from VM node-a"},
+		{"two datacenters", func(s site) { byDatacenter(s, "/east", "/west") }, "the verdict is clear"},
+		{"vSAN", func(s site) {
+			addVolume(s, "a", "[vsan] kubevols/a")
+			addVolume(s, "b", "[vsan] kubevols/b")
+			s.Workloads[0].Nodes.Items[0].Disks = append(s.Workloads[0].Nodes.Items[0].Disks, "[vsan] kubevols/a.vmdk")
+			list(s, 1, "[vsan] "+folder+"a.vmdk")
+			list(s, 0, "[vsan] "+folder+"a.vmdk")
+			list(s, 0, "[vsan] "+folder+"b.vmdk")
+		}, folder + "b.vmdk from VM node-a"},
+		{"a vSAN folder that no Node shows", func(s site) {
+			addVolume(s, "c", "[vsan] other/c")
+			list(s, 0, "[vsan] "+folder+"c.vmdk")
+		}, "may be another disk"},
+		{"a volume named like the root disk", func(s site) {
+			addVolume(s, "root", "[LocalDS_0] kubevols/node-a")
+			eachVM(s, func(_ int, vm *snapshot.VM) {
+				vm.Disks = slices.Insert(vm.Disks, 0, snapshot.Disk{Device: "disk-1000-0", Path: "[LocalDS_0] " + folder + vm.Name + ".vmdk", Datastore: vm.Disks[0].Datastore})
+			})
+		}, "Remove [LocalDS_0] data.vmdk from VM node-a, and keep the file; Power on"},
+		{"a snapshot", func(s site) {
+			addVolume(s, "snap", "[LocalDS_0] snap")
+			list(s, 0, "[LocalDS_0] snap-000001.vmdk")
+		}, "may be another disk"},
+		{"no Node has it", func(s site) { s.Workloads[0].Nodes.Items[0].Disks = nil }, "nothing shows that"},
+		{"its own Node has it too", func(s site) {
+			add(s.Workloads[0], snapshot.KindNode, `{"metadata":{"name":"node-c"},"spec":{"providerID":"vsphere://a"},
+				"status":{"volumesAttached":[{"name":"kubernetes.io/vsphere-volume/%s"}]}}`, testsite.Disk)
+		}, "belongs in VM node-a"},
+	}
+}
+
+func twists(incident string) []twist {
+	type site = *snapshot.Snapshot
+	return map[string][]twist{
+		"dual-mounts":          mountsTwists(),
+		"shutdown-node-detach": diskTwists(),
+		"vcenter-disconnect": {{"plain", func(site) {}, "Restart"}, {"paused", func(s site) {
+			add(&s.Management, snapshot.KindCluster, `{"metadata":{"namespace":"tkg","name":"shop"},"spec":{"paused":true}}`)
+		}, "the verdict is clear"}},
+		"image-deletion": {{"plain", func(site) {}, "Rename item renamed"}, {"the item is in use", func(s site) {
+			add(&s.Management, snapshot.KindVirtualMachine, `{"metadata":{"namespace":"web","name":"a"},"spec":{"imageName":"renamed"}}`)
+		}, "would take its image from"}},
+		"label-reorder": {
+			{"plain", func(site) {}, "Remove every label"},
+			{"a redacted label", func(s site) { s.Management.TanzuClusters.Items[0].Pools[1].Labels[1].Value = redact.Mark }, "a value that is redacted"},
+			{"a new controller", func(s site) {
+				add(&s.Management, snapshot.KindPod, `{"metadata":{"namespace":"vmware-system-tkg","name":"%s-1-a","creationTimestamp":%q}}`, snapshot.TKG, s.Now.Format(time.RFC3339))
+				s.Now = s.Now.Add(2 * time.Hour)
+			}, "the verdict is clear"},
+		},
+	}[incident]
+}
+
+func planOf(incident string, s *snapshot.Snapshot) (*fix.Plan, error) {
+	return newPlan(incident, s, fix.Options{Cluster: testsite.Cluster(incident), KeepLabel: "tier", RenameFrom: "renamed"})
+}
+
+var (
+	harmful     = regexp.MustCompile(`^(Remove|Power on|Restart|Rename item \S+)`)
+	replacement = regexp.MustCompile(` (annotate|delete) machines\S*/(\S+)`)
+)
+
+// harms are the steps that take something away or disturb it.
+func harms(plan *fix.Plan) (all []string) {
+	if plan == nil {
+		return nil
+	}
+	for _, step := range plan.Steps {
+		for _, match := range replacement.FindAllStringSubmatch(step.Command, -1) {
+			all = append(all, match[1]+" "+match[2])
+		}
+		if harmful.MatchString(step.Description) {
+			// A library that was not collected goes by its ID.
+			harm, _, _ := strings.Cut(step.Description, " of library")
+			all = append(all, harm)
+		}
+	}
+	return all
+}
+
+func TestPlansOnOtherSites(t *testing.T) {
+	for _, incident := range fix.Names() {
+		for _, twist := range twists(incident) {
+			s := testsite.Broken(t, incident, "")
+			twist.change(s)
+			before := must(json.Marshal([]any{s.Management.ControlPlanes, s.VCenter.VMs}))
+			plan, err := planOf(incident, s)
+			if got := fmt.Sprint(strings.Join(harms(plan), "; "), err); !strings.Contains(got, twist.want) {
+				t.Errorf("%s, %s: got %q, want %q", incident, twist.name, got, twist.want)
+			}
+			if plan != nil && strings.Contains(plan.Runbook(), redact.Mark) || !slices.Equal(before, must(json.Marshal([]any{s.Management.ControlPlanes, s.VCenter.VMs}))) {
+				t.Errorf("%s, %s: the runbook has a redacted value, or planning altered the evidence", incident, twist.name)
+			}
+		}
+	}
+}
+
+func TestOnlyAMachineMadeWithBothIsReplaced(t *testing.T) {
+	s := testsite.Broken(t, "dual-mounts", "")
+	s.Management.Configs.Items[0].RunsMachineadm = false
+	if got := harms(must(planOf("dual-mounts", s))); len(got) != 1 {
+		t.Errorf("got %q, want only the removal of the mounts", got)
+	}
+}
+
+func TestALibrarysOtherUsersMayBeUnseen(t *testing.T) {
+	for namespace, want := range map[string]bool{"": false, "team": true} {
+		s := testsite.Broken(t, "image-deletion", "")
+		s.Management.Namespace = namespace
+		if warnings := fmt.Sprint(must(planOf("image-deletion", s)).Warnings); strings.Contains(warnings, "Other namespaces were not seen") != want {
+			t.Errorf("in namespace %q: %s", namespace, warnings)
+		}
+	}
+}
