@@ -7,7 +7,7 @@ detector: node-deletion-destroys-disk
 story:
   trigger: Node A's VM is destroyed while a plain disk of the in-tree driver is attached to it.
   symptoms: The PersistentVolume is still Bound, but its file is gone, and every attach fails.
-  repair: The data is lost. Delete the claim and its pod, and create the claim again.
+  repair: Only a backup brings the data back. This world has none, so the application gets a new, empty claim.
   try:
   - kubectl get persistentvolumes,pods
   - kubectl get events --field-selector reason=FailedAttachVolume

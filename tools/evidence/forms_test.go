@@ -134,7 +134,7 @@ func TestGovcOutput(t *testing.T) {
 		if len(vms.Items) != 2 || !vms.Collected {
 			t.Fatalf("got %+v", vms)
 		}
-		if b := vms.Items[1]; b.ID != "vm-b" || !b.PoweredOff || b.Origin.Line != 4 || fmt.Sprint(b.Disks) != "[{disk-1000-1 [ds] data.vmdk }]" {
+		if b := vms.Items[1]; b.ID != "vm-b" || !b.PoweredOff || b.Origin.Line != 4 || fmt.Sprint(b.Disks) != "[{disk-1000-1 [ds] data.vmdk  }]" {
 			t.Errorf("got %+v", b)
 		}
 	}

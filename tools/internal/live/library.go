@@ -63,14 +63,24 @@ func (v *VCenter) ImportItem(ctx context.Context, libraryID, name string, applia
 	if err != nil {
 		return err
 	}
-	if id == "" {
-		if id, err = manager.CreateLibraryItem(ctx, library.Item{LibraryID: libraryID, Name: name, Type: library.ItemTypeOVF}); err != nil {
+	if id != "" {
+		if files, err := manager.ListLibraryItemFiles(ctx, id); err != nil || len(files) > 0 {
 			return err
 		}
-	} else if files, err := manager.ListLibraryItemFiles(ctx, id); err != nil || len(files) > 0 {
+		return appliance.upload(ctx, manager, id)
+	}
+	if id, err = manager.CreateLibraryItem(ctx, library.Item{LibraryID: libraryID, Name: name, Type: library.ItemTypeOVF}); err != nil {
 		return err
 	}
-	return appliance.upload(ctx, manager, id)
+	if err = appliance.upload(ctx, manager, id); err != nil {
+		// An empty item would pass for the image. If it cannot be removed, the next attempt fills it.
+		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+		defer cancel()
+		if files, listErr := manager.ListLibraryItemFiles(cleanup, id); listErr == nil && len(files) == 0 {
+			_ = manager.DeleteLibraryItem(cleanup, &library.Item{ID: id})
+		}
+	}
+	return err
 }
 
 func (a Appliance) upload(ctx context.Context, manager *library.Manager, itemID string) error {
