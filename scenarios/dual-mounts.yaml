@@ -40,6 +40,7 @@ sequences:
       resource: kubeadmconfigtemplates
       where: self.label('topology.cluster.x-k8s.io/deployment-name') != ''
       json: [{op: replace, path: /metadata/managedFields/0/manager, value: capi-topology}, {op: replace, path: /metadata/managedFields/0/operation, value: Apply}]
+    mayMiss: true # In two controls they have migrated already.
   supervisor-upgrade: [$(templates), release: {capi: $(capi)}, advance: 10m]
   cluster-upgrade: [upgrade: {version: $(new), class: builtin-generic-v3.3.0}]
   trigger: [supervisor-upgrade, cluster-upgrade]

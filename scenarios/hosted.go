@@ -62,7 +62,7 @@ func unfitForHost(s format.Step) string {
 	case s.Patch != nil && inManagement(s.Patch.In) && slices.Contains([]string{"deployments", "replicasets"}, plural(s.Patch.Target)):
 		return "a patched pod template could set a real kubelet to work"
 	}
-	if target := targetOf(s); target != nil && inManagement(target.In) {
+	if target := s.Target(); target != nil && inManagement(target.In) {
 		if resource := plural(*target); resource == "nodes" || resource == "customresourcedefinitions" {
 			return "a world cannot change " + resource
 		} else if s.Patch != nil && strings.HasSuffix(resource, "webhookconfigurations") {
@@ -75,18 +75,6 @@ func unfitForHost(s format.Step) string {
 func plural(target format.Target) string {
 	name, _, _ := strings.Cut(target.Resource, ".")
 	return name
-}
-
-func targetOf(s format.Step) *format.Target {
-	switch {
-	case s.Patch != nil:
-		return &s.Patch.Target
-	case s.Delete != nil:
-		return &s.Delete.Target
-	case s.Finalizer != nil:
-		return &s.Finalizer.Target
-	}
-	return nil
 }
 
 // unfitManifest allows the world's own kinds, and those of Kubernetes that only hold data.

@@ -51,7 +51,12 @@ sequences:
 arms:
 - kind: control
   name: blocked-between-changes
-  steps: [firewall, expect: {holdsFor: 30m, that: {the old nodes do not need it: healthy}}, open-firewall, add-a-worker, initialised]
+  steps:
+  - {link: {client: cloud-provider, condition: refuse}, mayMiss: true}
+  - expect: {holdsFor: 30m, that: {the old nodes do not need it: healthy}}
+  - open-firewall
+  - add-a-worker
+  - initialised
 - {kind: reproduce, steps: [firewall, add-a-worker, symptoms]}
 - {kind: repair, params: {stuckFor: 20m}, steps: [firewall, add-a-worker, symptoms, open-firewall, initialised]}
 - kind: wrong-fix

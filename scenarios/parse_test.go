@@ -232,7 +232,7 @@ func TestTheReferencesExamplesAreValid(t *testing.T) {
 		}
 	}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[format.Step]()) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" && name != "fails" && !shown[name] {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" && name != "fails" && name != "mayMiss" && !shown[name] {
 			t.Errorf("the step %s has no example", name)
 		}
 	}

@@ -43,9 +43,9 @@ type Result struct {
 
 // Failure is an expectation that did not hold.
 type Failure struct {
-	// Where is the step's "file:line", or the file alone for the checks that end every arm.
+	// Where is the step's "file:line", or the file alone if no one step is to blame.
 	Where string `json:"where"`
-	// AtEnd says that every step held, and one of those checks failed.
+	// AtEnd says that every step held, and one of the checks that end every arm failed.
 	AtEnd    bool   `json:"atEnd"`
 	Expected string `json:"expected"`
 	Found    string `json:"found"`

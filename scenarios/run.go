@@ -177,6 +177,15 @@ func (s *Session) Inject(ctx context.Context, name string, data []byte, allowScr
 	return Injection{Steps: len(steps), Output: string(s.player.Output[printed:]), Failure: s.account(name, failure)}, err
 }
 
+// Missed returns the "file:line" of each fault so far that has not struck, and of each patch that changed nothing. At
+// the end of an arm, such a step fails it unless it has mayMiss.
+func (s *Session) Missed() (where []string) {
+	for _, step := range s.player.Missed() {
+		where = append(where, fmt.Sprintf("%s:%d", step.File, step.Line))
+	}
+	return where
+}
+
 func (s *Session) account(file string, failure *play.Failure) *Failure {
 	if failure == nil {
 		return nil
@@ -185,7 +194,7 @@ func (s *Session) account(file string, failure *play.Failure) *Failure {
 	if failure.Step != nil {
 		where = fmt.Sprintf("%s:%d", failure.Step.File, failure.Step.Line)
 	}
-	return &Failure{Where: where, Expected: failure.Expected, Found: failure.Found, Timeline: lastEvents(s.World), AtEnd: failure.Step == nil, Crash: failure.Crash}
+	return &Failure{Where: where, Expected: failure.Expected, Found: failure.Found, Timeline: lastEvents(s.World), AtEnd: failure.AtEnd || failure.Step == nil, Crash: failure.Crash}
 }
 
 // lastEvents leaves out the successful vCenter calls, which would crowd out the rest.

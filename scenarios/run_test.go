@@ -194,7 +194,7 @@ func TestFailuresExplainThemselves(t *testing.T) {
 	}{
 		{"expect: {within: 1m, that: {ten Machines: machines.size() == 10}}", []string{"f.yaml:11", `"ten Machines" within 1m0s`, "machines (2):", "Running"}},
 		{"scale: {pool: md, by: 1}\n  - expect: {holdsFor: 1h, that: {no new Node: workload.nodes.size() == 2}}", []string{"f.yaml:12", "for 1h0m0s, but it ended after 1m", "create Node"}},
-		{"expect: {that: {a typo: 'machines[0].staus.phase == \"Running\"'}}", []string{"no such key: staus"}},
+		{"expect: {that: {an absent field: 'machines[0].metadata.deletionTimestamp != \"\"'}}", []string{"no such key: deletionTimestamp"}},
 		{"expect: {logs: [{from: capv@v1.5.6, text: vm}]}", []string{"0 such lines"}},
 		{"delete: {resource: machines, name: nobody}", []string{"to select some machines", "none among [a-"}},
 		{"patch: {resource: machines, merge: {spec: {clusterName: x}}}", []string{"patch to succeed", "validation.machine.cluster.x-k8s.io"}},

@@ -22,7 +22,7 @@ world:
   - {name: $(cluster), namespace: $(namespace), version: v1.33.1, controlPlane: {replicas: 1}, pools: [{name: $(pool), replicas: $(workers)}]}
 
 sequences:
-  old-capv: [release: {capv: $(leaky)}, limitSessions: {api: rest, max: $(limit)}]
+  old-capv: [release: {capv: $(leaky)}, {limitSessions: {api: rest, max: $(limit)}, mayMiss: true}] # Only a leak reaches the limit.
   deny: [denyPrivilege: Sessions.ValidateSession]
   grow: [advance: 1h, scale: {pool: $(pool), by: 1}]
   symptoms:
@@ -55,4 +55,9 @@ arms:
   breaks: [bounded-sessions]
   steps: [old-capv, deny, grow, symptoms, grantPrivilege: Sessions.ValidateSession, endSessions: {client: capv}, restart: capv, recovered]
 - kind: fixed-release
-  steps: [release: {capv: $(fixed)}, limitSessions: {api: rest, max: $(limit)}, deny, grow, recovered]
+  steps:
+  - release: {capv: $(fixed)}
+  - {limitSessions: {api: rest, max: $(limit)}, mayMiss: true}
+  - {denyPrivilege: Sessions.ValidateSession, mayMiss: true} # The fix is to do without this privilege.
+  - grow
+  - recovered

@@ -38,6 +38,7 @@ sequences:
       that:
         the pod runs elsewhere: workload.pods.exists(p, p.label('app') == 'app' && p.spec.nodeName != '$(A)' && p.status.phase == 'Running')
         so do its disks: disks.all(disk, vcenter.vms.exists(vm, vm.poweredOn && disk in vm.disks))
+      mayBeEmpty: [so do its disks] # The control has no volumes.
   forgotten: [expect: {within: 1m, that: {A's Node disappears: "workload.nodes.all(n, n.name() != '$(A)')"}}]
   locked-out:
   - {powerOn: $(A), fails: Failed to lock the file}
@@ -69,6 +70,7 @@ sequences:
       that:
         the pod runs: healthy
         each disk is intact, and in one VM: vcenter.disks == disks && disks.all(disk, vcenter.vms.exists_one(vm, disk in vm.disks))
+      mayBeEmpty: ["each disk is intact, and in one VM"]
 
 arms:
 - {kind: control, name: no-volumes, params: {volumes: 0}, steps: [shutdown, forgotten, moved, powerOn: $(A), recovered]}

@@ -66,7 +66,7 @@ sequences:
 arms:
 - kind: control
   name: outage-between-ticks
-  steps: [tick, advance: 1m, cut, advance: 2m, heal, ordinary-work, recovered]
+  steps: [tick, advance: 1m, {link: {client: capv, condition: refuse}, mayMiss: true}, advance: 2m, heal, ordinary-work, recovered]
 - kind: control
   name: reconcile-before-tick
   steps:

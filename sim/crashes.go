@@ -39,6 +39,8 @@ type Crash struct {
 	Nth int
 	// Times is how many lives end so. The default is one.
 	Times int
+	// Struck, if set, is called when a write that After has picked ends the process.
+	Struck func()
 }
 
 // Crash ends a component's process, now or after a write, and does not wait. Its container restarts in the same
@@ -68,6 +70,9 @@ func (w *World) crashAfterWrite(name string, crash Crash) {
 			if picked[writer]++; picked[writer] >= crash.Nth {
 				left--
 				delete(picked, writer)
+				if crash.Struck != nil {
+					crash.Struck()
+				}
 				writer.Exit()
 			}
 		}

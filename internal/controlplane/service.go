@@ -42,6 +42,7 @@ type Service struct {
 	// expiry is the virtual time at which serving expired, if it has.
 	expiry      time.Time
 	connections map[net.Conn]bool
+	handshakes  int
 }
 
 // Service returns the service of a Webhook's owner, or nil.
@@ -76,11 +77,19 @@ func (r *Routes) open(owner string) (*Service, error) {
 	config := &tls.Config{SessionTicketsDisabled: true, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		s.handshakes++
 		return new(s.serving), nil
 	}}
 	go func() { _ = s.server.Serve(tls.NewListener(listener, config)) }()
 	r.services.Store(owner, s)
 	return s, nil
+}
+
+// Handshakes counts the times that it has shown a certificate.
+func (s *Service) Handshakes() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.handshakes
 }
 
 // SetNamespace names the namespace that errors show the service in.

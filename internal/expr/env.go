@@ -28,18 +28,20 @@ type Env struct {
 	cel   *cel.Env
 	names []string
 	view  *view
+	// origins are where the remembered values come from.
+	origins variables
 }
 
 // NewEnv declares the world's variables, and the remembered ones. With a nil world it can only compile.
 func NewEnv(world *sim.World, remembered ...string) (*Env, error) {
-	variables := worldVariables()
-	e := &Env{view: newView(world), names: slices.Sorted(maps.Keys(variables))}
+	declared := worldVariables()
+	e := &Env{view: newView(world), names: slices.Sorted(maps.Keys(declared)), origins: variables{}}
 	options := []cel.EnvOption{
 		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Lists(), ext.Sets(), ext.Bindings(),
-		nativeTypes(),
+		cel.EnableMacroCallTracking(), nativeTypes(),
 	}
 	for _, name := range e.names {
-		options = append(options, cel.Variable(name, variables[name]))
+		options = append(options, cel.Variable(name, declared[name]))
 	}
 	var err error
 	if e.cel, err = cel.NewEnv(append(options, e.view.functions()...)...); err != nil {
@@ -50,7 +52,7 @@ func NewEnv(world *sim.World, remembered ...string) (*Env, error) {
 
 // Declaring returns an Env that has more variables to remember, and shares this one's values.
 func (e *Env) Declaring(remembered ...string) (*Env, error) {
-	next := &Env{view: e.view, names: slices.Clone(e.names)}
+	next := &Env{view: e.view, names: slices.Clone(e.names), origins: e.origins}
 	var options []cel.EnvOption
 	for _, name := range remembered {
 		if !slices.Contains(next.names, name) {
@@ -108,12 +110,16 @@ func (e *Env) Compile(source string) (*Expression, error) {
 	if issues.Err() != nil {
 		return nil, e.explain(source, issues.Errors()[0])
 	}
+	run, err := e.program(ast)
+	return &Expression{Source: source, env: e, ast: ast, run: run}, err
+}
+
+func (e *Env) program(ast *cel.Ast, more ...cel.ProgramOption) (cel.Program, error) {
 	options, err := e.costOptions(ast)
 	if err != nil {
 		return nil, err
 	}
-	run, err := e.cel.Program(ast, append(options, cel.EvalOptions(cel.OptOptimize))...)
-	return &Expression{Source: source, env: e, ast: ast, run: run}, err
+	return e.cel.Program(ast, append(slices.Concat(options, more), cel.EvalOptions(cel.OptOptimize))...)
 }
 
 // CompileCondition checks an expression that must be true or false.
@@ -174,6 +180,7 @@ func (x *Expression) RememberAs(name string) error {
 	value, err := x.eval()
 	if err == nil {
 		x.env.view.remembered[name] = value
+		_, x.env.origins[name] = x.inspect(Scope{World: x.env.view.world.Shape()}, nil)
 	}
 	return err
 }
@@ -206,18 +213,22 @@ func (x *Expression) eval() (ref.Val, error) {
 
 // Explain shows any error, and what the variables in the expression hold now.
 func (x *Expression) Explain() string {
-	used := map[string]bool{}
-	for _, reference := range x.ast.NativeRep().ReferenceMap() {
-		used[reference.Name] = slices.Contains(x.env.names, reference.Name)
-	}
 	var text strings.Builder
 	if _, err := x.eval(); err != nil {
 		fmt.Fprintf(&text, "it cannot be evaluated: %v\n", err)
 	}
-	for _, name := range slices.Sorted(maps.Keys(used)) {
-		if used[name] {
-			text.WriteString(x.env.view.explain(name))
-		}
+	for _, name := range x.variablesUsed() {
+		text.WriteString(x.env.view.explain(name))
 	}
 	return text.String()
+}
+
+func (x *Expression) variablesUsed() (names []string) {
+	for _, reference := range x.ast.NativeRep().ReferenceMap() {
+		if slices.Contains(x.env.names, reference.Name) {
+			names = append(names, reference.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

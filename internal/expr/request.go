@@ -8,7 +8,7 @@ import (
 
 // RequestCondition is a condition about an admission request. It knows nothing of the world, so it is safe for
 // concurrent use.
-type RequestCondition struct{ run cel.Program }
+type RequestCondition struct{ x *Expression }
 
 // CompileRequestCondition checks a condition about object, oldObject and operation.
 func CompileRequestCondition(source string) (*RequestCondition, error) {
@@ -28,11 +28,16 @@ func CompileRequestCondition(source string) (*RequestCondition, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &RequestCondition{run: x.run}, nil
+	return &RequestCondition{x: x}, nil
+}
+
+// CheckNames is that of an Expression.
+func (c *RequestCondition) CheckNames(scope Scope, of ...string) error {
+	return c.x.CheckNames(scope, of...)
 }
 
 // Holds evaluates the condition. An object that the request lacks is nil. An absent field means no.
 func (c *RequestCondition) Holds(operation string, current, old any) bool {
-	value, _, _ := c.run.Eval(map[string]any{"operation": operation, "object": current, "oldObject": old})
+	value, _, _ := c.x.run.Eval(map[string]any{"operation": operation, "object": current, "oldObject": old})
 	return value == types.True
 }

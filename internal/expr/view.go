@@ -22,10 +22,41 @@ type view struct {
 	created   map[string][]object
 	inventory *sim.Inventory
 	tooCostly error
+	// first is the inventory as the view found it.
+	first sim.Inventory
+	// isPast makes each list hold every state that its objects have been in.
+	isPast bool
 }
 
 func newView(world *sim.World) *view {
-	return &view{world: world, facts: facts(), remembered: map[string]any{}, objects: map[string]map[string][]object{}, created: map[string][]object{}}
+	v := &view{world: world, facts: facts(), remembered: map[string]any{}, objects: map[string]map[string][]object{}, created: map[string][]object{}}
+	if world != nil {
+		v.first = world.VCenter().Inventory()
+	}
+	return v
+}
+
+// past returns a view of all that the world has held. Of vCenter's VMs and disks it has the first and the latest.
+func (v *view) past(remembered map[string]any) *view {
+	v.refresh()
+	past, inventory := *v, *v.vcenter()
+	inventory.VMs, inventory.Disks = slices.Concat(inventory.VMs, v.first.VMs), slices.Concat(inventory.Disks, v.first.Disks)
+	inventory.FirstClassDisks = slices.Concat(inventory.FirstClassDisks, v.first.FirstClassDisks)
+	past.isPast, past.remembered, past.inventory, past.objects = true, remembered, &inventory, map[string]map[string][]object{}
+	return &past
+}
+
+// earlierStates returns what each write in a cluster has replaced.
+func (v *view) earlierStates(cluster string) (objects []object) {
+	if cluster == sim.Workload {
+		cluster = v.world.Shape().Clusters[0].Key()
+	}
+	for _, event := range v.world.Timeline() {
+		if event.Where == cluster && event.Before != nil {
+			objects = append(objects, event.Before)
+		}
+	}
+	return objects
 }
 
 func (v *view) refresh() {
@@ -47,6 +78,9 @@ func (v *view) list(cluster, resource string) ([]object, error) {
 		all, err := v.world.Objects(cluster)
 		if err != nil {
 			return nil, err
+		}
+		if v.isPast {
+			all = append(all, v.earlierStates(cluster)...)
 		}
 		v.objects[cluster] = map[string][]object{}
 		for _, o := range all {
@@ -138,9 +172,9 @@ func (v *view) explain(name string) string {
 	return text
 }
 
-func each[T any](items []T, describe func(T) string) (lines []string) {
+func each[T, U any](items []T, convert func(T) U) (converted []U) {
 	for _, item := range items {
-		lines = append(lines, describe(item))
+		converted = append(converted, convert(item))
 	}
-	return lines
+	return converted
 }

@@ -55,6 +55,7 @@ type Link struct {
 	stopNotes func()
 	observers []*func(Change)
 	watchers  []func() bool
+	strikes   int
 }
 
 // Link returns the link of that name. Its errors name the API server by address.
@@ -81,7 +82,19 @@ func (l *Link) Down() bool { return l.condition.down() }
 func (l *Link) Watched() bool { return len(l.observers) > 0 }
 
 // OnChange calls f after each Set, for as long as it returns true. f must not write or yield.
-func (l *Link) OnChange(f func() bool) { l.watchers = append(l.watchers, f) }
+func (l *Link) OnChange(f func() bool) {
+	l.watchers = append(l.watchers, f)
+	l.strikeListeners()
+}
+
+// Strikes counts the requests that the link has failed, and the times that it has cut off somebody who was listening.
+func (l *Link) Strikes() int { return l.strikes }
+
+func (l *Link) strikeListeners() {
+	if l.Down() && (l.Watched() || len(l.watchers) > 0) {
+		l.strikes++
+	}
+}
 
 // Set changes the condition. When the link comes back, its observers are told in order of all that they missed.
 func (l *Link) Set(condition Condition) {
@@ -95,6 +108,7 @@ func (l *Link) Set(condition Condition) {
 		l.catchUp()
 	}
 	l.watchers = slices.DeleteFunc(l.watchers, func(f func() bool) bool { return !f() })
+	l.strikeListeners()
 }
 
 // catchUp moves the view one change at a time, because an observer may read it.
@@ -114,6 +128,7 @@ func (l *Link) catchUp() {
 
 func (l *Link) observe(f func(Change)) (cancel func()) {
 	forget := register(&l.observers, f)
+	l.strikeListeners()
 	stop := register(&l.view.observers, func(change Change) {
 		if l.stale == nil {
 			f(change)
@@ -140,6 +155,7 @@ func (l *Link) failure(condition Condition) error {
 // Unreachable returns why the client is cut off from its API server, or nil.
 func (c *Client) Unreachable() error {
 	if l := c.mirror.link; l != nil && l.Down() {
+		l.strikes++
 		return l.failure(l.condition)
 	}
 	return nil
@@ -151,6 +167,7 @@ func (c *Client) transmit(ctx context.Context, send func() error) (lost bool, er
 	if l == nil || l.condition == Healthy {
 		return false, send()
 	}
+	l.strikes++
 	if l.condition == Hang {
 		c.process.Await(ctx, dialTimeout, func() bool { return l.condition != Hang })
 		if ctx.Err() != nil {

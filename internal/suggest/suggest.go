@@ -40,12 +40,48 @@ func hint(name string, choices []string) string {
 }
 
 func nearest(name string, choices []string) (string, bool) {
-	if len(choices) == 0 {
-		return "", false
+	if meant, ok := Typo(name, choices); ok || len(choices) == 0 {
+		return meant, ok
 	}
 	distance := func(choice string) int {
 		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(choice))
 	}
 	near := slices.MinFunc(slices.Sorted(slices.Values(choices)), func(a, b string) int { return distance(a) - distance(b) })
 	return near, distance(near) <= max(2, len(name)/3)
+}
+
+// Typo returns the choice that name is a slip of the fingers away from: another case, or one letter added, left out,
+// replaced or swapped with its neighbour. It is for names that need not be among the choices. Names that differ only in
+// digits, such as db-0 and db-1, are no typos.
+func Typo(name string, choices []string) (meant string, ok bool) {
+	const shortest = 3
+	if len(name) < shortest || slices.Contains(choices, name) {
+		return "", false
+	}
+	sorted := slices.Sorted(slices.Values(choices))
+	if i := slices.IndexFunc(sorted, func(choice string) bool { return strings.EqualFold(name, choice) }); i >= 0 {
+		return sorted[i], true
+	}
+	for _, choice := range sorted {
+		a, b := strings.ToLower(name), strings.ToLower(choice)
+		for a != "" && b != "" && a[0] == b[0] {
+			a, b = a[1:], b[1:]
+		}
+		for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+			a, b = a[:len(a)-1], b[:len(b)-1]
+		}
+		swapped := len(a) == 2 && b == string([]byte{a[1], a[0]})
+		if (swapped || len(a) <= 1 && len(b) <= 1) && strings.Trim(a+b, "0123456789") != "" {
+			return choice, true
+		}
+	}
+	return "", false
+}
+
+// CheckTypo returns an error if name is a Typo of one of the choices.
+func CheckTypo(what, name string, choices []string) error {
+	if meant, ok := Typo(name, choices); ok {
+		return Unknown(what, name, []string{meant})
+	}
+	return nil
 }

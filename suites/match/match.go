@@ -43,6 +43,9 @@ func watch(wanted, condition string, limit time.Duration, stopAt bool) types.Gom
 			return false, "", err
 		}
 		x, err := env.CompileCondition(condition)
+		if err == nil {
+			err = x.CheckNames(expr.Scope{World: world.Shape()})
+		}
 		if err != nil {
 			return false, "", err
 		}

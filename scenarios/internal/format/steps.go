@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"reflect"
 	"time"
+
+	"github.com/vrepro/vrepro/sim"
 )
 
 // Duration is virtual time, such as 90s, 10m or 2h30m.
@@ -49,6 +51,8 @@ type Step struct {
 
 	// Fails is text that the action's error must contain. Without it, an error fails the arm.
 	Fails string `json:"fails,omitempty"`
+	// MayMiss lets the arm pass although this fault never strikes, or this patch changes nothing.
+	MayMiss bool `json:"mayMiss,omitempty"`
 
 	Sequence string `json:"-"`
 	File     string `json:"-"`
@@ -59,11 +63,22 @@ type Step struct {
 func (s Step) Actions() (names []string) {
 	value := reflect.ValueOf(s)
 	for _, field := range reflect.VisibleFields(value.Type()) {
-		if name, _ := fieldName(field); name != "" && name != "fails" && !value.FieldByIndex(field.Index).IsZero() {
+		if name, _ := fieldName(field); name != "" && name != "fails" && name != "mayMiss" && !value.FieldByIndex(field.Index).IsZero() {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// CanMiss reports whether the action lies in wait for something that may never come, or may change nothing.
+func (s Step) CanMiss() bool {
+	return s.CallFault != nil || s.Admission != nil || s.DenyPrivilege != nil || s.ChangePassword != nil || s.EndSessions != nil || s.Patch != nil ||
+		s.Link != nil && s.Link.Condition != sim.LinkHealthy ||
+		s.Crash != nil && s.Crash.AfterWrite != nil ||
+		s.Guest != nil && s.Guest.Condition != "healthy" ||
+		s.WebhookCertificate != nil && s.WebhookCertificate.Change != sim.ReissueCertificate ||
+		s.LimitSessions != nil && s.LimitSessions.Max > 0 ||
+		s.Datastore != nil && (s.Datastore.State == "full" || s.Datastore.State == "maintenance")
 }
 
 // Set reports whether a step has one of a family's actions.
@@ -77,6 +92,8 @@ type Expect struct {
 	HoldsFor Duration `json:"holdsFor,omitempty"`
 	// That maps each claim, in words, to its CEL condition.
 	That Named `json:"that,omitempty"`
+	// MayBeEmpty names the claims whose lists are meant to be empty, or whose keys and conditions are meant never to appear.
+	MayBeEmpty []string `json:"mayBeEmpty,omitempty"`
 	// Logs are lines that components must have printed since the arm began.
 	Logs []Logged `json:"logs,omitempty"`
 }

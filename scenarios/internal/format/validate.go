@@ -21,7 +21,8 @@ import (
 type validator struct {
 	*report
 	Document
-	cel *expr.Env
+	cel   *expr.Env
+	scope expr.Scope
 	// ownDetector is the name in the scenario's rules file, if it has one.
 	ownDetector string
 }
@@ -80,7 +81,10 @@ func (v *validator) steps(lists map[string][]Step, remembered []string) []string
 		v.check("", err)
 		return nil
 	}
+	v.scope = expr.Scope{World: v.World}
+	each(v.declare)
 	each(v.step)
+	each(v.names)
 	each(v.detectorStep)
 	return remembered
 }

@@ -22,6 +22,7 @@ func (v *validator) step(path string, s Step) {
 	}
 	v.require(path+".fails", s.Fails == "" || !slices.Contains([]string{"advance", "expect", "awaitCall", "remember", "detect"}, actions[0]),
 		actions[0]+` cannot have "fails"`)
+	v.require(path+".mayMiss", !s.MayMiss || s.CanMiss(), `this step always takes effect, so it cannot have "mayMiss"`)
 	switch path += "." + actions[0]; {
 	case s.Expect != nil:
 		v.expect(path, *s.Expect)

@@ -12,7 +12,7 @@ func (p *Player) accessStep(_ context.Context, s format.AccessSteps) error {
 	vcenter := p.world.VCenter()
 	switch {
 	case s.CallFault != nil:
-		return vcenter.AddCallFault(callFault(*s.CallFault))
+		return vcenter.AddCallFault(callFault(*s.CallFault, p.trap.spring))
 	case s.ClearCallFaults != nil:
 		return vcenter.ClearCallFaults(s.ClearCallFaults.Name)
 	case s.DenyPrivilege != nil:
@@ -20,7 +20,10 @@ func (p *Player) accessStep(_ context.Context, s format.AccessSteps) error {
 	case s.GrantPrivilege != nil:
 		return vcenter.SetPrivilege(*s.GrantPrivilege, true)
 	case s.EndSessions != nil:
-		return vcenter.EndSessionsOf(s.EndSessions.Client, s.EndSessions.API)
+		before := vcenter.Sessions()
+		err := vcenter.EndSessionsOf(s.EndSessions.Client, s.EndSessions.API)
+		p.trap.sprung.Store(vcenter.Sessions() < before)
+		return err
 	case s.LimitSessions != nil:
 		return vcenter.LimitSessions(s.LimitSessions.API, s.LimitSessions.Max)
 	case s.VCenterCertificate != nil && *s.VCenterCertificate == format.ExpireVCenterCertificate:
@@ -42,10 +45,10 @@ func (p *Player) accessStep(_ context.Context, s format.AccessSteps) error {
 	return nil
 }
 
-func callFault(f format.CallFault) sim.CallFault {
+func callFault(f format.CallFault, struck func()) sim.CallFault {
 	fault := sim.CallFault{
 		Name: f.Name, Method: f.Method, Target: f.Target, Client: f.Client, Effect: f.Effect,
-		Fault: f.Fault, Message: f.Message, Status: f.Status, Delay: time.Duration(f.Delay), Skip: f.Skip,
+		Fault: f.Fault, Message: f.Message, Status: f.Status, Delay: time.Duration(f.Delay), Skip: f.Skip, Struck: struck,
 	}
 	if f.Times != nil {
 		fault.Times = *f.Times

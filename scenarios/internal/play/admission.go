@@ -39,7 +39,7 @@ func (p *Player) admission(ctx context.Context, step format.Admission) error {
 	}
 	return p.world.AddWebhook(ctx, cmp.Or(step.In, sim.Management), sim.Webhook{
 		Name: step.Name, Rules: rules, Mutating: step.Merge != nil || step.JSON != nil,
-		FailOpen: step.FailurePolicy == string(registrationv1.Ignore), Handler: webhookHandler(step, when),
+		FailOpen: step.FailurePolicy == string(registrationv1.Ignore), Handler: webhookHandler(step, when, p.trap.spring),
 	})
 }
 
@@ -53,12 +53,16 @@ func ruleFor(name string) registrationv1.Rule {
 	}
 }
 
-func webhookHandler(step format.Admission, when *expr.RequestCondition) http.Handler {
+func webhookHandler(step format.Admission, when *expr.RequestCondition, struck func()) http.Handler {
 	applies := func(request *admissionv1.AdmissionRequest) bool {
 		var object, old any
 		// What the request lacks stays nil.
 		_, _ = utiljson.Unmarshal(request.Object.Raw, &object), utiljson.Unmarshal(request.OldObject.Raw, &old)
-		return when.Holds(string(request.Operation), object, old)
+		holds := when.Holds(string(request.Operation), object, old)
+		if holds {
+			struck()
+		}
+		return holds
 	}
 	answer := &admission.Webhook{Handler: admission.HandlerFunc(func(_ context.Context, request admission.Request) admission.Response {
 		switch {

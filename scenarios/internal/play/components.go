@@ -66,7 +66,7 @@ func (p *Player) crash(step format.Crash) error {
 	if in == sim.Workload {
 		in = p.world.Shape().Clusters[0].Key()
 	}
-	return p.world.Crash(step.Component, sim.Crash{Times: step.Times, Nth: write.Nth, After: func(e sim.Event) bool {
+	return p.world.Crash(step.Component, sim.Crash{Times: step.Times, Nth: write.Nth, Struck: p.trap.spring, After: func(e sim.Event) bool {
 		object := &unstructured.Unstructured{Object: e.After}
 		if e.After == nil {
 			object.Object = e.Before

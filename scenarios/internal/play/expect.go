@@ -18,12 +18,36 @@ type claim struct {
 	explain func() string
 }
 
-func (p *Player) expect(ctx context.Context, e format.Expect) error {
+// heldClaim is one that must turn out to have been about something.
+type heldClaim struct {
+	*expr.Claim
+	words string
+	step  format.Step
+}
+
+// checkClaims fails the first claim that would have held whatever happened.
+func (p *Player) checkClaims() error {
+	for _, c := range p.claims {
+		if why := c.WhyVacuous(); why != "" {
+			return &Failure{
+				Step: &c.step, AtEnd: true, Expected: fmt.Sprintf("%q to be about something", c.words),
+				Found: why + "\nIf that is meant, list the claim under \"mayBeEmpty\".",
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Player) expect(ctx context.Context, step format.Step) error {
 	var claims []claim
+	e := *step.Expect
 	for _, entry := range e.That {
-		x, err := p.cel.CompileCondition(entry.Value)
+		x, err := p.cel.CompileClaim(entry.Value)
 		if err != nil {
 			return err
+		}
+		if !slices.Contains(e.MayBeEmpty, entry.Name) {
+			p.claims = append(p.claims, heldClaim{Claim: x, words: entry.Name, step: step})
 		}
 		claims = append(claims, claim{words: entry.Name, explain: x.Explain, holds: func() bool {
 			holds, _ := x.Holds()

@@ -16,7 +16,7 @@ var ErrNotTested = errors.New("the build was not tested")
 // gate keeps an arm from passing without having tested its real programs.
 type gate struct {
 	takeovers []Takeover
-	// strict demands that each fault is met. A control may mean to miss, and a lab's user can see for themselves.
+	// strict demands that each fault is met before the next replaces it. A lab's user can see for themselves.
 	strict bool
 	faults []fault
 	// callsFrom is the first vCenter call that the next awaitCall sees. Unlike a fake, a real program goes on
@@ -98,7 +98,7 @@ func (p *Player) callMeets(client string, met func(outcome string) bool) func() 
 // unmet returns ErrNotTested if nothing has met one of the picked faults.
 func (p *Player) unmet(picked func(fault) bool) error {
 	for _, f := range p.gate.faults {
-		if p.gate.strict && picked(f) && !f.met() {
+		if p.gate.strict && !f.step.MayMiss && picked(f) && !f.met() {
 			return fmt.Errorf("%w: no call of the real %s met the fault of %s:%d", ErrNotTested, f.client, f.step.File, f.step.Line)
 		}
 	}

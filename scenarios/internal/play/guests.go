@@ -9,7 +9,9 @@ import (
 func (p *Player) guestStep(_ context.Context, s format.GuestSteps) error {
 	switch {
 	case s.Guest != nil:
-		return p.world.InjectGuestFault(s.Guest.Fault())
+		fault := s.Guest.Fault()
+		fault.Struck = p.trap.spring
+		return p.world.InjectGuestFault(fault)
 	case s.RerunCloudInit != nil:
 		return p.world.RerunCloudInit(*s.RerunCloudInit)
 	case s.RemoveEtcdMember != nil:

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/vrepro/vrepro/internal/suggest"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
+	"github.com/vrepro/vrepro/sim"
 )
 
 func (p *Player) objectStep(ctx context.Context, s format.ObjectSteps) error {
@@ -75,7 +78,7 @@ func (p *Player) write(ctx context.Context, manifest format.Manifest, apply bool
 	if err := c.Create(ctx, object, client.FieldValidation(metav1.FieldValidationStrict)); err != nil || !manifest.Status {
 		return err
 	}
-	return c.Status().Patch(ctx, object, client.RawPatch(types.MergePatchType, status))
+	return c.Status().Patch(ctx, object, client.RawPatch(types.MergePatchType, status), client.FieldValidation(metav1.FieldValidationStrict))
 }
 
 func (p *Player) patch(ctx context.Context, step format.Patch) error {
@@ -83,7 +86,16 @@ func (p *Player) patch(ctx context.Context, step format.Patch) error {
 	if err != nil {
 		return err
 	}
+	// Without this the API server drops a field that the kind lacks, and reports success.
+	strict := client.FieldValidation(metav1.FieldValidationStrict)
 	return p.each(ctx, step.Target, func(object *unstructured.Unstructured) error {
+		events := len(p.world.Timeline())
+		defer func() {
+			// The timeline leaves out webhook configurations.
+			if isWebhookConfiguration(object) || slices.ContainsFunc(p.world.Timeline()[events:], func(e sim.Event) bool { return changes(step, e) }) {
+				p.trap.spring()
+			}
+		}()
 		patch := client.RawPatch(types.MergePatchType, step.Merge)
 		if step.JSON != nil {
 			patch = client.RawPatch(types.JSONPatchType, step.JSON)
@@ -97,10 +109,23 @@ func (p *Player) patch(ctx context.Context, step format.Patch) error {
 		kind.Version = cmp.Or(step.Version, kind.Version)
 		object.SetGroupVersionKind(kind)
 		if step.Status {
-			return c.Status().Patch(ctx, object, patch)
+			return c.Status().Patch(ctx, object, patch, strict)
 		}
-		return c.patch(ctx, object, patch)
+		return c.patch(ctx, object, patch, strict)
 	})
+}
+
+// changes reports whether a patch's write did more than record its manager, which even an empty mapping does.
+func changes(step format.Patch, write sim.Event) bool {
+	if step.DropManager != "" || strings.Contains(string(step.Merge)+string(step.JSON), "managedFields") || write.Before == nil || write.After == nil {
+		return true
+	}
+	content := func(fields map[string]any) *unstructured.Unstructured {
+		object := (&unstructured.Unstructured{Object: fields}).DeepCopy()
+		object.SetManagedFields(nil)
+		return object
+	}
+	return !reflect.DeepEqual(content(write.Before), content(write.After))
 }
 
 func dropManager(object *unstructured.Unstructured, manager string) (client.Patch, error) {

@@ -18,8 +18,10 @@ import (
 
 // Failure is an expectation that did not hold.
 type Failure struct {
-	// Step is nil for the checks that end every arm.
-	Step     *format.Step
+	// Step is nil if no one step is to blame.
+	Step *format.Step
+	// AtEnd says that one of the checks that end every arm found it.
+	AtEnd    bool
 	Expected string
 	Found    string
 	// Crash says that a real program ended by itself.
@@ -49,6 +51,11 @@ type Player struct {
 	tools    labenv.Tools
 	gate     gate
 	recorder *recorder
+	// traps and claims are judged at the end of the arm. trap is that of the step in play.
+	trap          *trap
+	traps         []*trap
+	claims        []heldClaim
+	firstPassword string
 }
 
 // New returns a player for a scenario's detector, which may be empty.
@@ -56,7 +63,7 @@ func New(world *sim.World, detector string, tools labenv.Tools) (*Player, error)
 	cel, err := expr.NewEnv(world)
 	return &Player{
 		world: world, detector: detector, cel: cel, tools: tools, Backups: map[string][]byte{},
-		gate: gate{crashes: map[string]int{}}, recorder: newRecorder(world),
+		gate: gate{crashes: map[string]int{}}, recorder: newRecorder(world), firstPassword: world.VCenter().Password(),
 	}, err
 }
 
@@ -65,7 +72,7 @@ func (p *Player) Play(ctx context.Context, run format.Run) (*Failure, error) {
 	if run.Order != 0 {
 		p.world.Reorder(run.Order)
 	}
-	p.gate.strict = run.Kind != format.Control
+	p.gate.strict = true
 	defer func() { p.gate.strict = false }()
 	if failure, err := p.Steps(ctx, run.Steps, run.Remembered); failure != nil || err != nil {
 		return failure, err
@@ -73,7 +80,9 @@ func (p *Player) Play(ctx context.Context, run format.Run) (*Failure, error) {
 	if err := p.checkTested(); err != nil {
 		return nil, err
 	}
-	err := p.judge(ctx, run.Arm)
+	// The detectors' own calls must not count. An arm that proved nothing explains any wrong verdict.
+	unproven := cmp.Or(p.checkStruck(), p.checkClaims())
+	err := cmp.Or(unproven, p.judge(ctx, run.Arm))
 	return p.blame(ctx, "collecting evidence", cmp.Or(err, p.world.Check(ctx)))
 }
 
@@ -129,7 +138,10 @@ func (p *Player) step(ctx context.Context, step format.Step) error {
 	if step.AwaitCall == nil {
 		p.gate.callsFrom = len(p.world.VCenter().Calls())
 	}
-	err = p.act(ctx, step)
+	p.trap = p.newTrap(step)
+	if err = p.act(ctx, step); err == nil {
+		p.set(p.trap)
+	}
 	if tooCostly := p.cel.TakeCostError(); tooCostly != nil {
 		return tooCostly
 	}
@@ -153,7 +165,7 @@ func (p *Player) act(ctx context.Context, s format.Step) error {
 	case s.Advance != nil:
 		return p.world.Advance(ctx, time.Duration(*s.Advance))
 	case s.Expect != nil:
-		return p.expect(ctx, *s.Expect)
+		return p.expect(ctx, s)
 	case s.AwaitCall != nil:
 		return p.awaitCall(ctx, *s.AwaitCall)
 	case s.Remember != nil:

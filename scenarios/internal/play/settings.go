@@ -44,17 +44,17 @@ func (c clusterClient) typed(object *unstructured.Unstructured) (client.Object, 
 	return typed.(client.Object), runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, typed, true)
 }
 
-func (c clusterClient) patch(ctx context.Context, object *unstructured.Unstructured, patch client.Patch) error {
+func (c clusterClient) patch(ctx context.Context, object *unstructured.Unstructured, patch client.Patch, options ...client.PatchOption) error {
 	switch {
 	case isDefinition(object):
 		return errors.New("a step cannot change a definition; one of your own can be deleted and created again")
 	case isWebhookConfiguration(object):
-		if err := c.Patch(ctx, object, patch, client.DryRunAll); err != nil {
+		if err := c.Patch(ctx, object, patch, append(options, client.DryRunAll)...); err != nil {
 			return err
 		}
 		return c.writeWebhooks(ctx, object, true)
 	}
-	return c.Patch(ctx, object, patch)
+	return c.Patch(ctx, object, patch, options...)
 }
 
 // writeWebhooks creates a webhook configuration or, if it may, replaces one.

@@ -47,6 +47,7 @@ func (g *Guests) powerOn(vm vcenter.VM, guest *system) {
 	guest.hostname = cmp.Or(guest.hostname, vm.Name)
 	guest.session = session{boots: vm.Boots, poweredOn: g.site.Engine.Now(), faults: g.state.faults.draw(vm.Name)}
 	if i := g.state.faults.last(guest, NewAddress); i >= 0 {
+		g.state.faults.strike(guest, NewAddress)
 		g.lease(guest, g.state.faults[i].Address)
 	} else if guest.address == "" {
 		static, _, _ := strings.Cut(vm.GuestInfo[component.AddressKey], "/")
@@ -71,6 +72,7 @@ func (g *Guests) progress(guest *system) time.Duration {
 	}
 	for _, stage := range []time.Duration{addressAfter, bootedAfter} {
 		if guest.stage < stage && uptime < stage {
+			g.state.faults.strike(guest, SlowBoot)
 			return stage - uptime
 		}
 		guest.stage = max(guest.stage, stage)
@@ -90,7 +92,7 @@ func (g *Guests) bootstrap(vm vcenter.VM, guest *system) time.Duration {
 	// Data that is not base64 is as good as none.
 	userData, _ := base64.StdEncoding.DecodeString(vm.GuestInfo[component.UserDataKey])
 	boot := runCloudInit(userData, func(node *nodeConfig) error {
-		if cutOff {
+		if g.state.faults.strike(guest, NoJoin) {
 			return fmt.Errorf("error execution phase preflight: couldn't validate the identity of the API Server: dial tcp %s:6443: %w", node.clusterAddress, errCutOff)
 		}
 		return g.joinEtcd(guest, node)

@@ -30,6 +30,8 @@ type Fault struct {
 	Delay time.Duration
 	// Address is what NewAddress gives. The default is an unused one.
 	Address string
+	// Struck, if set, is called whenever the fault makes a difference to a guest.
+	Struck func()
 }
 
 func (f Fault) matches(vm string) bool {
@@ -81,6 +83,16 @@ func (all faults) has(guest *system, condition Condition) bool {
 	return all.last(guest, condition) >= 0
 }
 
+// strike is has, for where the condition is about to take effect.
+func (all faults) strike(guest *system, condition Condition) (has bool) {
+	for _, i := range guest.faults {
+		if all[i].Condition == condition && all[i].Struck != nil {
+			all[i].Struck()
+		}
+	}
+	return all.has(guest, condition)
+}
+
 // Inject adds a fault, or heals.
 func (g *Guests) Inject(fault Fault) {
 	position := len(g.state.faults)
@@ -96,6 +108,7 @@ func (g *Guests) Inject(fault Fault) {
 			guest.faults = append(slices.Clip(guest.faults), position)
 		}
 		if fault.Condition == NewAddress && vm.PoweredOn {
+			g.state.faults.strike(&guest, NewAddress)
 			g.lease(&guest, fault.Address)
 		}
 		g.state.byUUID[vm.UUID] = guest

@@ -102,7 +102,7 @@ func (g *Guests) sync(uuid string) (time.Duration, error) {
 		g.powerOn(vm, &guest)
 	}
 	wait, address := g.progress(&guest), ""
-	if guest.stage >= addressAfter && !g.state.faults.has(&guest, NoAddress) {
+	if guest.stage >= addressAfter && !g.state.faults.strike(&guest, NoAddress) {
 		address = guest.address
 	}
 	if vm.Address != address {
@@ -148,7 +148,7 @@ func (g *Guests) stopKubelet(uuid string) {
 
 func (g *Guests) runKubelet(vm vcenter.VM, guest *system) (err error) {
 	cluster := g.clusterOf(guest.node)
-	if cluster == nil || g.state.faults.has(guest, NoHeartbeat) {
+	if cluster == nil || g.state.faults.strike(guest, NoHeartbeat) {
 		g.stopKubelet(vm.UUID)
 		return nil
 	}

@@ -23,6 +23,7 @@ const (
 type access struct {
 	account       account
 	denied        []string
+	refusals      map[string]int // by the privilege that was lacking
 	sessionLimits map[API]int
 	downUntil     time.Time
 	callFaults    []*plannedFault
@@ -75,7 +76,7 @@ func (a *account) login(password string, now time.Time) bool {
 }
 
 func (b *backend) startAccess() {
-	b.access = access{account: account{password: InitialPassword}, sessionLimits: map[API]int{}}
+	b.access = access{account: account{password: InitialPassword}, refusals: map[string]int{}, sessionLimits: map[API]int{}}
 	b.registry.SessionManager().ValidLogin = b.validLogin
 }
 

@@ -57,6 +57,8 @@ type CallFault struct {
 	// Times and For end it, whichever comes first. With neither, it lasts until it is cleared.
 	Times int
 	For   time.Duration
+	// Struck, if set, is called on another goroutine for each call that it spoils. It must not use the vCenter.
+	Struck func()
 }
 
 type plannedFault struct {
@@ -135,6 +137,9 @@ func (b *backend) takeCallFault(req *request, effects ...Effect) *plannedFault {
 			continue
 		}
 		if fault.matched++; fault.matched > fault.Skip {
+			if fault.Struck != nil {
+				fault.Struck()
+			}
 			return fault
 		}
 	}

@@ -41,6 +41,12 @@ func (v *VCenter) SetPrivilege(name string, granted bool) error {
 	return nil
 }
 
+// Refusals counts the calls that have failed for want of a privilege.
+func (v *VCenter) Refusals(privilege string) (count int) {
+	v.change(func(b *backend) { count = b.refusals[privilege] })
+	return count
+}
+
 // refuseUnprivileged fails the call itself, as vCenter does: no task starts.
 func (b *backend) refuseUnprivileged(answer *reply, req *request) bool {
 	if len(b.denied) == 0 || !req.loggedIn {
@@ -48,6 +54,7 @@ func (b *backend) refuseUnprivileged(answer *reply, req *request) bool {
 	}
 	for _, needed := range b.neededPrivileges(req) {
 		if slices.Contains(b.denied, needed) {
+			b.refusals[needed]++
 			writeFault(answer, &types.NoPermission{Object: &req.this, PrivilegeId: needed}, usualMessages()["NoPermission"])
 			return true
 		}

@@ -64,6 +64,7 @@ func vcenterDisconnect(d *draft) {
 	d.undoGrowth()
 	if slices.ContainsFunc(d.subject().Workloads, hasVolumes) {
 		d.template.rewrite("vCenter gets no task", "vCenter gets no task from CAPV",
+			"vcenter.tasks.size() == 0", "vcenter.calls.all(c, c.client != 'capv' || !c.method.endsWith('_Task'))",
 			"vcenter.tasks.", "vcenter.tasks.filter(t, !(t.method in ['AttachDisk_Task', 'DetachDisk_Task'])).")
 		d.adapted("The arms allow attaching and detaching disks, because the CSI driver has its own session and moves a drained node's volumes.")
 	}

@@ -28,6 +28,7 @@ world:
     pools: [{name: md-0, replicas: $(workers)}]
 
 # Named lists of steps. Claims are CEL, and durations are virtual, so hours cost next to nothing.
+# An arm fails if a fault never strikes, or a claim's list is always empty, unless you say mayMiss or mayBeEmpty.
 sequences:
   pick a worker:
   - remember: {victim: "machines.filter(m, m.label('cluster.x-k8s.io/deployment-name') != '')[0].name()"}

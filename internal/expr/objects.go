@@ -2,38 +2,9 @@ package expr
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
-	"sync"
-
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/vrepro/vrepro/fixtures"
 )
-
-// Resources lists the plural names of the kinds that a world knows.
-func Resources() []string { return slices.Clone(resources()) }
-
-var resources = sync.OnceValue(func() []string {
-	scheme := fixtures.NewScheme()
-	names := map[string]bool{}
-	for kind := range scheme.AllKnownTypes() {
-		object, _ := scheme.New(kind)
-		if _, isObject := object.(metav1.Object); isObject && scheme.Recognizes(kind.GroupVersion().WithKind(kind.Kind+"List")) {
-			names[ResourceOf(kind.Kind)] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(names))
-})
-
-// ResourceOf returns a kind's plural name.
-func ResourceOf(kind string) string {
-	plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind})
-	return plural.Resource
-}
 
 // object is any Kubernetes object, as stored.
 type object = map[string]any

@@ -1,0 +1,46 @@
+package trial
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/sim"
+)
+
+func TestAFaultThatMissesIsNoFindAndStillReplays(t *testing.T) {
+	pool, err := sim.NewPool(t.Context(), sim.PoolOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = pool.Close() }()
+	world := fixtures.World{Flavour: fixtures.TKG, Clusters: []fixtures.Cluster{
+		{Name: "shop", Namespace: "prod", Version: "v1.33.1", ControlPlane: fixtures.ControlPlane{Replicas: 1}},
+	}}
+	// The first outage is over before anybody calls. The second lasts.
+	outcome, err := Play(t.Context(), pool, Request{World: world, Seed: 1, Detect: true, Plan: Plan{Turns: []Turn{
+		{Move: 1, Family: "vcenter-link", Choice: "capv refuse"}, {Move: 1, Undo: true},
+		{Move: 2, Family: "vcenter-link", Choice: "capv reset"}, {Wait: 20 * time.Minute},
+	}}})
+	want := []string{
+		"{link: {client: capv, condition: refuse}, mayMiss: true}", "link: {client: capv, condition: healthy}",
+		"link: {client: capv, condition: reset}", "advance: 20m", "link: {client: capv, condition: healthy}",
+	}
+	if err != nil || outcome.Signature != "" || !slices.Equal(outcome.Steps, want) {
+		t.Fatalf("got %+v, %v", outcome, err)
+	}
+	text, err := File{Name: "replay", World: world, Reproduce: outcome}.Text()
+	if err != nil {
+		t.Fatal(err)
+	}
+	scenario, err := scenarios.Parse("replay.yaml", text, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := scenario.Run(t.Context(), pool, "reproduce", scenarios.RunOptions{Seed: 1, Artifacts: t.TempDir()})
+	if err != nil || !result.Passed || result.TraceHash != outcome.TraceHash {
+		t.Errorf("got %s, %v, with the trace %s for %s", result, err, result.TraceHash, outcome.TraceHash)
+	}
+}
