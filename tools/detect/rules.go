@@ -90,6 +90,7 @@ func ExtrasFor(own ...*Rules) (extras evidence.Extras) {
 		for _, log := range r.file.Extras.Logs {
 			extras.Logs = append(extras.Logs, string(log))
 		}
+		extras.Fields = append(extras.Fields, r.file.Extras.Fields...)
 	}
 	return extras
 }

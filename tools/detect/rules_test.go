@@ -97,7 +97,7 @@ func TestExpressionsAreTrueFalseOrUnknown(t *testing.T) {
 		`self.condition('Absent').status == '' && since('') == duration('0s') && self.label('absent') == ''`:                        yes,
 		`self.paused() && !objects('management', 'machines').named('a', 'new-1')[0].paused()`:                                       yes,
 		`self.events()[0].message == 'no luck' && self.kind == 'Machine' && self.namespace() == 'a' && self in machines`:            yes,
-		`self.spec.users[0].passwd == 'REDACTED' && !log('capv').exists(l, l.text.contains('hunter2'))`:                             yes,
+		`!collected(self.spec.users[0].passwd) && !log('capv').exists(l, l.text.contains('hunter2'))`:                               yes,
 		`log('capv', 'login').all(l, l.error && l.component == 'capv' && since(l.at) == duration('2m'))`:                            yes,
 		`log('certs', 'renew').size() == 1 && logs.exists(l, l.text == 'waiting')`:                                                  yes,
 		`certificates.exists(c, since(c.status.notAfter) > duration('0s'))`:                                                         yes,

@@ -29,6 +29,9 @@ type Extras struct {
 	Kinds []string
 	// Logs are the beginnings of pods' names, up to a hyphen.
 	Logs []string
+	// Fields are kept although they are not known to be harmless. Each is a resource and a path, with spaces between
+	// the parts: "certificates.cert-manager.io spec dnsNames".
+	Fields []string
 }
 
 func (e Extras) parsed() (extras snapshot.Extras) {
@@ -38,6 +41,7 @@ func (e Extras) parsed() (extras snapshot.Extras) {
 	for _, log := range e.Logs {
 		extras.Logs = append(extras.Logs, snapshot.Controller(log))
 	}
+	extras.Fields = e.Fields
 	return extras
 }
 

@@ -14,7 +14,7 @@ import (
 func WriteBundle(ctx context.Context, access Access, w io.Writer) (*Evidence, error) {
 	recordings := map[*snapshot.Kube]*bundle.Recording{}
 	site, err := collect(ctx, access, func(view *snapshot.Kube) live.Recorder {
-		recordings[view] = bundle.NewRecording()
+		recordings[view] = bundle.NewRecording(view.Extras)
 		return recordings[view]
 	})
 	if err != nil {

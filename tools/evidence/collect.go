@@ -67,9 +67,10 @@ func collect(ctx context.Context, access Access, recorderOf func(*snapshot.Kube)
 		vCenter.Close(ctx)
 	}
 	if err := errors.Join(err, ctx.Err()); err != nil {
-		return nil, fmt.Errorf("collect evidence: %w", err)
+		return nil, fmt.Errorf("collect evidence: %w", redact.Error(err))
 	}
 	nameWorkloads(site)
+	site.Scrub()
 	return site, nil
 }
 
@@ -91,7 +92,7 @@ func atLeastOne(reads []func() error) error {
 }
 
 func readKube(ctx context.Context, config *rest.Config, view *snapshot.Kube, recorder live.Recorder, now time.Time) error {
-	view.Server = redact.Text(config.Host)
+	view.Server = config.Host
 	client, err := live.DialKube(ctx, config)
 	if err != nil {
 		for _, shelf := range view.Shelves() {

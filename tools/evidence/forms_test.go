@@ -110,10 +110,10 @@ func TestOrigins(t *testing.T) {
 	}.read(t))
 	log := s.Management.Logs["capv-controller-manager"]
 	for want, got := range map[string]any{
-		"/a.tgz/in/dump.yaml 9}":        s.Management.Machines.Items[0].Origin,
-		"/b.json 5}":                    s.Workloads[0].Nodes.Items[1].Origin,
-		"/capv.log 2}":                  log.Items[1].Origin,
-		"/note 3}":                      s.Text[len(s.Text)-1].Origin,
+		"/a.tgz/in/dump.yaml 9 false}":  s.Management.Machines.Items[0].Origin,
+		"/b.json 5 false}":              s.Workloads[0].Nodes.Items[1].Origin,
+		"/capv.log 2 false}":            log.Items[1].Origin,
+		"/note 3 false}":                s.Text[len(s.Text)-1].Origin,
 		"/capv.log:2":                   s.NowSource,
 		"2025-01-01 12:30:00 +0000 UTC": s.Now,
 	} {

@@ -17,6 +17,7 @@ import (
 	"github.com/vrepro/vrepro/tools/internal/bundle"
 	"github.com/vrepro/vrepro/tools/internal/document"
 	"github.com/vrepro/vrepro/tools/internal/plaintext"
+	"github.com/vrepro/vrepro/tools/internal/redact"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 	"github.com/vrepro/vrepro/tools/internal/unpack"
 )
@@ -66,6 +67,7 @@ func Read(ctx context.Context, paths []string, stdin io.Reader, now time.Time, e
 	r.fillText(clock)
 	r.site.Now, r.site.NowSource = clock.now()
 	r.site.NowIsLowerBound = now.IsZero() && !r.site.Now.Equal(clock.collected.at)
+	r.site.Scrub()
 	return r.site, nil
 }
 
@@ -98,7 +100,7 @@ func (r *reader) Text(path string, data []byte) error {
 }
 
 func (r *reader) warn(format string, arguments ...any) {
-	r.site.Reading.Warnings = append(r.site.Reading.Warnings, plaintext.Line(fmt.Sprintf(format, arguments...)))
+	r.site.Reading.Warnings = append(r.site.Reading.Warnings, redact.Text(plaintext.Line(fmt.Sprintf(format, arguments...))))
 }
 
 func (f *file) parse(text string, kinds document.Kinds) (err error) {

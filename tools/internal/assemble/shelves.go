@@ -9,11 +9,10 @@ import (
 	"strings"
 
 	"github.com/vrepro/vrepro/tools/internal/document"
-	"github.com/vrepro/vrepro/tools/internal/redact"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
-func problem(message string) error { return errors.New(redact.Text(strings.TrimSpace(message))) }
+func problem(message string) error { return errors.New(strings.TrimSpace(message)) }
 
 func (r *reader) fill(c *cluster, view *snapshot.Kube, clock *clock) {
 	c.view, view.Extras = view, r.extras
@@ -62,7 +61,7 @@ func (c *cluster) shelve(shelf snapshot.Shelf, warn func(string, ...any)) (failu
 			cmp.Compare(len(b.ResourceVersion), len(a.ResourceVersion)), cmp.Compare(b.ResourceVersion, a.ResourceVersion), len(b.JSON)-len(a.JSON))
 	})
 	for _, object := range slices.CompactFunc(all, func(a, b found) bool { return a.Namespace == b.Namespace && a.Name == b.Name }) {
-		if err := shelf.AddFrom(snapshot.Origin{File: object.file.path, Line: object.Line}, object.Version, object.JSON); err != nil {
+		if err := shelf.AddFrom(snapshot.Origin{File: object.file.path, Line: object.Line, Bundle: object.file.own}, object.Version, object.JSON); err != nil {
 			warn("%s: the document at line %d: %v", object.file.path, object.Line, err)
 			failure = fmt.Errorf("%s is malformed", object.Ref)
 		}

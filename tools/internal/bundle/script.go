@@ -26,14 +26,12 @@ func WriteScript(w io.Writer, extras snapshot.Extras) error {
 		others = append(others, regexp.QuoteMeta(string(controller)))
 	}
 	return template.Must(template.New("script").Parse(scriptTemplate)).Execute(w, struct {
-		Kinds, Controllers, Containers, Others    string
-		SecretFields, PlainFields, KeptWord, Mark string
-		BundleKind                                string
-		FormatVersion, TailLines                  int
+		Kinds, Controllers, Containers, Others string
+		Redactor, Mark, BundleKind             string
+		FormatVersion, TailLines               int
 	}{
 		wrappedKinds(extras.AllKinds()), strings.Join(controllers, "|"), strings.Join(containers, "|"), strings.Join(others, "|"),
-		redact.SecretFields, redact.PlainFields, redact.KeptWord, redact.Mark,
-		document.BundleKind,
+		redact.Keeping(extras.Fields).Awk(), redact.Mark, document.BundleKind,
 		FormatVersion, snapshot.TailLines,
 	})
 }

@@ -20,10 +20,11 @@ import (
 
 // Recording holds what one cluster sent, redacted. It is a live.Recorder.
 type Recording struct {
-	mutex sync.Mutex
-	lists map[snapshot.Kind]*list
-	logs  map[string][]byte
-	err   error
+	fields redact.Fields
+	mutex  sync.Mutex
+	lists  map[snapshot.Kind]*list
+	logs   map[string][]byte
+	err    error
 }
 
 type list struct {
@@ -33,8 +34,8 @@ type list struct {
 }
 
 // NewRecording returns an empty one.
-func NewRecording() *Recording {
-	return &Recording{lists: map[snapshot.Kind]*list{}, logs: map[string][]byte{}}
+func NewRecording(extras snapshot.Extras) *Recording {
+	return &Recording{fields: redact.Keeping(extras.Fields), lists: map[snapshot.Kind]*list{}, logs: map[string][]byte{}}
 }
 
 // Page records a page of a list.
@@ -45,7 +46,7 @@ func (r *Recording) Page(kind snapshot.Kind, version string, manifests []json.Ra
 		r.lists[kind] = &list{APIVersion: strings.TrimPrefix(kind.Group+"/"+version, "/"), Kind: kind.Name + "List", Items: []json.RawMessage{}}
 	}
 	for _, manifest := range manifests {
-		redacted, err := redact.Object(manifest)
+		redacted, err := r.fields.Object(kind.String(), plaintext.CleanJSON(manifest))
 		r.lists[kind].Items, r.err = append(r.lists[kind].Items, redacted), errors.Join(r.err, err)
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
+	"github.com/vrepro/vrepro/tools/internal/redact"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
@@ -224,11 +225,11 @@ func (k *Kube) Patch(ctx context.Context, ref snapshot.Ref, patchType types.Patc
 	return err
 }
 
-// send returns the server's own message on failure, which Request.DoRaw would drop.
+// send returns the server's own message on failure, which Request.DoRaw would drop. A refusal can quote the object.
 func send(ctx context.Context, request *rest.Request) ([]byte, error) {
 	result := request.Do(ctx)
 	if err := result.Error(); err != nil {
-		return nil, err
+		return nil, redact.Error(err)
 	}
 	return result.Raw()
 }

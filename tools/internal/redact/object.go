@@ -2,64 +2,154 @@ package redact
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 )
 
-// These patterns match a field's name in lower case. They suit awk too, so that the collection script can share them.
+// A bootstrap command is never kept, but whether it calls machineadm is evidence.
 const (
-	// SecretFields have every string below them redacted, as has the value beside a name that matches.
-	SecretFields = `^(files|users?|env|args|command|ignition|cloudconfig|customvmxkeys|vappconfig|sysprep|extraconfig|trust)$` +
-		`|commands$|passw|token|secret|credential|privatekey|certificatekey|userdata|last-applied|conversion-data|original`
-	// PlainFields hold names and labels, which a diagnosis needs, even inside a secret field.
-	PlainFields = `^(name|path|labels|matchlabels|nodeselector)$|(secretname|secretref)$`
-	// KeptWord survives redaction, because a bootstrap command that calls it is evidence.
+	// KeptWord is the one word that shows through a redacted command.
 	KeptWord = "machineadm"
+	// OtherCommand stands for a command that does not have KeptWord.
+	OtherCommand = Mark + " command"
+
+	commandsField = "preKubeadmCommands"
 )
 
-var secretField, plainField = regexp.MustCompile(SecretFields), regexp.MustCompile(PlainFields)
+// Nor is a bootstrap file, but its mount points tell a fix which volumes machineadm sets up.
+const (
+	contentField = "content"
+	mountPoint   = `mountPath["']? *: *["']?/[^ \t\n"',}]*`
+)
 
-// Object redacts a JSON manifest. Its structure stays, so that it still decodes into its type.
-func Object(manifest []byte) (json.RawMessage, error) {
+// Fields says which fields of API objects to keep. The zero value keeps those of fields.txt.
+type Fields struct {
+	// declared matches the paths that a detector reads, and every path that leads to one. It may be nil.
+	declared *regexp.Regexp
+}
+
+var pathStep = regexp.MustCompile(`^([A-Za-z0-9_./-]+|\*\*?)$`)
+
+// Keeping also keeps the paths. Each is a resource and its fields, with spaces between them and no index for a list.
+// A * stands for any field, and ** for all that lies below.
+func Keeping(paths []string) Fields {
+	var patterns []string
+	for _, path := range paths {
+		steps := strings.Fields(path)
+		if len(steps) < 2 || slices.ContainsFunc(steps, func(step string) bool { return !pathStep.MatchString(step) }) {
+			continue
+		}
+		pattern := strings.Join(steps, "( ") + strings.Repeat(")?", len(steps)-1)
+		patterns = append(patterns, strings.NewReplacer(".", "[.]", "**", ".+", "*", "[^ ]+").Replace(pattern))
+	}
+	if len(patterns) == 0 {
+		return Fields{}
+	}
+	return Fields{regexp.MustCompile("^(" + strings.Join(patterns, "|") + ")$")}
+}
+
+// Object redacts the JSON manifest of one of the resource's objects. A string, a number or an object that is not
+// known to be harmless becomes Mark. Lists keep their lengths, and booleans and empty values stay.
+func (f Fields) Object(resource string, manifest []byte) (json.RawMessage, error) {
 	decoder := json.NewDecoder(bytes.NewReader(manifest))
 	decoder.UseNumber()
-	var object any
+	var object map[string]any
 	if err := decoder.Decode(&object); err != nil {
 		return nil, err
 	}
-	return json.Marshal(walk(object, false))
+	if f.declared == nil {
+		resource = ""
+	}
+	f.object(object, shapes()["object"], resource)
+	return json.Marshal(object)
 }
 
-// Decoded redacts a decoded manifest in place.
-func Decoded(object map[string]any) { walk(object, false) }
+var (
+	mountPoints  = longest(mountPoint).FindAllString
+	isPlainKey   = regexp.MustCompile(plainKey).MatchString
+	isSecretPath = regexp.MustCompile(secretPath).MatchString
+	isPlainPath  = regexp.MustCompile(plainPath).MatchString
+)
 
-func walk(value any, secret bool) any {
-	switch value := value.(type) {
-	case string:
-		return scalar(value, secret)
-	case []any:
-		for i, item := range value {
-			value[i] = walk(item, secret)
+// field is the place of a value.
+type field struct {
+	in   *shape
+	name string
+	// path is empty unless a detector reads the field.
+	path string
+}
+
+func (f Fields) object(object map[string]any, in *shape, path string) {
+	name, _ := object["name"].(string)
+	key, _ := object["key"].(string)
+	label := cmp.Or(name, key)
+	for key, value := range object {
+		if !consistsOf(key, nameBytes) && !isPlainKey(key) {
+			delete(object, key)
+			continue
 		}
-	case map[string]any:
-		name, _ := value["name"].(string)
-		for key, field := range value {
-			if lower := strings.ToLower(key); !plainField.MatchString(lower) {
-				namedSecret := key == "value" && secretField.MatchString(strings.ToLower(name))
-				value[key] = walk(field, secret || namedSecret || secretField.MatchString(lower))
+		at := field{in: in, name: key}
+		if path != "" && f.declared.MatchString(path+" "+key) {
+			at.path = path + " " + key
+		}
+		if key == "value" && label != "" && label != "name" {
+			if at.name = label; isSecretPath(" " + strings.ToLower(label)) {
+				at.path = ""
 			}
 		}
+		object[key] = f.value(value, at)
+	}
+}
+
+func (f Fields) value(value any, at field) any {
+	switch value := value.(type) {
+	case []any:
+		for i, item := range value {
+			value[i] = f.value(item, at)
+		}
+	case map[string]any:
+		e, listed := at.in.find(at.name, true)
+		if !listed && at.path == "" && len(value) > 0 {
+			return Mark
+		}
+		f.object(value, cmp.Or(e.inner, shapes()["keys"]), at.path)
+	case json.Number:
+		if at.path == "" && !at.lists(string(value)) {
+			return Mark
+		}
+	case string:
+		return at.text(value)
 	}
 	return value
 }
 
-func scalar(value string, secret bool) string {
+func (at field) lists(value string) bool {
+	e, listed := at.in.find(at.name, false)
+	return listed && (e.pattern == nil || e.pattern.MatchString(value))
+}
+
+func (at field) declared() bool {
+	// The resource's own name says nothing of its fields.
+	path := strings.ToLower(at.path[max(strings.IndexByte(at.path, ' '), 0):])
+	return path != "" && (!isSecretPath(path) || isPlainPath(path))
+}
+
+func (at field) text(value string) string {
 	switch {
-	case !secret:
+	case value == "" || at.lists(value) || at.declared():
 		return Text(value)
+	case at.name == contentField && at.in == shapes()["file"]:
+		return strings.Join(append([]string{Mark}, mountPoints(value, -1)...), " ")
+	case at.name != commandsField:
+		return Mark
 	case strings.Contains(value, KeptWord):
 		return Mark + " " + KeptWord
+	case value == OtherCommand || !strings.Contains(value, Mark):
+		return OtherCommand
 	}
+	// Someone else has redacted it, so what it calls is not known.
 	return Mark
 }

@@ -81,6 +81,7 @@ type expression struct {
 	// place is "file:line".
 	place  string
 	output *cel.Type
+	tree   ast.Expr
 	// perItem means that it depends on self.
 	perItem bool
 	// program is planned on first use. Most of a file is never reached on a healthy site.
@@ -116,7 +117,7 @@ func (p *parser) compile(node *yaml.Node, source string) *expression {
 		return nil
 	}
 	tree := checked.NativeRep()
-	x := &expression{place: fmt.Sprintf("%s:%d", p.file, node.Line), output: checked.OutputType()}
+	x := &expression{place: fmt.Sprintf("%s:%d", p.file, node.Line), output: checked.OutputType(), tree: tree.Expr()}
 	for _, reference := range tree.ReferenceMap() {
 		x.perItem = x.perItem || reference.Name == selfName || p.lets[reference.Name] != nil && p.lets[reference.Name].perItem
 	}

@@ -121,7 +121,7 @@ func (e *evaluation) holds(x *expression) ref.Val {
 	if x == nil {
 		return types.True
 	}
-	value := e.eval(x)
+	value := unknownIfHidden(e.eval(x))
 	if _, ok := value.(types.Bool); !ok && !types.IsUnknownOrError(value) {
 		return types.NewErr("%s: the result is of type %s, not true or false", x.place, value.Type().TypeName())
 	}

@@ -20,7 +20,7 @@ const (
 // File is a checked rules file. It is safe for concurrent use.
 type File struct {
 	Name, Cause, Workaround, Source string
-	// Extras are the kinds and logs that it declares.
+	// Extras are the kinds and logs that it declares, and the fields that it reads.
 	Extras snapshot.Extras
 
 	affected, fixed string

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/vrepro/vrepro/tools/internal/redact"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
@@ -96,7 +96,7 @@ func firstCondition(match func(c snapshot.Condition, argument string) bool) func
 		found, _ := snapshot.List[snapshot.Condition]{Items: c.object.Conditions}.Find(func(candidate snapshot.Condition) bool {
 			return match(candidate, text(c.argument))
 		})
-		return conditionItem(c.object, found)
+		return c.site.conditionItem(c.object, found)
 	}, cel.StringType)
 }
 
@@ -117,15 +117,15 @@ func functions() map[string]function {
 		"name":        method(str, func(c objectCall) any { return c.object.Name }),
 		"namespace":   method(str, func(c objectCall) any { return c.object.Namespace }),
 		"cluster":     method(str, func(c objectCall) any { return clusterOf(c.object) }),
-		"label":       method(str, func(c objectCall) any { return c.object.Labels[text(c.argument)] }, str),
-		"annotation":  method(str, func(c objectCall) any { return c.text("metadata", "annotations", text(c.argument)) }, str),
+		"label":       method(str, func(c objectCall) any { return c.textOrHidden("metadata", "labels", text(c.argument)) }, str),
+		"annotation":  method(str, func(c objectCall) any { return c.textOrHidden("metadata", "annotations", text(c.argument)) }, str),
 		"owner":       method(str, func(c objectCall) any { return c.object.Owner(snapshot.Kind{Name: text(c.argument)}) }, str),
 		"deleting":    method(cel.BoolType, func(c objectCall) any { return c.object.Deleting() }),
 		"age":         method(cel.DurationType, func(c objectCall) any { return c.since(c.object.Created) }),
 		"deletingFor": method(cel.DurationType, func(c objectCall) any { return c.since(c.object.Deleted) }),
 		"condition":   firstCondition(func(c snapshot.Condition, name string) bool { return c.Type == name }),
 		"because":     firstCondition(func(c snapshot.Condition, reason string) bool { return c.Reason == reason }),
-		"saying":      firstCondition(func(c snapshot.Condition, text string) bool { return strings.Contains(c.Message, text) }),
+		"saying":      method(conditionType, objectCall.saying, str),
 		"says":        method(cel.BoolType, objectCall.says, str),
 		"conditions":  method(cel.ListType(conditionType), objectCall.conditions),
 		"failure":     method(str, objectCall.failure),
@@ -188,8 +188,7 @@ func where(e *evaluation, values []ref.Val) any {
 	}
 	missing := all.missing
 	if unknown := all.where(path, unknownKey); len(unknown) > 0 {
-		field, _ := unknown[0].(*item).at(path).(*types.Unknown)
-		missing = types.MergeUnknowns(missing, field)
+		missing = types.MergeUnknowns(missing, unknownIn(unknown[0].(*item).at(strings.Split(path, ".")...)))
 	}
 	return newList(all.where(path, text(values[2])), missing)
 }
@@ -224,20 +223,36 @@ func objectsOf(e *evaluation, values []ref.Val) any {
 	return e.site.objects(kube, e.kinds[text(values[1])], "")
 }
 
+// saying is unknown if no condition has the text, and one's whole message was redacted.
+func (c objectCall) saying() any {
+	conditions := snapshot.List[snapshot.Condition]{Items: c.object.Conditions}
+	found, ok := conditions.Find(func(candidate snapshot.Condition) bool { return strings.Contains(candidate.Message, text(c.argument)) })
+	if !ok && slices.ContainsFunc(conditions.Items, func(candidate snapshot.Condition) bool { return candidate.Message == redact.Mark }) {
+		return c.site.redacted(c.object.Kind, "status.conditions.message")
+	}
+	return c.site.conditionItem(c.object, found)
+}
+
 func (c objectCall) says() any {
+	if unknown, ok := c.saying().(*types.Unknown); ok {
+		return unknown
+	}
 	return slices.ContainsFunc(c.object.Conditions, func(candidate snapshot.Condition) bool { return strings.Contains(candidate.Message, text(c.argument)) })
 }
 
 func (c objectCall) conditions() any {
 	var all []ref.Val
 	for _, condition := range c.object.Conditions {
-		all = append(all, conditionItem(c.object, condition))
+		all = append(all, c.site.conditionItem(c.object, condition))
 	}
 	return newList(all, nil)
 }
 
 func (c objectCall) failure() any {
-	return cmp.Or(c.text("status", "failureMessage"), c.text("status", "deprecated", "v1beta1", "failureMessage"))
+	if current := c.textOrHidden("status", "failureMessage"); current != "" {
+		return current
+	}
+	return c.textOrHidden("status", "deprecated", "v1beta1", "failureMessage")
 }
 
 func (c objectCall) paused() any {
@@ -269,6 +284,12 @@ func (c objectCall) selectedBy() any {
 		return types.NewErr("selectedBy() takes matchLabels and matchExpressions: %v", err)
 	}
 	c.spend(16)
+	requirements, _ := matcher.Requirements()
+	for _, requirement := range requirements {
+		if unknown := unknownIn(c.at("metadata", "labels", requirement.Key())); unknown != nil {
+			return unknown
+		}
+	}
 	return matcher.Matches(labels.Set(c.object.Labels))
 }
 
@@ -279,6 +300,9 @@ func (c objectCall) volume() snapshot.PersistentVolume {
 
 func (c objectCall) disk() any {
 	volume := c.volume()
+	if volume.Redacted {
+		return c.site.redacted(c.object.Kind, "spec")
+	}
 	if volume.Disk != "" || volume.Handle == "" {
 		return volume.Disk
 	}

@@ -8,12 +8,11 @@ import (
 	"strings"
 
 	"github.com/vrepro/vrepro/tools/internal/diagnose"
-	"github.com/vrepro/vrepro/tools/internal/redact"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
-func objectItem(kube *snapshot.Kube, object *snapshot.Raw) *item {
-	i := &item{name: object.Name, title: object.String(), object: object, kube: kube}
+func (s *Site) objectItem(kube *snapshot.Kube, object *snapshot.Raw) *item {
+	i := &item{name: object.Name, title: object.String(), object: object, kube: kube, site: s}
 	i.load = func() map[string]any {
 		var parts map[string]json.RawMessage
 		// The snapshot has already decoded it once.
@@ -53,16 +52,16 @@ func describeCondition(c snapshot.Condition) string {
 		text += " (" + c.Reason + ")"
 	}
 	if c.Message != "" {
-		text += ": " + redact.Text(c.Message)
+		text += ": " + c.Message
 	}
 	return text
 }
 
 // conditionItem cannot be quoted if the condition is the zero one, which stands for an absent one.
-func conditionItem(owner *snapshot.Raw, c snapshot.Condition) *item {
+func (s *Site) conditionItem(owner *snapshot.Raw, c snapshot.Condition) *item {
 	i := &item{name: c.Type, load: func() map[string]any {
 		return map[string]any{"type": c.Type, "status": c.Status, "severity": c.Severity, "reason": c.Reason,
-			"message": redact.Text(c.Message), "lastTransitionTime": timestamp(c.Since)}
+			"message": s.hide(owner.Kind, "status.conditions.message", c.Message), "lastTransitionTime": timestamp(c.Since)}
 	}}
 	if c.Type != "" {
 		i.quote = func() diagnose.Quote {

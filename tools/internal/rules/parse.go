@@ -45,6 +45,7 @@ func Parse(file string, data []byte) (*File, error) {
 	if err := p.err(); err != nil {
 		return nil, err
 	}
+	p.Extras.Fields = p.fieldsRead()
 	return p.File, nil
 }
 

@@ -12,14 +12,16 @@ import (
 	"github.com/google/cel-go/interpreter"
 )
 
-// A plan adds three things to CEL's evaluation of one expression: functions that see the evidence, a bound on the
-// work, and lists that are known only in part.
+// A plan adds four things to CEL's evaluation of one expression: functions that see the evidence, a bound on the
+// work, redacted values, and lists that are known only in part.
 //
 // Such a list may be walked, searched, joined to another, or have its size compared, and what it holds may settle the answer.
 // Anywhere else it is unknown.
 type plan struct {
 	// changes are by the ID of a node. The first is applied first.
 	changes map[int64][]change
+	// computedKeys are the indexings whose key CEL shows first, under the indexing's own ID.
+	computedKeys map[int64]bool
 }
 
 // accumulator is the variable in which CEL's macros build their result.
@@ -49,7 +51,7 @@ func after(then func(*evaluation, ref.Val) ref.Val) change {
 }
 
 func newPlan(tree *ast.AST) *plan {
-	p := &plan{changes: map[int64][]change{}}
+	p := &plan{changes: map[int64][]change{}, computedKeys: map[int64]bool{}}
 	tolerant := map[int64]bool{tree.Expr().ID(): true}
 	var sources []int64
 	all := functions()
@@ -57,11 +59,13 @@ func newPlan(tree *ast.AST) *plan {
 		switch e.Kind() {
 		case ast.ComprehensionKind:
 			p.loop(e.ID(), e.AsComprehension())
+			p.guard(e.AsComprehension().IterRange(), unknownIfHidden)
 			tolerant[e.AsComprehension().IterRange().ID()] = true
 		case ast.CallKind:
 			call := e.AsCall()
 			f, ours := all[call.FunctionName()]
 			p.call(e.ID(), call, tolerant)
+			p.guardOperands(e.ID(), call, ours)
 			switch {
 			case ours:
 				p.add(e.ID(), f.bind)
@@ -95,6 +99,10 @@ func (p *plan) add(id int64, c change) { p.changes[id] = append(p.changes[id], c
 // decorate changes a node once: CEL shows it again when it selects a field of it.
 func (p *plan) decorate(n node) (node, error) {
 	id := n.ID()
+	if p.computedKeys[id] {
+		delete(p.computedKeys, id)
+		return n, nil
+	}
 	for _, c := range p.changes[id] {
 		n = c(n)
 	}

@@ -142,7 +142,7 @@ func (s *Site) shelf(kube *snapshot.Kube, kind snapshot.Kind) *shelf {
 		byCluster := map[string][]ref.Val{}
 		objects := cmp.Or(kube.Raw[kind], &snapshot.RawList{}).Items
 		for i := range objects {
-			object, cluster := objectItem(kube, &objects[i]), clusterOf(&objects[i])
+			object, cluster := s.objectItem(kube, &objects[i]), clusterOf(&objects[i])
 			items, byCluster[cluster] = append(items, object), append(byCluster[cluster], object)
 		}
 		s.shelves[key] = &shelf{newList(items, s.absence(kube, kind)), byCluster}

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -83,11 +84,12 @@ func (l *list) where(path, text string) []ref.Val {
 
 // keysOf takes an absent value as empty text. An unknown one goes under unknownKey.
 func keysOf(value any) (keys []string) {
+	if unknownIn(value) != nil {
+		return []string{unknownKey}
+	}
 	switch value := value.(type) {
 	case nil:
 		return []string{""}
-	case *types.Unknown:
-		return []string{unknownKey}
 	case []string:
 		keys = slices.Clone(value)
 	case []any:
@@ -109,9 +111,10 @@ type item struct {
 	// name is what a sentence calls it. title is how a finding lists it, if it can be listed.
 	name, title string
 	quote       func() diagnose.Quote
-	// object and kube are set for an API object.
+	// object, kube and site are set for an API object.
 	object *snapshot.Raw
 	kube   *snapshot.Kube
+	site   *Site
 
 	load func() map[string]any
 	// fields hold an object's parts as JSON until each is first read.
@@ -128,9 +131,10 @@ func (i *item) field(name string) (ref.Val, bool) {
 		if err := kubejson.Unmarshal(encoded, &decoded); err != nil {
 			return types.WrapErr(err), true
 		}
-		part := map[string]any{name: decoded}
-		redact.Decoded(part)
-		value, i.fields[name] = part[name], part[name]
+		if value = decoded; bytes.Contains(encoded, []byte(redact.Mark)) {
+			value = i.site.hide(i.object.Kind, name, decoded)
+		}
+		i.fields[name] = value
 	}
 	if !ok {
 		return nil, false
@@ -146,11 +150,14 @@ func (i *item) whole() traits.Mapper {
 	return types.NewStringInterfaceMap(types.DefaultTypeAdapter, i.fields)
 }
 
-// at returns the value at a path, or nil.
+// at returns the value at a path, or nil. Whatever lies below a hidden value is that value.
 func (i *item) at(path ...string) any {
 	i.field(path[0])
 	var value any = i.fields
 	for _, name := range path {
+		if _, ok := value.(*hidden); ok {
+			break
+		}
 		parent, _ := value.(map[string]any)
 		value = parent[name]
 	}
@@ -160,6 +167,14 @@ func (i *item) at(path ...string) any {
 func (i *item) text(path ...string) string {
 	text, _ := i.at(path...).(string)
 	return text
+}
+
+// textOrHidden is text for a rule, to which a redacted value is not empty.
+func (i *item) textOrHidden(path ...string) any {
+	if h, ok := i.at(path...).(*hidden); ok {
+		return h
+	}
+	return i.text(path...)
 }
 
 // Find implements traits.Mapper, as do the methods after it.

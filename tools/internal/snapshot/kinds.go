@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/vrepro/vrepro/tools/internal/plaintext"
+	"github.com/vrepro/vrepro/tools/internal/redact"
 )
 
 // Kind is a kind of API object, whatever its version.
@@ -84,7 +85,7 @@ var (
 // Shelf is the place in a Kube where a reader puts one kind. Different shelves may be filled at the same time.
 type Shelf struct {
 	Kind Kind
-	// Add normalises one JSON manifest of that API version, and replaces any object of the same name.
+	// Add redacts and normalises one JSON manifest of that API version, and replaces any object of the same name.
 	Add func(version string, manifest []byte) error
 	// AddFrom is Add for a manifest from a file.
 	AddFrom func(origin Origin, version string, manifest []byte) error
@@ -105,9 +106,9 @@ func (k *Kube) Shelves() []Shelf {
 			views = append(views, view{kind: kind})
 		}
 	}
-	shelves := make([]Shelf, len(views))
+	shelves, fields := make([]Shelf, len(views)), redact.Keeping(k.Extras.Fields)
 	for i, v := range views {
-		shelves[i] = k.shelf(v)
+		shelves[i] = k.shelf(v, fields)
 	}
 	return shelves
 }
@@ -163,18 +164,21 @@ func typed[M any, T Object](kind Kind, objects *Objects[T], normalise func(M, Me
 	return view{kind: kind, add: add, state: objects.State, close: objects.Close}
 }
 
-func (k *Kube) shelf(v view) Shelf {
+func (k *Kube) shelf(v view, fields redact.Fields) Shelf {
 	if k.Raw[v.kind] == nil {
 		k.Raw[v.kind] = &RawList{}
 	}
 	raw := k.Raw[v.kind]
 	if v.add == nil {
-		v.add, v.state, v.close = func(Meta, []byte) error { return nil }, raw.State, func(error) {}
+		v.add, v.close = func(Meta, []byte) error { return nil }, func(error) {}
 	}
 	addFrom := func(origin Origin, version string, data []byte) error {
-		data = plaintext.CleanJSON(data)
 		var common envelope
-		if err := json.Unmarshal(data, &common); err != nil {
+		data, err := fields.Object(v.kind.String(), plaintext.CleanJSON(data))
+		if err == nil {
+			err = json.Unmarshal(data, &common)
+		}
+		if err != nil {
 			return fmt.Errorf("read a %s: %w", v.kind.Name, err)
 		}
 		meta := common.meta(v.kind, version)
@@ -186,7 +190,7 @@ func (k *Kube) shelf(v view) Shelf {
 		return nil
 	}
 	return Shelf{
-		Kind: v.kind, AddFrom: addFrom, State: v.state,
+		Kind: v.kind, AddFrom: addFrom, State: raw.State,
 		Add:   func(version string, data []byte) error { return addFrom(Origin{}, version, data) },
 		Close: func(problem error) { raw.Close(problem); v.close(problem) },
 	}
@@ -204,8 +208,16 @@ func (o *Objects[T]) put(item T) {
 func (l *List[T]) Close(problem error) {
 	l.Collected = problem == nil
 	if problem != nil {
-		l.Problem = plaintext.Line(problem.Error())
+		l.Problem = plaintext.Line(redact.Text(plaintext.Clean(problem.Error())))
 	}
+}
+
+// Close leaves the list incomplete if one of its objects lacks a value that a diagnosis goes by.
+func (o *Objects[T]) Close(problem error) {
+	if item, ok := o.Find(func(item T) bool { return item.meta().Redacted }); ok && problem == nil {
+		problem = fmt.Errorf("%s has a redacted value", item.meta().Ref)
+	}
+	o.List.Close(problem)
 }
 
 // State is a List without its items.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/vrepro/vrepro/tools/internal/redact"
 )
 
 // ControlPlane is a KubeadmControlPlane.
@@ -105,6 +107,8 @@ func (m controlPlaneManifest) view(meta Meta) ControlPlane {
 	plane := ControlPlane{Meta: meta, Replicas: m.Spec.Replicas, KubernetesVersion: m.Spec.Version, Mounts: config.Mounts}
 	_, plane.FromTopology = meta.Labels["topology.cluster.x-k8s.io/owned"]
 	plane.RunsMachineadm, plane.MachineadmVolumes = config.runsMachineadm(), config.machineadmVolumes()
+	// In a bundle, a command that calls machineadm always shows it.
+	plane.Redacted = len(plane.Mounts) > 0 && !plane.RunsMachineadm && !meta.Origin.Bundle && slices.Contains(config.PreKubeadmCommands, redact.Mark)
 	for _, entry := range m.Metadata.ManagedFields {
 		if entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.FieldsV1.Spec.Config.Mounts != nil {
 			plane.MountsUpdaters = append(plane.MountsUpdaters, entry.Manager)
@@ -146,6 +150,6 @@ type templateManifest struct {
 }
 
 func (m templateManifest) view(meta Meta) ConfigTemplate {
-	labels := m.Spec.Template.Spec.JoinConfiguration.NodeRegistration.KubeletExtraArgs["node-labels"]
+	labels := meta.known(m.Spec.Template.Spec.JoinConfiguration.NodeRegistration.KubeletExtraArgs["node-labels"])
 	return ConfigTemplate{Meta: meta, NodeLabels: strings.Fields(strings.ReplaceAll(labels, ",", " "))}
 }

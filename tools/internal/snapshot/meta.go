@@ -2,9 +2,12 @@ package snapshot
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/vrepro/vrepro/tools/internal/redact"
 )
 
 // Ref names an object, in the API version in which it was read.
@@ -31,6 +34,8 @@ type Origin struct {
 	// File is the path given, continued by the path inside each archive.
 	File string
 	Line int
+	// Bundle means that vrepro or its script wrote the file.
+	Bundle bool
 }
 
 // Object is any normalised API object.
@@ -50,6 +55,8 @@ type Meta struct {
 	Owners      []metav1.OwnerReference
 	// Conditions holds those of every API generation, the current one first.
 	Conditions []Condition
+	// Redacted means that a field of the normalised object is empty because its value was redacted.
+	Redacted bool
 }
 
 // Condition is a status condition.
@@ -63,6 +70,15 @@ type Condition struct {
 }
 
 func (m Meta) meta() Meta { return m }
+
+// known returns nothing for a redacted value, and records that.
+func (m *Meta) known(value string) string {
+	if strings.Contains(value, redact.Mark) {
+		m.Redacted = true
+		return ""
+	}
+	return value
+}
 
 // Deleting reports whether the object's deletion has been asked for.
 func (m Meta) Deleting() bool { return !m.Deleted.IsZero() }
@@ -145,8 +161,6 @@ func (e envelope) meta(kind Kind, version string) Meta {
 	if e.Metadata.DeletionTimestamp != nil {
 		m.Deleted = e.Metadata.DeletionTimestamp.Time
 	}
-	// This annotation repeats the whole spec, bootstrap files and tokens included.
-	delete(m.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
 	return m
 }
 

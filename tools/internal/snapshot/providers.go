@@ -39,7 +39,8 @@ type virtualMachineManifest struct {
 }
 
 func (m virtualMachineManifest) view(meta Meta) VirtualMachine {
-	vm := VirtualMachine{Meta: meta, Image: cmp.Or(m.Spec.ImageName, m.Spec.Image.Name)}
+	image := meta.known(cmp.Or(m.Spec.ImageName, m.Spec.Image.Name))
+	vm := VirtualMachine{Meta: meta, Image: image}
 	for _, volume := range m.Spec.Volumes {
 		if volume.PersistentVolumeClaim != nil {
 			vm.Claims++
@@ -62,7 +63,10 @@ func (i Image) Serves(namespace, name string) bool {
 
 type imageManifest struct{ Status named }
 
-func (m imageManifest) view(meta Meta) Image { return Image{Meta: meta, DisplayName: m.Status.Name} }
+func (m imageManifest) view(meta Meta) Image {
+	name := meta.known(m.Status.Name)
+	return Image{Meta: meta, DisplayName: name}
+}
 
 // Link is one hop from a namespace to a content library.
 type Link struct {
@@ -81,5 +85,6 @@ type linkManifest struct {
 }
 
 func (m linkManifest) view(meta Meta) Link {
-	return Link{Meta: meta, Target: cmp.Or(m.ContentSourceRef.Name, m.Spec.ProviderRef.Name, m.Spec.UUID)}
+	target := meta.known(cmp.Or(m.ContentSourceRef.Name, m.Spec.ProviderRef.Name, m.Spec.UUID))
+	return Link{Meta: meta, Target: target}
 }

@@ -9,10 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Raw is an object as it was read. It stays encoded, because rules look inside few objects.
+// Raw is an object's manifest, redacted. It stays encoded, because rules look inside few objects.
 type Raw struct {
 	Meta
-	// JSON is not redacted: whoever decodes it must do that.
 	JSON []byte `json:"-"`
 }
 
@@ -55,10 +54,12 @@ func (l *RawList) NotServed() bool {
 	return l.Problem == ErrNotServed.Error() || strings.Contains(l.Problem, "the server doesn't have a resource type")
 }
 
-// Extras are kinds and logs to keep besides the usual ones.
+// Extras are kinds, logs and fields to keep besides the usual ones.
 type Extras struct {
 	Kinds []Kind
 	Logs  []Controller
+	// Fields are the paths of redact.Keeping.
+	Fields []string
 }
 
 // ParseKind reads "Kind.group", and guesses the plural.

@@ -8,6 +8,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/vrepro/vrepro/tools/internal/redact"
 )
 
 // Snapshot is what was seen of a site at one moment.
@@ -33,6 +35,26 @@ type Reading struct {
 	// Skipped holds the paths of the others, by the reason.
 	Skipped  map[string][]string
 	Warnings []string
+}
+
+// Scrub redacts the free text that is no part of an object or a log, which are redacted as they are added.
+func (s *Snapshot) Scrub() {
+	v := &s.VCenter
+	texts := []*string{&v.Sessions.Problem, &v.Certificate.Problem, &v.VMs.Problem, &v.Templates.Problem, &v.Tasks.Problem, &v.Libraries.Problem, &v.Volumes.Problem}
+	for i := range v.Tasks.Items {
+		texts = append(texts, &v.Tasks.Items[i].Error)
+	}
+	for _, vm := range slices.Concat(v.VMs.Items, v.Templates.Items) {
+		for i := range vm.Snapshots {
+			texts = append(texts, &vm.Snapshots[i])
+		}
+	}
+	for _, kube := range s.Kubes() {
+		texts = append(texts, &kube.Server, &kube.Unreachable)
+	}
+	for _, text := range texts {
+		*text = redact.Text(*text)
+	}
 }
 
 // Sealed lets a public type carry a Snapshot without exposing its fields.

@@ -25,14 +25,15 @@ func Command() *cobra.Command {
 		Short: "Save what the detectors need from a live site",
 		Long: `Save API objects, controller logs and the vCenter inventory as a tar.gz that "vrepro detect" reads.
 
-It only reads, asks for no Secrets, and redacts bootstrap files, passwords and tokens.
+It only reads, and asks for no Secrets. Of each object it keeps the names, references, counts, versions, states,
+times and messages. Messages and logs are scrubbed of credentials and of dumps of objects.
 vCenter is read if GOVC_URL is set, with GOVC_USERNAME, GOVC_PASSWORD and GOVC_TLS_CA_CERTS.`,
 		Example: `  vrepro collect --kubeconfig management.kubeconfig --workload-kubeconfig shop.kubeconfig --out site.tar.gz
   vrepro collect --print-script > collect.sh`,
 		Args: cobra.NoArgs,
 	}
 	source := sourceflags.Add(command)
-	source.AddRules(command, "also gather the kinds and logs that this rules `file` declares")
+	source.AddRules(command, "also gather the kinds, logs and fields that this rules `file` reads")
 	outputs := stored.AddOutputs(command)
 	out := outputs.Add("out", bundleFormat, "`file` to write the bundle to")
 	printScript := command.Flags().Bool("print-script", false, "print a kubectl and govc script that gathers the same, and read nothing")

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/vrepro/vrepro/tools/detect"
 	"github.com/vrepro/vrepro/tools/evidence"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 	"github.com/vrepro/vrepro/tools/internal/testsite"
@@ -54,7 +55,7 @@ func checkSame(t *testing.T, want, got *snapshot.Snapshot, ignored ...string) {
 	t.Helper()
 	ignore := cmp.FilterPath(func(path cmp.Path) bool {
 		field, ok := path.Last().(cmp.StructField)
-		names := append([]string{"Origin", "Now", "NowSource", "Reading", "Source", "Annotations", "JSON"}, ignored...)
+		names := append([]string{"Origin", "Now", "NowSource", "Reading", "Source", "JSON"}, ignored...)
 		return ok && (slices.Contains(names, field.Name()) || slices.Contains(names, path.Index(-2).Type().Name()+"."+field.Name()))
 	}, cmp.Ignore())
 	// The script leaves no trace of a controller that does not run.
@@ -72,6 +73,19 @@ func checkRedacted(t *testing.T, saved []byte) {
 	if !bytes.Contains(saved, []byte(`"managedFields"`)) || !bytes.Contains(saved, []byte("/etc/vsphere.conf")) {
 		t.Error("managedFields or a bootstrap file's path were not saved")
 	}
+}
+
+// runScript returns the folder that the script wrote.
+func runScript(t *testing.T, site site, arguments ...string) string {
+	script, err := run(t, append(arguments, "--print-script")...)
+	testsite.Must(t, err)
+	folder := filepath.Join(t.TempDir(), "a folder")
+	shell := exec.CommandContext(t.Context(), "sh", "-c", script)
+	shell.Env = append(os.Environ(), "OUT="+folder, "MANAGEMENT="+site.kubeconfig, "WORKLOAD=", "HOME="+t.TempDir(), "PATH="+site.tools+":"+os.Getenv("PATH"))
+	if output, err := shell.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	return folder
 }
 
 func TestCollect(t *testing.T) {
@@ -107,14 +121,7 @@ func TestCollect(t *testing.T) {
 	})
 
 	t.Run("script", func(t *testing.T) {
-		script, err := run(t, "--print-script")
-		testsite.Must(t, err)
-		folder := filepath.Join(t.TempDir(), "a folder")
-		shell := exec.CommandContext(t.Context(), "sh", "-c", script)
-		shell.Env = append(os.Environ(), "OUT="+folder, "MANAGEMENT="+site.kubeconfig, "WORKLOAD=", "HOME="+t.TempDir(), "PATH="+site.tools+":"+os.Getenv("PATH"))
-		if output, err := shell.CombinedOutput(); err != nil {
-			t.Fatalf("%v: %s", err, output)
-		}
+		folder := runScript(t, site)
 		checkSame(t, live, read(t, folder), "Problem", "Server", "Tasks", "VM.Path", "Volumes", "Sessions", "Certificate")
 		var saved []byte
 		testsite.Must(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
@@ -144,13 +151,22 @@ func TestCollect(t *testing.T) {
 	t.Run("what rules declare", func(t *testing.T) {
 		rules, path := filepath.Join(t.TempDir(), "own.yaml"), filepath.Join(t.TempDir(), "site.tar.gz")
 		testsite.Must(t, os.WriteFile(rules, []byte(`{formatVersion: 1, name: own, cause: c, workaround: w, kinds: {services: Service}, logs: {all: capv},
- rules: [{each: services, when: "true", summary: s}]}`), 0o600))
+ rules: [{each: services, when: "true", summary: s}, {each: persistentvolumes, when: "self.annotation('a.example/colour') == 'declared-red'", summary: s}]}`), 0o600))
 		out, err := run(t, "--kubeconfig", site.kubeconfig, "--no-vcenter", "--rules", rules, "--out", path)
 		if err != nil || !strings.Contains(out, "missing services: forbidden") {
 			t.Errorf("got %v and %s", err, out)
 		}
 		if script, err := run(t, "--rules", rules, "--print-script"); err != nil || !strings.Contains(script, " services'") || !strings.Contains(script, "^(capv)") {
 			t.Errorf("got %v and %s", err, script)
+		}
+		own, err := detect.LoadRules(rules)
+		testsite.Must(t, err)
+		for _, saved := range []string{path, runScript(t, site, "--rules", rules)} {
+			e, err := evidence.Read(t.Context(), []string{saved}, evidence.ReadOptions{Extras: detect.ExtrasFor(own...)})
+			testsite.Must(t, err)
+			if verdict := detect.Run(e, own...).Verdict("own"); verdict != detect.Found {
+				t.Errorf("the field that the rule reads is not in %s: it is %s", saved, verdict)
+			}
 		}
 	})
 

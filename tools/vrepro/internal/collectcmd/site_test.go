@@ -35,12 +35,13 @@ const extras = `
 ---
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfig
-metadata: {namespace: tkg, name: secrets, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"a": "hunter2"}'}}
+metadata: {namespace: tkg, name: secrets, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"a": "hunter2"}', a.example/copy: hunter2}}
 spec:
   files: [{path: /etc/vsphere.conf, content: "line\nhunter2"}]
   users: [{name: capv, passwd: hunter2}]
   preKubeadmCommands: ['echo "key": hunter2', machineadm hunter2]
-  joinConfiguration: {discovery: {bootstrapToken: {token: hunter2}}}
+  mounts: [[//nas/a, /a, cifs, "user=a,pw=hunter2"]]
+  joinConfiguration: {discovery: {bootstrapToken: {token: hunter2}}, nodeRegistration: {kubeletExtraArgs: [{name: own, value: hunter2}]}}
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
@@ -49,12 +50,23 @@ spec:
   topology:
     classRef: {name: c}
     version: v1.30.0
-    variables: [{name: adminPassword, value: hunter2}, {name: proxy, value: {http: "http://me:hunter2@proxy"}}]
+    variables: [{name: adminPassword, value: hunter2}, {name: proxy, value: {http: "http://me:hunter2@proxy"}}, {name: own, value: {name: hunter2}}]
 ---
 apiVersion: v1
 kind: Pod
 metadata: {namespace: tkg, name: app}
-spec: {automountServiceAccountToken: false, containers: [{name: a, image: a, args: [hunter2], env: [{name: A, value: hunter2}]}]}
+spec:
+  automountServiceAccountToken: false
+  containers:
+  - {name: a, image: a, args: [hunter2], env: [{name: A, value: hunter2}],
+     livenessProbe: {httpGet: {path: /hunter2, port: 80, httpHeaders: [{name: A, value: hunter2}]}}}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: share, annotations: {a.example/colour: declared-red}}
+spec: {accessModes: [ReadWriteMany], capacity: {storage: 1Gi}, mountOptions: [pw=hunter2], csi: {driver: a, volumeHandle: a, volumeAttributes: {a: hunter2}}}
+---
+{apiVersion: v1, kind: Event, metadata: {namespace: tkg, name: e}, involvedObject: {namespace: tkg}, message: 'Get "http://a/b?c=hunter2": refused'}
 `
 
 // site is a cluster and a vCenter, as seen by a user who has only the shipped roles.
@@ -99,7 +111,7 @@ func startFront(t *testing.T, config *rest.Config) *httptest.Server {
 			t.Errorf("got %s %s", request.Method, request.URL)
 		}
 		if strings.HasSuffix(request.URL.Path, "/log") {
-			fmt.Fprintf(w, "2025-01-01T10:00:00Z %s logs in with password=%s\n", request.URL.Query().Get("container"), secret)
+			fmt.Fprintf(w, "2025-01-01T10:00:00Z %s logs in with password=%s diff={\"a\": \"%[2]s\"}\n", request.URL.Query().Get("container"), secret)
 			return
 		}
 		proxy.ServeHTTP(w, request)
@@ -116,7 +128,7 @@ func startVCenter(t *testing.T) *evidence.VCenterAccess {
 	testsite.Must(t, session.Login(t.Context(), access.URL.User))
 	manager := library.NewManager(session)
 	id, err := manager.CreateLibrary(t.Context(), library.Library{
-		Name: "images", Type: "LOCAL", Storage: []library.StorageBacking{{Type: "DATASTORE", DatastoreID: datastore.Reference().Value}},
+		Name: "images", Description: new(secret), Type: "LOCAL", Storage: []library.StorageBacking{{Type: "DATASTORE", DatastoreID: datastore.Reference().Value}},
 	})
 	testsite.Must(t, err)
 	_, err = manager.CreateLibraryItem(t.Context(), library.Item{LibraryID: id, Name: "photon", Type: library.ItemTypeOVF})
