@@ -117,7 +117,12 @@ func (e Edit) change(object map[string]any) error {
 	return nil
 }
 
+// drifted quotes no list or map, since the server's own is not redacted.
 func (e Edit) drifted(path Path, current, expected any) error {
+	switch current.(type) {
+	case []any, map[string]any:
+		return fmt.Errorf("%s has changed since the plan was made: %s is not what it was", e.Object, path)
+	}
 	return fmt.Errorf("%s has changed since the plan was made: %s is %s, not %s", e.Object, path, compact(current), compact(expected))
 }
 
