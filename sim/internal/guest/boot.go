@@ -46,6 +46,7 @@ func (g *Guests) powerOn(vm vcenter.VM, guest *system) {
 	guest.hostname = cmp.Or(guest.hostname, given.Hostname, vm.Name)
 	guest.session = session{boots: vm.Boots, poweredOn: g.site.Engine.Now(), faults: g.state.faults.draw(vm.Name)}
 	if i := g.state.faults.last(guest, NewAddress); i >= 0 {
+		g.state.faults.strike(guest, NewAddress)
 		g.lease(guest, g.state.faults[i].Address)
 	} else if guest.address == "" {
 		g.lease(guest, given.staticAddress())
@@ -69,6 +70,7 @@ func (g *Guests) progress(guest *system) time.Duration {
 	}
 	for _, stage := range []time.Duration{addressAfter, bootedAfter} {
 		if guest.stage < stage && uptime < stage {
+			g.state.faults.strike(guest, SlowBoot)
 			return stage - uptime
 		}
 		guest.stage = max(guest.stage, stage)
@@ -86,7 +88,7 @@ func (g *Guests) bootstrap(vm vcenter.VM, guest *system) time.Duration {
 		return 0
 	}
 	boot := runCloudInit(guestInfo(vm, component.UserDataKey), func(node *nodeConfig) error {
-		if cutOff {
+		if g.state.faults.strike(guest, NoJoin) {
 			return fmt.Errorf("error execution phase preflight: couldn't validate the identity of the API Server: dial tcp %s:6443: %w", node.clusterAddress, errCutOff)
 		}
 		return g.joinEtcd(guest, node)
