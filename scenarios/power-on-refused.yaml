@@ -28,14 +28,21 @@ sequences:
       message: Insufficient resources to satisfy vSphere HA failover level.
   add-capacity: [clearCallFaults: {}]
   grow: [scale: {pool: $(pool), by: 1}]
-  symptoms:
+  reported:
   - expect:
       within: 5m
+      that:
+        the VSphereVM reports the task: vspherevms.exists(v, v.condition('VMProvisioned').reason == 'TaskFailure')
+        its Machine says why: machines.exists(m, m.status.phase == 'Provisioning' && m.says('Insufficient resources'))
+  symptoms:
+  - reported
+  - expect: # Each retry passes through PoweringOn.
       holdsFor: $(stuckFor)
       that:
         the clone exists and is off: vcenter.vms.filter(vm, !vm.template && !vm.poweredOn).size() == 1
-        its VSphereVM reports the task: vspherevms.exists(v, v.condition('VMProvisioned').reason == 'TaskFailure')
-        its Machine says why: machines.exists(m, m.status.phase == 'Provisioning' && m.says('Insufficient resources'))
+        its VSphereVM gets no further: vspherevms.exists(v, v.condition('VMProvisioned').reason in ['TaskFailure', 'PoweringOn'])
+        nor does its Machine: machines.exists(m, m.status.phase == 'Provisioning')
+  - reported
   - expect: {that: {CAPV keeps trying: "vcenter.tasks.filter(t, t.method == 'PowerOnVM_Task' && t.fault != '').size() > 10"}}
   grown:
   - expect:

@@ -13,12 +13,12 @@ story:
   - govc tasks
 
 params: {namespace: prod, cluster: shop, pool: md-0, controlPlane: 1, workers: 2, fixed: v1.5.6, stuckFor: 2h,
-         sessionCheck: SessionIsActive, resync: 11m, upgradeTask: none}
+         sessionCheck: SessionIsActive, resync: 11m, rewrites: false}
 paramsIfReal:
   capv:
     sessionCheck: SessionIsActive|RetrieveProperties|RetrievePropertiesEx # From v1.9, CAPV reads its session.
     resync: 23m # An informer skips its first resync for a controller that started after it.
-    upgradeTask: ReconfigVM_Task # From v1.12, CAPV words a VM's metadata anew, and rewrites an older release's.
+    rewrites: true # From v1.12, CAPV words a VM's metadata anew, and rewrites an older release's.
 
 world:
   flavour: tkg
@@ -66,7 +66,7 @@ sequences:
       that:
         the cluster is healthy, with one more worker: healthy && machines.size() == $(controlPlane) + $(workers) + 1
         the deleted Machine's VM is gone: vcenter.vms.all(vm, vm.name != doomed)
-        the other VMs are untouched: vcenter.tasks.all(t, t.target == doomed || !(t.target in oldVMs) || t.method == '$(upgradeTask)')
+        the other VMs are untouched: vcenter.tasks.all(t, t.target == doomed || !(t.target in oldVMs) || $(rewrites) && t.method == 'ReconfigVM_Task')
 
 arms:
 - kind: control

@@ -50,7 +50,8 @@
 //
 // Upstream waits for vCenter's tasks and property updates. Here a clone happens at once and is looked at 30 seconds
 // later, and a booting VM is polled. Other tasks are read as soon as they start, so PoweringOn lasts no time. The
-// metadata of a running VM is never rewritten, as upstream does after an upgrade that words it anew. Retries start at one second, and a controller does not react to its own status.
+// metadata of a running VM is never rewritten, as upstream does after an upgrade that words it anew. A failed task is retried after a minute, where upstream's back-off makes it about 100 seconds.
+// Retries start at one second, and a controller does not react to its own status.
 //
 // Every release claims addresses, adds its finalizer, retries a failed clone and words a failed task as later ones
 // do. A guest gets one static address, which must be in 127.0.0.0/8. A deleted VSphereMachine does not need its Machine.
