@@ -45,7 +45,7 @@ func (f Fields) Awk() string {
 		call("PATTERN[%s] = %s", name, patterns[name])
 	}
 	for _, r := range textRules() {
-		call("add_rule(%s, %s, %s, %s, %s)", strings.Join(r.words, ","), anchored(r.label), r.clue, anchored(r.value), string(r.ends))
+		call("add_rule(%s, %s, %s, %s, %s)", strings.Join(r.words, "|"), anchored(r.label), r.clue, anchored(r.value), string(r.ends))
 	}
 	names, entries := shapeLines()
 	for _, name := range names {

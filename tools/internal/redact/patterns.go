@@ -76,8 +76,8 @@ func textRules() []rule {
 		// Credentials that have a label.
 		{words: words("pass"), label: `(w(or)?d[a-z0-9_]*|phrase|code)?` + assigns},
 		{words: words("token secret credential"), label: `s?([_-]?(id|value|string|key))?` + assigns},
-		{words: words("access account api app auth certificate client encryption license master private shared signing"), label: `[_-]?key` + assigns},
-		{words: words("_key key-data pwd session-id sessionid _session"), label: assigns},
+		{words: words("access account api app auth certificate client encryption license master private secret shared signing"), label: `[ _-]?key` + assigns},
+		{words: words("_key key-data ,pw _pw creds pwd session-id sessionid _session"), label: assigns},
 		{words: words("auth"), label: assigns, value: quoted + `|` + unwordlike},
 		{words: words("authorization"), label: assigns + `((basic|bearer|digest|negotiate|token) )?`},
 		{words: words("cookie"), label: assigns, value: `.`, ends: atLineEnd},

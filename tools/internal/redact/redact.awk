@@ -2,7 +2,7 @@
 # Parameters after a wide gap are local variables.
 
 function add_rule(words, label, clue, value, ends,    list, n, i) {
-  n = split(words, list, ",")
+  n = split(words, list, "|")
   for (i = 1; i <= n; i++) { WORD[++RULES] = list[i]; LABEL[RULES] = label; CLUE[RULES] = clue; VALUE[RULES] = value; ENDS[RULES] = ends }
 }
 

@@ -18,7 +18,7 @@ const marker = "Zq7marker"
 var leaks = []string{
 	`login failed, password=§`, `password: §`, `PASSWORD = "two § words"`, `adminPassword:'§'`, `DB_PASSWORD_PROD=§ next`, `pwd=§;`,
 	`password=a"§`, `password=a\§`, `password="a\"§"`, `{"password": "§", "user": "a"}`, `passphrase => §`, `with password §`, `the password is "§"`,
-	`token=§`, `"access_token":"§"`, `client_secret=§`, `secret: §`, `apiKey: §`, `X-Api-Key: §`, `AWS_SECRET_ACCESS_KEY=§`, `credentials="§"`,
+	`token=§`, `"access_token":"§"`, `client_secret=§`, `secret: §`, `apiKey: §`, `API key: §`, `user=a,pw=§`, `X-Api-Key: §`, `AWS_SECRET_ACCESS_KEY=§`, `credentials="§"`,
 	`client-key-data: §`, `{"auths":{"r":{"auth":"§"}}}`, `Secrets:map[a:§ b:§] Next:1`, `<password>§</password>`,
 	`Authorization: Basic §`, `"Authorization":["Bearer §"]`, `sent Bearer §`, `Cookie: a=§; b=§`, `vmware_soap_session="§"`, `vmware-api-session-id: §`,
 	`Post "https://admin:§@vc.example/sdk": EOF`, `https://administrator@vsphere.local:a/§@x@vc.example`, `clone https://§@git.example/a`,
