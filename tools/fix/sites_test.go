@@ -235,3 +235,25 @@ func TestALibrarysOtherUsersMayBeUnseen(t *testing.T) {
 		}
 	}
 }
+
+func TestABundleKeepsWhatAPlanNeeds(t *testing.T) {
+	for _, incident := range fix.Names() {
+		s := testsite.Broken(t, incident, "")
+		if incident == "dual-mounts" {
+			setVolumes(s, `[{"name":"etcd","mountPath":"/var/lib/etcd"}]`)
+			add(&s.Management, snapshot.KindControlPlane, "%s", strings.Replace(string(s.Management.Raw[snapshot.KindControlPlane].Items[0].JSON),
+				`"mounts":[`, `"mounts":[["/dev/sdc1","/audit"],["//nas/x","/mnt/x","cifs","password=hunter2"],`, 1))
+		}
+		before := must(planOf(incident, s)).Runbook()
+		for _, kube := range s.Kubes() {
+			for _, shelf := range kube.Shelves() {
+				for _, object := range slices.Clone(kube.Raw[shelf.Kind].Items) {
+					testsite.Must(t, shelf.Add(object.Version, must(redact.Fields{}.Object(shelf.Kind.Resource, object.JSON))))
+				}
+			}
+		}
+		if plan, err := planOf(incident, s); err != nil || plan.Runbook() != before {
+			t.Errorf("%s: redaction changes the plan (%v)", incident, err)
+		}
+	}
+}
