@@ -26,12 +26,13 @@ function scrub_stamped(line,    n) {
   return substr(line, 1, n) scrub_line(substr(line, n + 1))
 }
 
-function scrub_line(line,    depth, r) {
+function scrub_line(line,    depth, indent, r) {
   depth = match(line, "^([ \t+-]|\302\240)+") ? RLENGTH : 0
   if (depth == length(line)) return line
-  if (OPEN && depth > DEPTH) return substr(line, 1, depth) MARK
-  OPEN = 0; DEPTH = depth
+  indent = substr(line, 1, depth)
   line = private_keys(line)
+  if (OPEN && depth > DEPTH) return indent MARK
+  OPEN = 0; DEPTH = depth
   LOWER = tolower(line)
   for (r = 1; r <= RULES; r++)
     if (index(LOWER, WORD[r]) && (CLUE[r] == "" || index(LOWER, CLUE[r]))) line = apply(r, line)

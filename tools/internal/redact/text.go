@@ -83,14 +83,15 @@ type scrubber struct {
 func (s *scrubber) line(line string) string {
 	// Diffs put a sign or a no-break space among the blanks.
 	depth := len(line) - len(strings.TrimLeft(line, " \t+-\u00a0"))
-	switch {
-	case depth == len(line):
+	if depth == len(line) {
 		return line
-	case s.open && depth > s.depth:
-		return line[:depth] + Mark
+	}
+	// A key may begin inside an open value, and outlast it.
+	indent := line[:depth]
+	if line = s.privateKeys(line); s.open && depth > s.depth {
+		return indent + Mark
 	}
 	s.open, s.depth = false, depth
-	line = s.privateKeys(line)
 	lower := lowerASCII(line)
 	for _, r := range compiledRules() {
 		if !strings.Contains(lower, r.clue) {

@@ -83,6 +83,17 @@ func TestTextLosesItsSecretsAndKeepsItsLines(t *testing.T) {
 	}
 }
 
+// What one entry of a log leaves open must not hide the start of the next one's secret.
+func TestNoEntryUncoversTheNext(t *testing.T) {
+	for _, first := range leaks {
+		for _, second := range leaks {
+			if got := Text(forms[1](strings.ReplaceAll(first+"\n"+second, "§", marker))); strings.Contains(got, marker) {
+				t.Errorf("%s\n%s\nbecame\n%s", first, second, got)
+			}
+		}
+	}
+}
+
 func TestTextKeepsWhatADiagnosisNeeds(t *testing.T) {
 	for _, message := range plain {
 		for _, form := range forms {
