@@ -18,7 +18,7 @@ const marker = "Zq7marker"
 var leaks = []string{
 	`login failed, password=§`, `password: §`, `PASSWORD = "two § words"`, `adminPassword:'§'`, `DB_PASSWORD_PROD=§ next`, `pwd=§;`,
 	`password=a"§`, `password=a\§`, `password="a\"§"`, `{"password": "§", "user": "a"}`, `passphrase => §`, `with password §`, `the password is "§"`,
-	`token=§`, `"access_token":"§"`, `client_secret=§`, `secret: §`, `apiKey: §`, `X-Api-Key: §`, `AWS_SECRET_ACCESS_KEY=§`, `credentials="§"`,
+	`token=§`, `"access_token":"§"`, `client_secret=§`, `secret: §`, `apiKey: §`, `API key: §`, `user=a,pw=§`, `X-Api-Key: §`, `AWS_SECRET_ACCESS_KEY=§`, `credentials="§"`,
 	`client-key-data: §`, `{"auths":{"r":{"auth":"§"}}}`, `Secrets:map[a:§ b:§] Next:1`, `<password>§</password>`,
 	`Authorization: Basic §`, `"Authorization":["Bearer §"]`, `sent Bearer §`, `Cookie: a=§; b=§`, `vmware_soap_session="§"`, `vmware-api-session-id: §`,
 	`Post "https://admin:§@vc.example/sdk": EOF`, `https://administrator@vsphere.local:a/§@x@vc.example`, `clone https://§@git.example/a`,
@@ -78,6 +78,17 @@ func TestTextLosesItsSecretsAndKeepsItsLines(t *testing.T) {
 			}
 			if again := Text(got); again != got {
 				t.Errorf("a bundle's %s\nis read as\n%s", got, again)
+			}
+		}
+	}
+}
+
+// What one entry of a log leaves open must not hide the start of the next one's secret.
+func TestNoEntryUncoversTheNext(t *testing.T) {
+	for _, first := range leaks {
+		for _, second := range leaks {
+			if got := Text(forms[1](strings.ReplaceAll(first+"\n"+second, "§", marker))); strings.Contains(got, marker) {
+				t.Errorf("%s\n%s\nbecame\n%s", first, second, got)
 			}
 		}
 	}
