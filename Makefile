@@ -22,6 +22,10 @@ build: ## Build bin/vrepro.
 test: ## Run the tests.
 	GOGC=300 go test -p 2 -timeout 30m ./tools/vrepro/e2e ./suites ./scenarios ./tools/fix ./...
 
+.PHONY: test-quick
+test-quick: ## Run the tests that build no whole world and no program, for an edit-and-run loop.
+	GOGC=300 go test -short $$(go list ./... | grep -v -e /suites -e /e2e)
+
 .PHONY: test-browser
 test-browser: ## Test the report page. It needs Chromium or Chrome.
 	go test -tags browser ./tools/vrepro/internal/page

@@ -36,6 +36,9 @@ func TestMain(m *testing.M) {
 
 func sharedPool(t *testing.T) *sim.Pool {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it builds a whole world")
+	}
 	pool, err := startPool()
 	if err != nil {
 		t.Fatal(err)

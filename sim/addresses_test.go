@@ -34,7 +34,7 @@ func TestTheAddressThatVCenterReportsIsOnlyALabel(t *testing.T) {
 		fixtures.TKG:        {"Machine.status.addresses.address", "VSphereMachine.status.addresses.address", "VSphereVM.status.addresses"},
 		fixtures.Supervisor: {"Machine.status.addresses.address", "VSphereMachine.status.addresses.address", "VSphereMachine.status.vmIp", "VirtualMachine.status.vmIp"},
 	} {
-		world, err := pool.NewWorld(t.Context(), fixtures.World{Flavour: flavour, Clusters: []fixtures.Cluster{cluster("one")}}, 1)
+		world, err := needWorlds(t).NewWorld(t.Context(), fixtures.World{Flavour: flavour, Clusters: []fixtures.Cluster{cluster("one")}}, 1)
 		check(t, err)
 		found := map[string]bool{}
 		for _, name := range []string{sim.Management, sim.Workload} {

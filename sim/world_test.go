@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,16 +26,29 @@ import (
 	"github.com/vrepro/vrepro/tools/detect"
 )
 
-var pool *sim.Pool
+// startedPool is nil with -short.
+var startedPool *sim.Pool
 
 func TestMain(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		m.Run()
+		return
+	}
 	var err error
-	if pool, err = sim.NewPool(context.Background(), sim.PoolOptions{Progress: os.Stderr}); err != nil {
+	if startedPool, err = sim.NewPool(context.Background(), sim.PoolOptions{Progress: os.Stderr}); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 	m.Run()
-	_ = pool.Close()
+	_ = startedPool.Close()
+}
+
+func needWorlds(t *testing.T) *sim.Pool {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it builds a whole world")
+	}
+	return startedPool
 }
 
 func check(t *testing.T, err error) {
@@ -53,7 +67,7 @@ func cluster(name string) fixtures.Cluster {
 
 func newWorld(t *testing.T, clusters ...fixtures.Cluster) (*sim.World, client.Client) {
 	t.Helper()
-	world, err := pool.NewWorld(t.Context(), fixtures.World{Flavour: fixtures.TKG, Clusters: clusters}, 1)
+	world, err := needWorlds(t).NewWorld(t.Context(), fixtures.World{Flavour: fixtures.TKG, Clusters: clusters}, 1)
 	check(t, err)
 	t.Cleanup(world.Close)
 	management, err := world.Client(sim.Management)
@@ -71,7 +85,7 @@ func TestNoMomentOfAHealthyLifeIsAFinding(t *testing.T) {
 			if flavour == fixtures.Supervisor {
 				shape.Pools[0].Volumes = []fixtures.Volume{{Name: "containerd", MountPath: "/var/lib/containerd"}}
 			}
-			world, err := pool.NewUnprovisionedWorld(ctx, fixtures.World{Flavour: flavour, Images: []string{"v1.33.1"}, Clusters: []fixtures.Cluster{shape}})
+			world, err := needWorlds(t).NewUnprovisionedWorld(ctx, fixtures.World{Flavour: flavour, Images: []string{"v1.33.1"}, Clusters: []fixtures.Cluster{shape}})
 			check(t, err)
 			defer world.Close()
 			watchUntilHealthy := func(phase string, err error) {
@@ -158,6 +172,7 @@ func TestLeakedSessionsBreakAnInvariant(t *testing.T) {
 
 // The test binary starts a pool before its tests, so that the timeout strikes while its servers run.
 func TestATestTimeoutLeavesNothing(t *testing.T) {
+	needWorlds(t)
 	g, temporary := gomega.NewWithT(t), t.TempDir()
 	command := exec.Command(os.Args[0], "-test.run=TestClustersKeepToTheirOwnPlanes", "-test.timeout=100ms")
 	command.Env = append(os.Environ(), "TMPDIR="+temporary)
@@ -171,6 +186,7 @@ func TestATestTimeoutLeavesNothing(t *testing.T) {
 }
 
 func TestLosingEtcdBetweenWorldsIsReportedAtOnce(t *testing.T) {
+	needWorlds(t)
 	g, temporary := gomega.NewWithT(t), t.TempDir()
 	t.Setenv("TMPDIR", temporary)
 	own, err := sim.NewPool(t.Context(), sim.PoolOptions{})

@@ -35,6 +35,9 @@ func must(t *testing.T, err error) {
 }
 
 func provisionBinaries(t *testing.T) binaries.Set {
+	if testing.Short() {
+		t.Skip("it starts a host cluster")
+	}
 	programs, err := binaries.Provision(t.Context(), binaries.Options{})
 	must(t, err)
 	return programs
