@@ -15,7 +15,8 @@ import (
 const Mark = "REDACTED"
 
 const (
-	// A string that has only dnsBytes is a name, and is never changed.
+	// A string that has only dnsBytes is a name, and is never changed. Nor is a time.
+	timeBytes   = "0123456789-:.TZ"
 	dnsBytes    = "abcdefghijklmnopqrstuvwxyz0123456789./-"
 	nameBytes   = dnsBytes + "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 	keyOpening  = "PRIVATE KEY"
@@ -42,7 +43,7 @@ var (
 
 // Text scrubs free text of credentials, keys and dumps of objects. It keeps the lines' numbers and timestamps.
 func Text(text string) string {
-	if consistsOf(text, dnsBytes) {
+	if consistsOf(text, dnsBytes) || consistsOf(text, timeBytes) {
 		return text
 	}
 	var result strings.Builder
