@@ -6,18 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"sigs.k8s.io/yaml"
 
 	"github.com/vrepro/vrepro/internal/artifact"
-	"github.com/vrepro/vrepro/scenarios/internal/play"
 	"github.com/vrepro/vrepro/sim"
 )
 
 // artifacts collects files by their relative path. It keeps the first error.
 type artifacts struct {
+	redactor
 	files map[string]*bytes.Buffer
 	err   error
 }
@@ -41,41 +42,43 @@ func (a *artifacts) json(name string, value any) {
 
 func fileName(name string) string { return strings.ReplaceAll(name, "/", "_") }
 
-func (s *Scenario) saveArtifacts(result Result, world *sim.World, player *play.Player, force bool) error {
-	a := &artifacts{files: map[string]*bytes.Buffer{}}
+func (s *Session) saveArtifacts(result Result, redactor redactor) error {
+	a, world, player := &artifacts{redactor: redactor, files: map[string]*bytes.Buffer{}}, s.World, s.player
 	a.addCourse(world, player.Course())
 	a.file("goroutines.txt").WriteString(world.Goroutines())
-	a.file("scripts.log").Write(player.Output)
+	a.file("scripts.log").WriteString(a.mask.Text(string(player.Output)))
 	a.addTimeline(world)
 	a.addObjects(world)
 	inventory := world.VCenter().Inventory()
-	a.json("vcenter.json", inventory)
+	a.json("vcenter.json", a.inventory(inventory))
 	for _, vm := range inventory.VMs {
 		files, _ := world.GuestFiles(vm.Name)
 		if log, ok := files["/var/log/cloud-init-output.log"]; ok {
-			a.file("guests", fileName(vm.Name), "cloud-init-output.log").WriteString(log)
+			a.file("guests", fileName(vm.Name), "cloud-init-output.log").WriteString(a.mask.Text(log))
 		}
 	}
 	logs := a.file(artifact.LogsFile)
 	for _, line := range world.Logs() {
+		line.Text = a.mask.Text(line.Text)
 		fmt.Fprintln(a.file("logs", fileName(line.Cluster), line.Component+"."+line.Container+".log"), line.Format(0))
 		if !line.At.Before(world.Started()) {
 			fmt.Fprintf(logs, "%s\n", a.encoded(json.Marshal(line)))
 		}
 	}
 	for name, content := range player.Backups {
-		a.file("backups", fileName(name)).Write(content)
+		a.file("backups", fileName(name)).WriteString(a.mask.Text(string(content)))
 	}
-	a.addHandoff(s, result)
+	a.addHandoff(s.scenario, result, s.options)
 	if a.err != nil {
 		return a.err
 	}
-	return a.write(result.Artifacts, force)
+	return a.write(result, s.options.Force)
 }
 
 func (a *artifacts) addTimeline(world *sim.World) {
 	entries := a.file(artifact.TimelineFile)
 	for _, event := range world.Timeline() {
+		event.Outcome, event.Before, event.After = a.mask.Text(event.Outcome), a.object(event.Before), a.object(event.After)
 		fmt.Fprintln(a.file("timeline.txt"), timelineLine(world, event))
 		entry := artifact.Entry{Event: event}
 		if event.After != nil {
@@ -93,19 +96,22 @@ func (a *artifacts) addObjects(world *sim.World) {
 		objects, err := world.Objects(cluster)
 		a.err = errors.Join(a.err, err)
 		for _, object := range objects {
-			fmt.Fprintf(a.file("objects", fileName(cluster)+".yaml"), "---\n%s", a.encoded(yaml.Marshal(object)))
+			fmt.Fprintf(a.file("objects", fileName(cluster)+".yaml"), "---\n%s", a.encoded(yaml.Marshal(a.object(object))))
 		}
 	}
 }
 
-func (a *artifacts) write(dir string, force bool) error {
+func (a *artifacts) write(result Result, force bool) error {
 	files := map[string]artifact.File{}
 	for name, content := range a.files {
 		file := artifact.File{Content: content.Bytes(), Mode: 0o644}
 		if name == artifact.ReplayFile {
 			file.Mode = 0o755
 		}
+		if slices.Contains(result.SecretsIn, name) {
+			file.Mode &= 0o700
+		}
 		files[name] = file
 	}
-	return artifact.WriteDir(dir, files, force)
+	return artifact.WriteDir(result.Artifacts, files, force)
 }

@@ -13,11 +13,12 @@ import (
 
 // addCourse adds the objects that the timeline's patches start from.
 func (a *artifacts) addCourse(world *sim.World, course artifact.Course) {
+	course = artifact.Masked(a.mask, course)
 	seen := map[[3]string]bool{}
 	add := func(where, kind, name string, fields map[string]any) {
 		key := [3]string{where, kind, name}
 		if !seen[key] && fields != nil {
-			course.Objects = append(course.Objects, artifact.Object{Where: where, Kind: kind, Name: name, Fields: fields})
+			course.Objects = append(course.Objects, artifact.Object{Where: where, Kind: kind, Name: name, Fields: a.object(fields)})
 		}
 		seen[key] = true
 	}

@@ -24,15 +24,18 @@ func (s *Scenario) Digest() string {
 }
 
 // addHandoff adds what someone on another machine needs to run the arm again. It comes last, and lists the other files.
-func (a *artifacts) addHandoff(s *Scenario, result Result) {
-	flags := strings.TrimPrefix(result.Replay, shell.Join("vrepro", "run", s.origin))
+func (a *artifacts) addHandoff(s *Scenario, result Result, options RunOptions) {
+	flags := strings.TrimPrefix(s.replay(result.Arm, options), shell.Join("vrepro", "run", s.origin))
 	// The saved copy of a built-in scenario is a file like any other.
 	if run, _ := s.run(result.Arm); s.builtIn && hasScript(run.Steps) {
 		flags += " --allow-scripts"
 	}
 	handoff := artifact.Handoff{
 		FormatVersion: artifact.FormatVersion, Version: version.String(), ReplayHere: "vrepro run " + format.SavedScenario + flags,
-		Story: artifact.Story{Title: s.Title, Detector: s.Detector, Trigger: s.Trigger, Symptoms: s.Symptoms},
+		Story: artifact.Masked(a.mask, artifact.Story{Title: s.Title, Detector: s.Detector, Trigger: s.Trigger, Symptoms: s.Symptoms}),
+	}
+	if slices.Contains(result.SecretsIn, artifact.ReplayFile) {
+		handoff.ReplayHere = "./" + artifact.ReplayFile
 	}
 	fmt.Fprintf(a.file(artifact.ReplayFile), "#!/bin/sh\n# With vrepro %q, this gave the traceHash %s.\nexec vrepro run \"$(dirname \"$0\")/%s\"%s \"$@\"\n",
 		handoff.Version, result.TraceHash, format.SavedScenario, flags)

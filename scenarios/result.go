@@ -35,10 +35,12 @@ type Result struct {
 	Basis      Basis           `json:"basis"`
 	// Real is what each real program did.
 	Real []sim.RealReport `json:"real,omitempty"`
-	// Replay is the command that runs this arm again.
+	// Replay is the command that runs this arm again. It withholds a parameter that is a Secret's value.
 	Replay string `json:"replay"`
 	// Artifacts is the directory with the run's files, if they were saved.
 	Artifacts string `json:"artifacts,omitempty"`
+	// SecretsIn names the files there that may hold a Secret's value, because a replay needs it. No others do.
+	SecretsIn []string `json:"secretsIn,omitempty"`
 }
 
 // Failure is an expectation that did not hold.
@@ -112,7 +114,14 @@ func (r Result) String() string {
 	if r.Failure == nil {
 		return fmt.Sprintf("%s/%s passed with seed %d", r.Scenario, r.Arm, r.Seed)
 	}
-	return fmt.Sprintf("%s/%s %s\n  replay:    %s\n  artifacts: %s", r.Scenario, r.Arm, r.Failure, r.Replay, r.Artifacts)
+	return fmt.Sprintf("%s/%s %s\n  replay:    %s\n  artifacts: %s", r.Scenario, r.Arm, r.Failure, r.Replay, r.Artifacts+r.secretsNote())
+}
+
+func (r Result) secretsNote() string {
+	if len(r.SecretsIn) == 0 {
+		return ""
+	}
+	return "\n  secrets:   kept in " + strings.Join(r.SecretsIn, " and ") + ", for the replay"
 }
 
 // String is the account of the failure.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vrepro/vrepro/internal/artifact"
 	"github.com/vrepro/vrepro/internal/labenv"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
 	"github.com/vrepro/vrepro/scenarios/internal/play"
@@ -113,7 +114,8 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 	if err := scenario.CheckScripts(arm, s.options.AllowScripts); err != nil {
 		return result, err
 	}
-	result = Result{Scenario: scenario.Name, Arm: arm, Kind: s.run.Kind, Seed: s.options.Seed, Replay: scenario.replay(arm, s.options)}
+	result = Result{Scenario: scenario.Name, Arm: arm, Kind: s.run.Kind, Seed: s.options.Seed}
+	result.Replay = scenario.newRedactor(&artifact.Secrets{}).replay(scenario, arm, s.options)
 	failure, err := s.player.Play(ctx, s.run)
 	untested := err
 	if err != nil && !errors.Is(err, ErrNotTested) {
@@ -129,6 +131,8 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 	if result.Real = world.RealReports(); untested != nil {
 		result.NotRun = untested.Error()
 	}
+	redactor := s.redactor()
+	result = redactor.result(s, result)
 
 	if s.endsWithArm && !result.Passed {
 		world.QuitReal()
@@ -140,8 +144,8 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 		}
 	}
 	if dir != "" {
-		result.Artifacts = filepath.Join(dir, scenario.Name, arm)
-		if err := scenario.saveArtifacts(result, world, s.player, s.options.Force); err != nil {
+		result.Artifacts, result.SecretsIn = filepath.Join(dir, scenario.Name, arm), redactor.secretsIn(s)
+		if err := s.saveArtifacts(result, redactor); err != nil {
 			return result, fmt.Errorf("%s; saving its artifacts: %w", result, err)
 		}
 	}

@@ -172,7 +172,7 @@ func TestArtifacts(t *testing.T) {
 		"objects/management.yaml":          {"kind: VSphereVM"},
 		"objects/prod_shop.yaml":           {"kind: Node"},
 		"logs/management/capv.manager.log": {"failed to keep alive govmomi client"},
-		"vcenter.json":                     {"CloneVM_Task"},
+		"vcenter.json":                     {"CloneVM_Task", `"guestinfo.userdata": "(withheld)"`},
 		"goroutines.txt":                   {"sync.(*WaitGroup).Wait", "keepalive.(*handler).Stop", "keepalive.(*handler).Start.func1", "sync.(*Mutex).Lock"},
 	} {
 		content, err := os.ReadFile(filepath.Join(result.Artifacts, file))

@@ -39,14 +39,21 @@ type Event struct {
 	After  map[string]any `json:"-"`
 }
 
-// String describes the event in one line, without its time. For an update it names the fields that changed.
+// String describes the event in one line, without its time. For an update it names the fields that changed, with
+// their new values unless they are a Secret's.
 func (e Event) String() string {
 	if e.Verb == "note" {
 		return "# " + e.Outcome
 	}
 	detail := e.Outcome
 	if e.Verb == "update" {
-		detail = strings.Join(changedFields("", e.Before, e.After), " ")
+		fields := changedFields("", e.Before, e.After)
+		for i, field := range fields {
+			if e.Kind == "Secret" {
+				fields[i], _, _ = strings.Cut(field, "=")
+			}
+		}
+		detail = strings.Join(fields, " ")
 	}
 	return strings.TrimSuffix(strings.Join(strings.Fields(fmt.Sprintf("[%s] %s: %s %s %s", e.Where, e.Actor, e.Verb, e.Kind, e.Name)), " ")+": "+detail, ": ")
 }

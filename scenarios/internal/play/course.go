@@ -14,10 +14,11 @@ import (
 
 // recorder keeps what the timeline lacks. It only reads the world.
 type recorder struct {
-	world  *sim.World
-	course artifact.Course
-	vms    map[string]artifact.VM
-	disks  []string
+	world   *sim.World
+	course  artifact.Course
+	vms     map[string]artifact.VM
+	disks   []string
+	secrets artifact.Secrets
 }
 
 func newRecorder(world *sim.World) *recorder {
@@ -40,7 +41,7 @@ func (r *recorder) now() artifact.Moment {
 // step notes that a step begins, and returns what notes its end.
 func (r *recorder) step(step format.Step, recall func(string) (json.RawMessage, error)) (ended func(failed bool)) {
 	filled, _ := step.Filled(recall) // Playing the step reports the error.
-	entry := artifact.Step{Moment: r.now(), Line: step.Line, Action: step.Actions()[0], Text: describe(filled)}
+	entry := artifact.Step{Moment: r.now(), Line: step.Line, Action: step.Actions()[0], Text: describe(WithoutSecrets(filled, &r.secrets))}
 	if filled.Expect != nil {
 		for _, claim := range filled.Expect.That {
 			entry.Claims = append(entry.Claims, claim.Name)

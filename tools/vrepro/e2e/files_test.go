@@ -52,6 +52,7 @@ func TestNoOutputFlagReplacesAUsersFile(t *testing.T) {
 	t.Run("but each replaces its own", func(t *testing.T) {
 		term := term.on(t)
 		term.run("for i in 1 2; do vrepro report out --out page.html --junit junit.xml || exit; done")
+		term.run("echo earlier >log && vrepro report out --junit /dev/stdout >>log && cat log", `(?s)\Aearlier\n<\?xml.*arms passed`)
 		term.exits(125, noServers+"vrepro run seeded.yaml --html page.html --junit junit.xml --artifacts out")
 		term.exits(125, noServers+"vrepro run seeded.yaml --junit junit.xml")
 		term.exits(2, "vrepro collect --kubeconfig absent --out bundle-v1.tar.gz", `\Avrepro: .*absent`)
@@ -63,7 +64,7 @@ func TestNoCommandSucceedsWithoutItsOutput(t *testing.T) {
 	term := withStoredFiles(t)
 	for _, command := range []string{
 		"list", "list -o json", "version", "--help", "completion bash", "validate seeded.yaml", "new starter", "report out",
-		"detect bundle-v1.tar.gz --fail-on never", "collect --print-script", "scaffold bundle-v1.tar.gz --out case.yaml",
+		"detect bundle-v1.tar.gz --fail-on never", "collect --print-script", "govc ls -h", "scaffold bundle-v1.tar.gz --out case.yaml",
 	} {
 		// Standard output is open for reading only.
 		term.exits(125, "vrepro "+command+" 1<seeded.yaml", `\Avrepro: write /dev/stdout: .*\n\z`)

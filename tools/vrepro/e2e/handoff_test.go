@@ -33,8 +33,8 @@ func armsOf(t testing.TB, output string) []armOutcome {
 	return decode[struct{ Runs []armOutcome }](t, output).Runs
 }
 
-// checkPage looks for texts in the timelines of a page.
-func checkPage(t testing.TB, page string, wanted ...string) {
+// chartsOf unpacks the timelines of a page.
+func chartsOf(t testing.TB, page string) string {
 	t.Helper()
 	var charts strings.Builder
 	for _, match := range regexp.MustCompile(`<section [^>]*data-chart="([^"]+)"`).FindAllStringSubmatch(page, -1) {
@@ -46,8 +46,15 @@ func checkPage(t testing.TB, page string, wanted ...string) {
 			t.Fatal(err)
 		}
 	}
+	return charts.String()
+}
+
+// checkPage looks for texts in the timelines of a page.
+func checkPage(t testing.TB, page string, wanted ...string) {
+	t.Helper()
+	charts := chartsOf(t, page)
 	for _, text := range wanted {
-		if !strings.Contains(charts.String(), text) {
+		if !strings.Contains(charts, text) {
 			t.Errorf("no timeline on the page has %q", text)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -90,17 +91,30 @@ func (f *runFlags) save(record results.Record, progress io.Writer) (err error) {
 	if f.forPage != nil {
 		discardPassed(record.Runs)
 	}
+	noteSecrets(progress, record.Runs)
 	if f.junit.Path != "" {
 		err = errors.Join(err, f.junit.Write(results.JUnit(record.Summary, finds.Merged{})))
 	}
 	return err
 }
 
+func noteSecrets(w io.Writer, runs []scenarios.Result) {
+	var files []string
+	for _, result := range runs {
+		for _, name := range result.SecretsIn {
+			files = append(files, filepath.Join(result.Artifacts, name))
+		}
+	}
+	if len(files) > 0 {
+		fmt.Fprintf(w, "A replay needs the values of the scenario's Secrets, so these files may hold them. Read them before you pass them on:\n  %s\n", strings.Join(files, "\n  "))
+	}
+}
+
 // discardPassed removes the artifacts that were saved only for the page.
 func discardPassed(runs []scenarios.Result) {
 	for i, result := range runs {
 		if result.Passed && result.Artifacts != "" && os.RemoveAll(result.Artifacts) == nil {
-			runs[i].Artifacts = ""
+			runs[i].Artifacts, runs[i].SecretsIn = "", nil
 			_ = os.Remove(filepath.Dir(result.Artifacts)) // It stays if it holds a failed arm.
 		}
 	}

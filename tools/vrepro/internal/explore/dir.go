@@ -54,7 +54,9 @@ func OpenDir(path string, options Options) (*Dir, error) {
 			continue
 		}
 		other, err := finds.Read(filepath.Join(path, entry.Name()))
-		if err != nil {
+		if err != nil && entry.Name() == d.recordFile {
+			return nil, fmt.Errorf("%w; choose another directory, or pass --force", err)
+		} else if err != nil {
 			return nil, err
 		}
 		if other.Scenario != own.Scenario || other.World != own.World || other.Seed != own.Seed {

@@ -2,6 +2,7 @@
 package govc
 
 import (
+	"io"
 	"os"
 	"os/signal"
 
@@ -30,15 +31,31 @@ func Command() *cobra.Command {
 		Use:                "govc COMMAND...",
 		Short:              "Run one of govc's commands for VMs, disks, libraries and tasks",
 		DisableFlagParsing: true,
-		RunE: func(_ *cobra.Command, arguments []string) error {
-			// govc takes no context, so signals must end it as they would the real one.
-			signal.Reset()
-			if status := Run(arguments); status != 0 {
-				return console.Exit{Status: status}
-			}
-			return nil
-		},
+		RunE:               run,
 	}
+}
+
+func run(command *cobra.Command, arguments []string) error {
+	// govc takes no context, so signals must end it as they would the real one.
+	signal.Reset()
+	// It also ignores a write that fails, so its output goes through the command's.
+	printed, pipe, err := os.Pipe()
+	if err != nil {
+		return console.HarnessError(err)
+	}
+	os.Stdout = pipe
+	ended := make(chan int, 1)
+	go func() {
+		ended <- Run(arguments)
+		_ = pipe.Close()
+	}()
+	if _, err := io.Copy(command.OutOrStdout(), printed); err != nil {
+		return console.HarnessError(err)
+	}
+	if status := <-ended; status != 0 {
+		return console.Exit{Status: status}
+	}
+	return nil
 }
 
 // CommandLine runs this program as govc. It is nil if the program cannot find itself.

@@ -109,8 +109,26 @@ func (a *arm) read() error {
 	if detections := saved.Course.Detections; len(detections) > 0 && (a.Failure == nil || a.Failure.AtEnd) {
 		a.Findings = detections[len(detections)-1].Results
 	}
-	a.Chart, err = pack(chart.New(saved))
+	var mask artifact.Mask
+	// Artifacts that list no files are from before Secrets were withheld in them.
+	if handoff.Files == nil {
+		mask = maskFor(saved.Timeline)
+	}
+	a.Replay, a.Failure = mask.Text(a.Replay), artifact.Masked(mask, a.Failure)
+	a.Chart, err = pack(artifact.Masked(mask, chart.New(saved)))
 	return err
+}
+
+// maskFor finds the values that a scenario's steps and scripts wrote to Secrets.
+func maskFor(timeline []artifact.Entry) artifact.Mask {
+	var secrets artifact.Secrets
+	for _, entry := range timeline {
+		var change map[string]any
+		if entry.Kind == "Secret" && (entry.Actor == "operator" || entry.Actor == "outsider") && json.Unmarshal(entry.Change, &change) == nil {
+			secrets.Learn(change)
+		}
+	}
+	return secrets.Mask("")
 }
 
 func pack(c chart.Chart) (string, error) {

@@ -62,7 +62,7 @@ func digest(text string) string {
 }
 
 // Format tells a page from other files.
-var Format = stored.Format{Name: "a page of vrepro's", Matches: func(file io.Reader) bool {
+var Format = stored.Format{Name: "a page of vrepro's", Streams: true, Matches: func(file io.Reader) bool {
 	head, _ := io.ReadAll(io.LimitReader(file, 512))
 	return bytes.HasPrefix(head, []byte("<!DOCTYPE html>")) && bytes.Contains(head, []byte(`<meta name="generator" content="vrepro">`))
 }}

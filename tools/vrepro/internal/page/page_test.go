@@ -2,6 +2,9 @@ package page
 
 import (
 	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +13,7 @@ import (
 	"github.com/onsi/gomega"
 
 	"github.com/vrepro/vrepro/internal/artifact"
+	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/finds"
 )
 
@@ -35,6 +39,17 @@ func TestDamagedArtifactsAreNamed(t *testing.T) {
 		_, _, err := Render(merged(result), finds.Merged{})
 		gomega.NewWithT(t).Expect(err).To(gomega.MatchError(gomega.ContainSubstring(test.want)))
 	}
+}
+
+func TestAPageWithholdsTheSecretsInOlderArtifacts(t *testing.T) {
+	g, a := gomega.NewWithT(t), arm{Result: saveArm(t, "a", " open sesame")}
+	written := artifact.Entry{Event: sim.Event{Actor: "operator", Verb: "create", Kind: "Secret"}, Change: []byte(`{"data": {"a": "c2VzYW1l"}}`)}
+	writeLines(t, filepath.Join(a.Artifacts, artifact.TimelineFile), written)
+	must(t, a.read())
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.URLEncoding, strings.NewReader(a.Chart)))
+	must(t, err)
+	g.Expect(io.ReadAll(unpacked)).To(gomega.And(gomega.ContainSubstring("photon open (withheld)"), gomega.Not(gomega.ContainSubstring("sesame"))))
+	g.Expect(a.Replay).To(gomega.Equal("vrepro run s open (withheld)"))
 }
 
 func TestAPageIsToldFromOtherFiles(t *testing.T) {

@@ -41,7 +41,7 @@ type junitProblem struct {
 }
 
 // JUnitFormat tells vrepro's reports from other programs': only they come out the same when read and written again.
-var JUnitFormat = stored.Format{Name: "a JUnit report of vrepro's", Matches: func(file io.Reader) bool {
+var JUnitFormat = stored.Format{Name: "a JUnit report of vrepro's", Streams: true, Matches: func(file io.Reader) bool {
 	const most = 64 << 20
 	var report junitSuites
 	content, err := io.ReadAll(io.LimitReader(file, most))

@@ -20,6 +20,8 @@ type Format struct {
 	Matches func(io.Reader) bool
 	// Private keeps the file from other users.
 	Private bool
+	// Streams lets a terminal, a pipe or the command's own output stand in for the file.
+	Streams bool
 }
 
 // Outputs are a command's flags that name a file to write. None replaces a file of another Format without --force.
@@ -59,7 +61,7 @@ func (o *Outputs) Add(flag string, format Format, usage string) *Output {
 func (o *Outputs) Check() error {
 	flags := map[string]string{}
 	for _, file := range o.files {
-		if file.Path == "" || isStream(file.Path) {
+		if file.Path == "" || file.isStream() {
 			continue
 		}
 		path, err := file.target()
@@ -81,7 +83,11 @@ func (o *Outputs) Check() error {
 
 // Write leaves either the whole content, or the path as it was.
 func (o *Output) Write(content []byte) error {
-	if isStream(o.Path) {
+	if o.isStream() {
+		if own := o.ownOutput(); own != nil {
+			_, err := own.Write(content)
+			return o.failed(err)
+		}
 		return o.failed(os.WriteFile(o.Path, content, 0))
 	}
 	// Someone may have made the file since Check.
@@ -97,12 +103,27 @@ func (o *Output) Write(content []byte) error {
 }
 
 // Clear empties the file, if there is one. It is for after Check.
-func (o *Output) Clear() { _ = os.Truncate(o.Path, 0) }
+func (o *Output) Clear() {
+	if !o.isStream() {
+		_ = os.Truncate(o.Path, 0)
+	}
+}
 
-// isStream reports whether the path is a terminal or a pipe, in which nothing can be replaced.
-func isStream(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode()&(fs.ModeCharDevice|fs.ModeNamedPipe) != 0
+// isStream reports whether writing adds to what is there, and so replaces nothing.
+func (o *Output) isStream() bool {
+	info, err := os.Stat(o.Path)
+	return o.format.Streams && err == nil && (info.Mode()&(fs.ModeCharDevice|fs.ModeNamedPipe) != 0 || o.ownOutput() != nil)
+}
+
+// ownOutput returns the standard output or error, if Path leads there. To replace its file would lose the rest of it.
+func (o *Output) ownOutput() *os.File {
+	named, _ := os.Stat(o.Path)
+	for _, own := range []*os.File{os.Stdout, os.Stderr} {
+		if info, err := own.Stat(); err == nil && os.SameFile(named, info) {
+			return own
+		}
+	}
+	return nil
 }
 
 // target returns the file that Path leads to, unless it has content that must be kept.

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-var notes = Format{Name: "a note of vrepro's", Matches: func(file io.Reader) bool {
+var notes = Format{Name: "a note of vrepro's", Streams: true, Matches: func(file io.Reader) bool {
 	content, _ := io.ReadAll(file)
 	return string(content) == "earlier note"
 }}

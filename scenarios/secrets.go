@@ -1,0 +1,110 @@
+package scenarios
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/vrepro/vrepro/internal/artifact"
+	"github.com/vrepro/vrepro/scenarios/internal/format"
+	"github.com/vrepro/vrepro/scenarios/internal/play"
+	"github.com/vrepro/vrepro/sim"
+	"github.com/vrepro/vrepro/tools/detect"
+)
+
+// redactor keeps the values of Secrets out of an arm's result and artifacts.
+type redactor struct {
+	secrets *artifact.Secrets
+	mask    artifact.Mask
+	// public has the names that the result must keep, even if a Secret repeats them.
+	public []string
+}
+
+// newRedactor adds the values in all of the scenario's arms to the secrets. The public words are never masked.
+func (s *Scenario) newRedactor(secrets *artifact.Secrets, public ...string) redactor {
+	for _, run := range s.parsed.Runs {
+		public = append(public, run.Name, run.Kind)
+		for _, step := range run.Steps {
+			play.WithoutSecrets(step, secrets)
+		}
+	}
+	public = slices.Concat(public, detect.Names(), []string{s.Name, s.Detector})
+	return redactor{secrets, secrets.Mask(strings.Join(public, "\n")), public}
+}
+
+// redactor also knows what the arm's scripts have written.
+func (s *Session) redactor() redactor {
+	secrets := s.player.Secrets()
+	for _, event := range s.World.Timeline() {
+		if event.Kind == "Secret" && event.Actor == "outsider" && hasScript(s.run.Steps) {
+			secrets.Learn(event.After)
+		}
+	}
+	var names []string
+	for _, cluster := range clustersOf(s.World) {
+		objects, _ := s.World.Objects(cluster) // Without them, more is masked.
+		names = append(names, cluster)
+		for _, fields := range objects {
+			names = append(names, (&unstructured.Unstructured{Object: fields}).GetName())
+		}
+	}
+	return s.scenario.newRedactor(secrets, names...)
+}
+
+// object returns a copy that may be saved, or nil for nil.
+func (r redactor) object(fields map[string]any) map[string]any {
+	if fields["kind"] == "Secret" {
+		fields = r.secrets.Withhold(fields)
+	}
+	return artifact.Masked(r.mask, fields)
+}
+
+// inventory returns a copy without the VMs' user data, which is the value of their bootstrap Secrets.
+func (r redactor) inventory(inventory sim.Inventory) sim.Inventory {
+	const userData = "guestinfo.userdata"
+	inventory.VMs = slices.Clone(inventory.VMs)
+	for i, vm := range inventory.VMs {
+		if vm.GuestInfo[userData] != "" {
+			inventory.VMs[i].GuestInfo = maps.Clone(vm.GuestInfo)
+			inventory.VMs[i].GuestInfo[userData] = artifact.Withheld
+		}
+	}
+	return artifact.Masked(r.mask, inventory)
+}
+
+// replay is the scenario's, without the parameters that are Secrets' values or parts of them.
+func (r redactor) replay(s *Scenario, arm string, options RunOptions) string {
+	shown := *s
+	shown.params = maps.Clone(s.params)
+	for name, value := range s.params {
+		if r.mask.Text(value) != value || r.secrets.Has(strings.Trim(value, `"'`)) && !slices.Contains(r.public, value) {
+			shown.params[name] = artifact.Withheld
+		}
+	}
+	return shown.replay(arm, options)
+}
+
+// result returns the result as it may be shown.
+func (r redactor) result(s *Session, result Result) Result {
+	result = artifact.Masked(r.mask, result)
+	result.Replay = r.replay(s.scenario, s.run.Name, s.options)
+	return result
+}
+
+// writesSecret matches the places of values that no arm has learnt, as in a sequence or a script that was not played.
+var writesSecret = regexp.MustCompile(`stringData|changePassword|\bkind\W+Secret\b|\bcreate\s+secret\b`)
+
+// secretsIn lists the artifacts that keep values, because a replay needs them.
+func (r redactor) secretsIn(s *Session) (files []string) {
+	scenario := s.scenario
+	if !scenario.builtIn && (r.secrets.Any() || writesSecret.Match(scenario.source)) {
+		files = append(files, format.SavedScenario)
+	}
+	if r.replay(scenario, s.run.Name, s.options) != scenario.replay(s.run.Name, s.options) {
+		files = append(files, artifact.ReplayFile)
+	}
+	return files
+}
