@@ -37,10 +37,12 @@ type Result struct {
 	Real []sim.RealReport `json:"real,omitempty"`
 	// Unchecked are the expected log lines in an old release's wording, which a real program need not share.
 	Unchecked []string `json:"unchecked,omitempty"`
-	// Replay is the command that runs this arm again.
+	// Replay is the command that runs this arm again. It withholds a parameter that is a Secret's value.
 	Replay string `json:"replay"`
 	// Artifacts is the directory with the run's files, if they were saved.
 	Artifacts string `json:"artifacts,omitempty"`
+	// SecretsIn names the files there that may hold a Secret's value, because a replay needs it. No others do.
+	SecretsIn []string `json:"secretsIn,omitempty"`
 }
 
 // Failure is an expectation that did not hold.
@@ -114,7 +116,14 @@ func (r Result) String() string {
 	if r.Failure == nil {
 		return fmt.Sprintf("%s/%s passed with seed %d", r.Scenario, r.Arm, r.Seed)
 	}
-	return fmt.Sprintf("%s/%s %s%s\n  replay:    %s\n  artifacts: %s", r.Scenario, r.Arm, r.Failure, r.realTrouble(), r.Replay, r.Artifacts)
+	return fmt.Sprintf("%s/%s %s%s\n  replay:    %s\n  artifacts: %s", r.Scenario, r.Arm, r.Failure, r.realTrouble(), r.Replay, r.Artifacts+r.secretsNote())
+}
+
+func (r Result) secretsNote() string {
+	if len(r.SecretsIn) == 0 {
+		return ""
+	}
+	return "\n  secrets:   kept in " + strings.Join(r.SecretsIn, " and ") + ", for the replay"
 }
 
 // realTrouble is what the real programs add to the account of a failure.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vrepro/vrepro/internal/artifact"
 	"github.com/vrepro/vrepro/internal/labenv"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
 	"github.com/vrepro/vrepro/scenarios/internal/play"
@@ -113,7 +114,8 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 	if err := scenario.CheckScripts(arm, s.options.AllowScripts); err != nil {
 		return result, err
 	}
-	result = Result{Scenario: scenario.Name, Arm: arm, Kind: s.run.Kind, Seed: s.options.Seed, Replay: scenario.replay(arm, s.options)}
+	result = Result{Scenario: scenario.Name, Arm: arm, Kind: s.run.Kind, Seed: s.options.Seed}
+	result.Replay = scenario.newRedactor(&artifact.Secrets{}).replay(scenario, arm, s.options)
 	failure, err := s.player.Play(ctx, s.run)
 	if failure != nil && err == nil {
 		if err = s.player.CheckLacking(failure); err != nil {
@@ -138,7 +140,8 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 	if result.Real, result.Unchecked = world.RealReports(), s.player.Unchecked; untested != nil {
 		result.NotRun = untested.Error()
 	}
-	if skipped {
+	redactor := s.redactor()
+	if result = redactor.result(s, result); skipped {
 		return result, nil
 	}
 	dir := s.options.Artifacts
@@ -148,8 +151,8 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 		}
 	}
 	if dir != "" {
-		result.Artifacts = filepath.Join(dir, scenario.Name, arm)
-		if err := scenario.saveArtifacts(result, world, s.player, s.options.Force); err != nil {
+		result.Artifacts, result.SecretsIn = filepath.Join(dir, scenario.Name, arm), redactor.secretsIn(s)
+		if err := s.saveArtifacts(result, redactor); err != nil {
 			return result, fmt.Errorf("%s; saving its artifacts: %w", result, err)
 		}
 	}
