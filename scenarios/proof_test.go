@@ -161,6 +161,9 @@ func TestAClaimAboutNothingFailsItsArm(t *testing.T) {
 			// These lists fill later, or have been full before.
 			claiming("vcenter.tasks.all(t, t.method != 'CloneVM_Task')"), note, remove, "grow",
 			claiming("machines.size() == 3 && configmaps.filter(c, c.label('tier') == 'web').all(c, false)"),
+			"template: {add: spare}", "template: {destroy: spare}", claiming("vcenter.vms.filter(vm, vm.name == 'spare').all(vm, false)"),
+			`disk: {create: "[datastore1] extra/a.vmdk"}`, `disk: {delete: "[datastore1] extra/a.vmdk"}`,
+			claiming("vcenter.disks.filter(path, path.contains('extra')).all(path, false)"),
 			claiming("objects('management', 'configmaps').filter(c, c.name() == 'note').all(c, false)"),
 		}},
 	})

@@ -22,26 +22,36 @@ type view struct {
 	created   map[string][]object
 	inventory *sim.Inventory
 	tooCostly error
-	// first is the inventory as the view found it.
-	first sim.Inventory
+	// noted has the VMs and disks that vCenter has had, which the timeline lacks.
+	noted sim.Inventory
 	// isPast makes each list hold every state that its objects have been in.
 	isPast bool
 }
 
 func newView(world *sim.World) *view {
-	v := &view{world: world, facts: facts(), remembered: map[string]any{}, objects: map[string]map[string][]object{}, created: map[string][]object{}}
-	if world != nil {
-		v.first = world.VCenter().Inventory()
-	}
-	return v
+	return &view{world: world, facts: facts(), remembered: map[string]any{}, objects: map[string]map[string][]object{}, created: map[string][]object{}}
 }
 
-// past returns a view of all that the world has held. Of vCenter's VMs and disks it has the first and the latest.
+// NoteVM keeps a VM's state, so that a Claim can tell a list that has emptied from one that was always empty.
+func (e *Env) NoteVM(vm sim.VM) { e.view.noted.VMs = append(e.view.noted.VMs, vm) }
+
+// NoteDisks is NoteVM for disks that have just appeared.
+func (e *Env) NoteDisks(paths []string) {
+	noted := &e.view.noted
+	noted.Disks = append(noted.Disks, paths...)
+	for _, disk := range e.view.world.VCenter().Inventory().FirstClassDisks {
+		if slices.Contains(paths, disk.Path) {
+			noted.FirstClassDisks = append(noted.FirstClassDisks, disk)
+		}
+	}
+}
+
+// past returns a view of all that the world has held.
 func (v *view) past(remembered map[string]any) *view {
 	v.refresh()
 	past, inventory := *v, *v.vcenter()
-	inventory.VMs, inventory.Disks = slices.Concat(inventory.VMs, v.first.VMs), slices.Concat(inventory.Disks, v.first.Disks)
-	inventory.FirstClassDisks = slices.Concat(inventory.FirstClassDisks, v.first.FirstClassDisks)
+	inventory.VMs, inventory.Disks = slices.Concat(inventory.VMs, v.noted.VMs), slices.Concat(inventory.Disks, v.noted.Disks)
+	inventory.FirstClassDisks = slices.Concat(inventory.FirstClassDisks, v.noted.FirstClassDisks)
 	past.isPast, past.remembered, past.inventory, past.objects = true, remembered, &inventory, map[string]map[string][]object{}
 	return &past
 }

@@ -17,15 +17,20 @@ world:
     pools: [{name: node, replicas: 1}]
     workloads: [{kind: Deployment, name: app, replicas: 1, volumes: 1}]
 sequences:
-  searches-fail: [powerOff: vim-node-0, callFault: {method: "Find*", effect: empty}]
   all-is-undone: [advance: 15m, clearCallFaults: {}, powerOn: vim-node-0, advance: 20m]
 arms:
 - kind: control
-  steps: [advance: 1m, searches-fail, all-is-undone, expect: {within: 10m, that: {the pod runs: healthy}}]
+  steps:
+  - advance: 1m
+  - powerOff: vim-node-0
+  - {callFault: {method: "Find*", effect: empty}, mayMiss: true} # It remembers the VM, and does not search.
+  - all-is-undone
+  - expect: {within: 10m, that: {the pod runs: healthy}}
 - kind: reproduce
   steps:
   - advance: 1m
-  - searches-fail
+  - powerOff: vim-node-0
+  - callFault: {method: "Find*", effect: empty}
   - restart: kube-controller-manager
   - all-is-undone
   - expect:

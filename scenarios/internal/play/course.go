@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/vrepro/vrepro/internal/artifact"
+	"github.com/vrepro/vrepro/internal/expr"
 	"github.com/vrepro/vrepro/scenarios/internal/format"
 	"github.com/vrepro/vrepro/sim"
 	"github.com/vrepro/vrepro/tools/detect"
@@ -15,14 +16,15 @@ import (
 // recorder keeps what the timeline lacks. It only reads the world.
 type recorder struct {
 	world   *sim.World
+	cel     *expr.Env
 	course  artifact.Course
 	vms     map[string]artifact.VM
 	disks   []string
 	secrets artifact.Secrets
 }
 
-func newRecorder(world *sim.World) *recorder {
-	r := &recorder{world: world}
+func newRecorder(world *sim.World, cel *expr.Env) *recorder {
+	r := &recorder{world: world, cel: cel}
 	world.WatchInventory(r.inventory)
 	return r
 }
@@ -73,6 +75,7 @@ func (r *recorder) inventory(vms []sim.VM, disks []string) {
 		}
 		if present[vm.Name] = state; !reflect.DeepEqual(r.vms[vm.Name], state) {
 			state.Moment = now
+			r.cel.NoteVM(vm)
 			r.course.VMs = append(r.course.VMs, state)
 		}
 	}
@@ -81,11 +84,18 @@ func (r *recorder) inventory(vms []sim.VM, disks []string) {
 			r.course.VMs = append(r.course.VMs, artifact.VM{Moment: now, Name: name, Gone: true})
 		}
 	}
+	var added []string
 	for _, path := range slices.Concat(disks, r.disks) {
 		_, was := slices.BinarySearch(r.disks, path)
 		if _, is := slices.BinarySearch(disks, path); is != was {
 			r.course.Disks = append(r.course.Disks, artifact.Disk{Moment: now, Path: path, Gone: was})
+			if is {
+				added = append(added, path)
+			}
 		}
+	}
+	if len(added) > 0 {
+		r.cel.NoteDisks(added)
 	}
 	r.vms, r.disks = present, disks
 }

@@ -61,10 +61,13 @@ type Player struct {
 // New returns a player for a scenario's detector, which may be empty.
 func New(world *sim.World, detector string, tools labenv.Tools) (*Player, error) {
 	cel, err := expr.NewEnv(world)
+	if err != nil {
+		return nil, err
+	}
 	return &Player{
 		world: world, detector: detector, cel: cel, tools: tools, Backups: map[string][]byte{},
-		gate: gate{crashes: map[string]int{}}, recorder: newRecorder(world), firstPassword: world.VCenter().Password(),
-	}, err
+		gate: gate{crashes: map[string]int{}}, recorder: newRecorder(world, cel), firstPassword: world.VCenter().Password(),
+	}, nil
 }
 
 // Play runs the steps and judges the arm. An error is the harness's own.
