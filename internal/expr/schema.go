@@ -55,12 +55,12 @@ func ResourceOf(kind string) string {
 }
 
 // kindsOf returns the versions of a resource, whose name may end in a group. The stored one is first. Where two groups
-// share a plural name, the flavour chooses. There are none for a kind of the user's own.
+// share a plural name, the flavour's CRD wins. There are none for a kind of the user's own.
 func kindsOf(flavour fixtures.Flavour, resource string) []apiKind {
 	plural, group, qualified := strings.Cut(resource, ".")
 	kinds := apiKinds()[plural]
 	if !qualified && len(kinds) > 0 {
-		group = kinds[max(0, slices.IndexFunc(kinds, func(k apiKind) bool { return k.usedIn(flavour) }))].Group
+		group = kinds[max(0, slices.IndexFunc(kinds, func(k apiKind) bool { return k.isCustom() && k.usedIn(flavour) }))].Group
 	}
 	return slices.DeleteFunc(slices.Clone(kinds), func(k apiKind) bool { return k.Group != group })
 }
