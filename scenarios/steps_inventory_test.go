@@ -111,8 +111,9 @@ func (w *inventoryWorld) exists(vm string) bool {
 	return err == nil
 }
 
+// disks leaves out the root disk, which every VM must have.
 func (w *inventoryWorld) disks(vm string) object.VirtualDeviceList {
-	return object.VirtualDeviceList(w.vm(vm).Config.Hardware.Device).SelectByType(&types.VirtualDisk{})
+	return object.VirtualDeviceList(w.vm(vm).Config.Hardware.Device).SelectByType(&types.VirtualDisk{})[1:]
 }
 
 func (w *inventoryWorld) host(name string) (host mo.HostSystem) {

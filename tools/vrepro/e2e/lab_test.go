@@ -54,7 +54,7 @@ func TestShutdownByHand(t *testing.T) {
 	term.run("kubectl logs -n kube-system kube-controller-manager-vim-control-plane-0", "err=No VM found", "durationBeforeRetry 500ms")
 	term.exits(1, "govc vm.power -on vim-node-0", "Failed to lock the file")
 	term.exits(1, "vrepro status", "no-shared-disk is broken", "shutdown-node-detach is found")
-	disk := term.run("govc device.ls -vm vim-node-0 | awk '/^disk-/ {print $1}'", `\Adisk-\S+\n\z`)
+	disk := term.run("govc device.info -vm vim-node-0 'disk-*' | awk '/^Name:/ {name = $2} /File:.*kubevols/ {print name}'", `\Adisk-\S+\n\z`)
 	term.run("govc device.remove -vm vim-node-0 -keep " + disk)
 	term.run("govc vm.power -on vim-node-0", "OK")
 	term.run("vrepro advance 5m")
