@@ -37,6 +37,8 @@ func newEtcd(program, dir, port string, log io.Writer) *envtest.Etcd {
 		Set("advertise-client-urls", etcdURL).
 		Set("listen-peer-urls", peerURL).
 		Set("listen-metrics-urls", etcd.URL.String()).
+		// The gateway would dial the socket through the user's HTTP proxy.
+		Set("enable-grpc-gateway", "false").
 		// Its log is held in memory until a snapshot.
 		Set("snapshot-count", "1000").
 		// A whole world is written in one transaction.

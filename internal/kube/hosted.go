@@ -100,7 +100,7 @@ func (m *Mirror) syncHost(ctx context.Context) error {
 			return err
 		}
 	}
-	return m.Drain()
+	return m.drain()
 }
 
 // syncResource takes in a resource's changes up to a revision, or all so far if that is 0.
@@ -110,7 +110,7 @@ func (m *Mirror) syncResource(ctx context.Context, resource schema.GroupResource
 	caughtUp, err := m.watches.caughtUp(limited, resource, revision)
 	for err == nil {
 		done := caughtUp()
-		if err := m.Drain(); err != nil || done {
+		if err := m.drain(); err != nil || done {
 			return err
 		}
 		select {

@@ -71,6 +71,8 @@ type follower struct {
 	// actor is the client whose write is being taken in, and written is what it has changed.
 	actor   string
 	written []Change
+	// replaced are the records that the step under way may have read, and that writes have replaced since.
+	replaced []*Record
 	// addressed is the path of the last request. It counts only if the plane is shared.
 	addressed string
 	shared    bool
@@ -192,8 +194,13 @@ func (m *Mirror) Record(kind schema.GroupKind, key client.ObjectKey) *Record {
 	return m.visible().record(kind, key)
 }
 
-// Drain takes in the changes that have arrived.
+// Drain takes in the changes that have arrived. Call it between steps.
 func (m *Mirror) Drain() error {
+	m.replaced = nil
+	return m.drain()
+}
+
+func (m *Mirror) drain() error {
 	if m.watches != nil {
 		return m.drainWatches(nil)
 	}
@@ -226,7 +233,7 @@ func (m *Mirror) Sync(ctx context.Context) error {
 
 func (m *Mirror) syncTo(ctx context.Context, revision int64) error {
 	for {
-		if err := m.Drain(); err != nil || m.applied >= revision {
+		if err := m.drain(); err != nil || m.applied >= revision {
 			return err
 		}
 		select {
@@ -266,6 +273,9 @@ func (m *Mirror) apply(event *clientv3.Event) error {
 }
 
 func (m *Mirror) report(change Change) {
+	if change.Old != nil {
+		m.replaced = append(m.replaced, change.Old)
+	}
 	if m.isOutsiders(change) {
 		change.Actor = ""
 	}

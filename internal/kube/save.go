@@ -12,13 +12,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Save writes whatever differs between an API struct and its stored state: first the status, then the rest.
-// It sends nothing if nothing differs or the object is gone. It would undo a write made since the object was
-// read, so a step that has yielded must read again first.
+// Save writes what the caller has changed in an API struct since reading it: first the status, then the rest.
+// It sends nothing if nothing differs or the object is gone. It would undo a write made while the step had
+// yielded, so such a step must read again first.
 func (c *Client) Save(ctx context.Context, object client.Object) error {
 	r := c.mirror.Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
 	if r == nil {
 		return nil
+	}
+	// Each write of the step takes in the outsiders' too, so the stored object may be newer than the one that was read.
+	if version := object.GetResourceVersion(); version != r.Object.GetResourceVersion() {
+		for _, old := range c.mirror.replaced {
+			if old.Object.GetUID() == object.GetUID() && old.Object.GetResourceVersion() == version {
+				r = old
+			}
+		}
 	}
 	return c.SaveSince(ctx, r.Object, object)
 }

@@ -112,6 +112,6 @@ var _ = Describe("The gate, given a checkout", Label("conformance", "gate", "che
 			Expect(ticks[i].Sub(ticks[i-1])).To(BeNumerically("~", 5*time.Minute, 20*time.Millisecond))
 		}
 		Expect(storedVersions(ctx, config)).To(And(HaveLen(1), Equal(versions)))
-		Expect(world.VCenter().Tasks()).To(BeEmpty())
+		Expect(world.VCenter().Calls()[calls:]).NotTo(ContainElement(HaveField("Method", HaveSuffix("_Task"))))
 	})
 })

@@ -40,7 +40,9 @@ func newRepairableLab(t *testing.T, server testsite.Server, incident string) *la
 		l.state = func() string {
 			cluster := l.get(clusterAPI, "Cluster", "prod", "erp")
 			settings, _, _ := unstructured.NestedMap(cluster.Object, "spec", "topology", "controlPlane")
-			return fmt.Sprint(l.look().Management.ControlPlanes.Items[0].Mounts, settings, cluster.GetAnnotations())
+			// A snapshot would hide a mount's password.
+			mounts, _, _ := unstructured.NestedSlice(l.controlPlane().Object, "spec", "kubeadmConfigSpec", "mounts")
+			return fmt.Sprint(mounts, settings, cluster.GetAnnotations())
 		}
 	case "shutdown-node-detach":
 		vm, _ := shareDisk(l)

@@ -108,6 +108,24 @@ func TestMirrorSeesOutsidersAndSkipsEmptyWrites(t *testing.T) {
 	}
 }
 
+func TestSaveKeepsWhatAnOutsiderWroteDuringTheStep(t *testing.T) {
+	s := planes.New(t, fixtures.TKG, vcenter.Inventory{})
+	s.Create(s.WorkloadClient, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "a"}, Data: map[string]string{"theirs": "old"}})
+	ours := kube.Find[corev1.ConfigMap](s.WorkloadClient, "default", "a")
+
+	theirs := ours.DeepCopy()
+	theirs.Data["theirs"] = "new"
+	s.Must(s.Workload.Mirror.Plane().Client.Update(t.Context(), theirs))
+	// This write takes the outsider's in.
+	s.Must(s.WorkloadClient.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "b"}}))
+
+	ours.Data["ours"] = "new"
+	s.Must(s.WorkloadClient.Save(t.Context(), ours))
+	if got := kube.Find[corev1.ConfigMap](s.WorkloadClient, "default", "a").Data; got["theirs"] != "new" || got["ours"] != "new" {
+		t.Errorf("got %v, want both writes", got)
+	}
+}
+
 func TestANewSiteStartsEmpty(t *testing.T) {
 	for range 2 {
 		t.Run("", func(t *testing.T) {

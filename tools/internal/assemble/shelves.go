@@ -34,7 +34,7 @@ func (r *reader) fill(c *cluster, view *snapshot.Kube, clock *clock) {
 		} else if seen {
 			shelf.Close(covered.check(c.neededNamespaces(shelf.Kind)))
 			view.Raw[shelf.Kind].Narrow = !shelf.Kind.Managing() && !covered.everywhere && len(covered.namespaces) == 1
-			view.Raw[shelf.Kind].SomeNamespaces = !covered.everywhere
+			view.Raw[shelf.Kind].SomeNamespaces = covered.listed && !covered.everywhere
 		}
 	}
 	c.fillLogs(clock)

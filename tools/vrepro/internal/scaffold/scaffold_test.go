@@ -85,7 +85,7 @@ func TestWhatDiffersFromTheEvidenceIsSaid(t *testing.T) {
 	tkg := read(t, "tkg", "")
 	one := options("")
 	one.MaxClusters = 1
-	wantInFile(t, build(t, tkg, one), "releases: {capv: v1.7.0}", "capv: v1.7.0 for v1.7.3_vmware.1 (the nearest",
+	wantInFile(t, build(t, tkg, one), "releases: {capv: v1.7.1}", "capv: v1.7.1 for v1.7.3_vmware.1 (the nearest",
 		"--max-clusters is 1: default/audit", "billing: The platform's own workloads (1) are left out")
 	wantInFile(t, build(t, tkg, options("vcenter-disconnect")), "capv: v1.5.3 for v1.7.3_vmware.1 (the incident is modelled on it)",
 		"The health check of billing is left out", "It starts with 1, and the trigger adds the last", "The arms allow attaching and detaching disks")
