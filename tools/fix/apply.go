@@ -11,7 +11,7 @@ import (
 	"github.com/vrepro/vrepro/tools/internal/journal"
 )
 
-// ErrKilled, from Site.BeforeStep, stops a plan as the death of its process would: nothing is put back.
+// ErrKilled stops a plan, if Site.BeforeStep returns it, as the death of its process would: nothing is put back.
 var ErrKilled = errors.New("killed")
 
 // Apply carries out the steps in order, and stops at the first that fails. It changes nothing unless the site would
