@@ -64,7 +64,7 @@ func TestGuestConditionsOfWorkers(t *testing.T) {
     within: 20m
     that:
       the Node moves: healthy && workload.nodes.exists(n, n.name() == old && n.status.addresses.exists(a, a.address == '127.11.0.9'))
-      the Machine follows: machines.exists(m, m.name() == old && m.status.addresses.exists(a, a.address == '127.11.0.9'))
+      the Machine follows: machines.exists(m, m.name() == old && m.status.addresses.exists(a, a.address == '240.11.0.9'))
 - guest: {vm: $(old), condition: healthy}
 - expect: {that: {the address is back: "workload.nodes.exists(n, n.status.addresses.exists(a, a.address == first))"}}
 
