@@ -294,6 +294,6 @@ func (m *Mirror) Close() {
 	for _, link := range m.links {
 		link.stale, link.missed, link.observers = nil, nil, nil
 	}
-	m.store, m.observers, m.pending = store{}, nil, nil
+	m.store, m.observers, m.pending, m.replaced = store{}, nil, nil, nil
 	m.failure = errors.New("the world is closed")
 }
