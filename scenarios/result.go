@@ -20,6 +20,8 @@ type Result struct {
 	Passed   bool   `json:"passed"`
 	// NotRun says why the arm could not test the real programs. Such an arm has not passed, and has no Failure.
 	NotRun string `json:"notRun,omitempty"`
+	// Imitation lists the steps that wrote what a controller should have, so that the arm shows no mechanism.
+	Imitation []string `json:"imitation,omitempty"`
 	// TraceHash is the same for every run of this arm and seed, unless a real program took part.
 	TraceHash string `json:"traceHash"`
 	// VirtualSeconds leaves out the healthy start. WallSeconds includes it, for the arm that had to play it.

@@ -25,6 +25,8 @@ type Component struct {
 	// Releases are the named sets of behaviour, oldest first. The last is the default. Each must be a valid
 	// image tag.
 	Releases []string
+	// Decisions are where its releases, and those that a scenario defines, can differ.
+	Decisions []Decision
 	// ConfigSecret names the Secret, in Namespace, that holds its vCenter account and thumbprint, if it has one.
 	ConfigSecret string
 	// Inferred says what is modelled without upstream's source, if anything is.
