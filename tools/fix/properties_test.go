@@ -94,6 +94,10 @@ func TestHidingEvidenceNeverMakesAPlanMoreDestructive(t *testing.T) {
 		if slices.Contains(allowed, "delete erp-cp-new") {
 			allowed = append(allowed, "annotate erp-cp-new")
 		}
+		// A Ready Node only casts doubt on the cause. The doubled mounts are a fault either way, and undo restores them.
+		if strings.Contains(name, readyNode) {
+			allowed = append(allowed, "Remove the mounts at /var/lib/etcd from KubeadmControlPlane prod/erp-cp")
+		}
 		parts := hiders(s)
 		names := slices.Sorted(maps.Keys(parts))
 		random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -228,6 +229,28 @@ func testOtherMounts(t *testing.T, server testsite.Server) {
 			l.Error("the runbook shows a mount's password")
 		}
 	}, "[[//nas/x /mnt/x cifs pass=hunter2] [/dev/sdc1 /audit]] map[] map[]")
+
+	for name, repair := range map[string]func(*lab, *fix.Plan){
+		"applied": func(l *lab, plan *fix.Plan) {
+			l.site.Access.Workloads = nil
+			testsite.Must(l.T, plan.Apply(l.Context(), l.site))
+		},
+		"run": func(l *lab, plan *fix.Plan) { must(l.sh(plan.Runbook(), "WORKLOAD_KUBECONFIG=")) },
+	} {
+		t.Run(name+" without the workload cluster", func(t *testing.T) {
+			l := newRepairableLab(t, server, "dual-mounts")
+			l.recover = sync.OnceFunc(func() {
+				machine := l.get(clusterAPI, "Machine", "prod", "erp-cp-new")
+				if len(machine.GetAnnotations()) > 0 {
+					t.Error("a Machine whose Node could not be read is marked")
+				}
+				l.merge(machine, `{"metadata":{"annotations":{"cluster.x-k8s.io/remediate-machine":""}}}`)
+				replaceMarkedMachine(l, false)
+			})
+			repair(l, l.plan())
+			l.wantRepaired()
+		})
+	}
 
 	t.Run("a runbook with no health check", func(t *testing.T) {
 		l := newRepairableLab(t, server, "dual-mounts")

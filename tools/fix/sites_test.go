@@ -60,6 +60,12 @@ func madeBeforeMachineadm(s *snapshot.Snapshot) {
 	amend(&s.Management, snapshot.KindConfig, "", `{"spec":{"preKubeadmCommands":null}}`)
 }
 
+const readyNode = "a Ready Node that its Machine does not name yet"
+
+func addReadyNode(s *snapshot.Snapshot) {
+	add(s.Workloads[0], snapshot.KindNode, `{"metadata":{"name":"erp-cp-new"},"status":{"conditions":[{"type":"Ready","status":"True"}]}}`)
+}
+
 func mountsTwists() []twist {
 	type site = *snapshot.Snapshot
 	machines := func(name, patch string) func(site) {
@@ -92,6 +98,7 @@ func mountsTwists() []twist {
 		{"a Node that is not Ready", func(s site) {
 			add(s.Workloads[0], snapshot.KindNode, `{"metadata":{"name":"erp-cp-new"},"status":{"conditions":[{"type":"Ready","status":"False"}]}}`)
 		}, "annotate erp-cp-new"},
+		{readyNode, addReadyNode, "the verdict is suspected"},
 		{"a share and swap", func(s site) {
 			setMounts(s, `["nas:/x","/mnt/x","nfs","`+redact.Mark+`"],["/dev/sdd","none","swap"]`)
 		}, onlyEtcd},
@@ -252,6 +259,15 @@ func TestOnlyAMachineMadeWithBothIsReplaced(t *testing.T) {
 	madeBeforeMachineadm(s)
 	if got := harms(must(planOf("dual-mounts", s))); len(got) != 1 {
 		t.Errorf("got %q, want only the removal of the mounts", got)
+	}
+}
+
+func TestAMachineWhoseNodeIsUnseenIsLeftToItsHealthCheck(t *testing.T) {
+	s := testsite.Broken(t, "dual-mounts", "")
+	s.Workloads = nil
+	plan := must(planOf("dual-mounts", s))
+	if got := harms(plan); len(got) != 1 || !strings.Contains(fmt.Sprint(plan.Warnings), "left to its health check") {
+		t.Errorf("got %q with the warnings %q, want only the removal of the mounts", got, plan.Warnings)
 	}
 }
 

@@ -152,6 +152,10 @@ func (v *replacement) plan(p *planner, because action.Reasons) action.Action {
 	if p.err == nil {
 		a.Planned, p.err = a.Choose(p.site)
 	}
+	if a.Leave = !a.Delete && !a.Machine.Nodes.Collected(p.site, snapshot.KindNode); a.Leave {
+		p.result.warn("The workload cluster's Nodes were not read, so the Machine is left to its health check, which can take hours. " +
+			"With --workload-kubeconfig, or evidence that has the Nodes, it is replaced at once.")
+	}
 	if a.Version == "" {
 		p.fail(errors.New("the evidence has none of the cluster's Machines"))
 	}

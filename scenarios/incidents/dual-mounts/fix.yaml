@@ -88,7 +88,7 @@ steps:
       delete: "!(active || watched)"
   - say: Wait until the control plane and the workers are upgraded
     wait:
-      within: 3h
+      within: 5h
       until:
         the control plane has finished its rollout: >-
           $(self).exists(k, k.condition('RollingOut').status != 'True' && k.condition('MachinesSpecUpToDate').status != 'False' &&

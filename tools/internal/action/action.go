@@ -92,8 +92,10 @@ func (s Sequence) Prepare(ctx context.Context, env *Env) error {
 		if err := action.Prepare(ctx, env); err != nil {
 			return err
 		}
-		if err := env.prepare(ctx, reasonsOf(action)); err != nil {
-			return err
+		if _, chooses := action.(Replace); !chooses {
+			if err := env.prepare(ctx, reasonsOf(action)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

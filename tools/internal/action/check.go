@@ -21,8 +21,6 @@ type Check struct {
 	// That says it in CEL.
 	That string `json:"that"`
 	Scope
-	// IfGiven lets the check pass when there is no access to the workload cluster.
-	IfGiven bool `json:"ifGiven,omitempty"`
 }
 
 // Scope gives a check's variables their meaning.
@@ -60,9 +58,6 @@ func (c Check) compileAs(translate func(string, script.Lists) (string, error)) (
 	}
 	q.needs.fields = q.Fields()
 	body, err := translate(c.That, q.list)
-	if c.IfGiven && c.Nodes.Workload != "" {
-		body = `  [ -n "${` + WorkloadVariable + `:-}" ] || return 0` + "\n" + strings.ReplaceAll(body, c.Nodes.kubeconfig(), `"${`+WorkloadVariable+`}"`)
-	}
 	sum := sha256.Sum256([]byte(body))
 	q.name = fmt.Sprintf("claim_%x", sum[:4])
 	q.function = fmt.Sprintf("# %s\n%s() (\n  set +e\n%s\n)", script.Printable(strings.Join(strings.Fields(c.That), " ")), q.name, body)
@@ -107,10 +102,7 @@ func (c Check) On(site *snapshot.Snapshot, it string) error {
 	if err != nil {
 		return err
 	}
-	if err = q.holds(site, it); c.IfGiven && errors.Is(err, rules.ErrUndecided) {
-		return nil
-	}
-	return err
+	return q.holds(site, it)
 }
 
 func (q query) holds(site *snapshot.Snapshot, it string) error {
@@ -126,9 +118,6 @@ func (q query) holds(site *snapshot.Snapshot, it string) error {
 func (e *Env) compile(checks []Check) (queries []query, all needs, err error) {
 	all.kinds = map[Target][]snapshot.Kind{}
 	for _, check := range checks {
-		if check.IfGiven && check.Nodes.Config(e.Access) == nil {
-			continue
-		}
 		q, err := check.compile()
 		if err != nil {
 			return nil, all, err
@@ -154,9 +143,9 @@ func (e *Env) verify(ctx context.Context, checks []Check, it string) error {
 	return err
 }
 
-// prepare connects to what the checks read, unless they can do without it.
+// prepare connects to what the checks read.
 func (e *Env) prepare(ctx context.Context, checks []Check) error {
-	_, needs, err := e.compile(slices.DeleteFunc(slices.Clone(checks), func(c Check) bool { return c.IfGiven }))
+	_, needs, err := e.compile(checks)
 	for target := range needs.kinds {
 		if err == nil {
 			err = target.Prepare(ctx, e)

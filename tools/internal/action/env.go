@@ -56,6 +56,11 @@ func (t Target) in(s *snapshot.Snapshot) *snapshot.Kube {
 	return s.Workload(t.Workload)
 }
 
+// Collected reports whether the evidence has all of the cluster's objects of a kind.
+func (t Target) Collected(s *snapshot.Snapshot, kind snapshot.Kind) bool {
+	return t.in(s).Listed(kind).Collected
+}
+
 // Address is a server's URL without the credentials that it may hold.
 func Address(server string) string {
 	address, err := url.Parse(server)

@@ -22,7 +22,8 @@ const (
 )
 
 // machineChecks keep the loss of a Machine from costing etcd its quorum, or a cluster a running Node. name is CEL.
-// A Machine that is only marked has its health check's and its control plane's own checks behind it.
+// A Machine that is only marked has its health check's and its control plane's own checks behind it. The last check is
+// the only one that reads the Nodes.
 func machineChecks(scope Scope, name string, marked bool) []Check {
 	const (
 		isMember = `'cluster.x-k8s.io/control-plane' in m.?metadata.labels.orValue({})`
@@ -40,7 +41,6 @@ func machineChecks(scope Scope, name string, marked bool) []Check {
 	check := func(claim, that string) Check { return Check{Claim: claim, That: expand(that), Scope: scope} }
 	noNode := check("the Machine has no Ready Node", `MACHINE.all(m, !workload.nodes.exists(n, n.condition('Ready').status == 'True' &&
 		(n.name() in [m.name(), m.?status.nodeRef.name.orValue('')] || n.?spec.providerID.orValue('-') == m.?spec.providerID.orValue(''))))`)
-	noNode.IfGiven = marked
 	checks := []Check{
 		check("the other control plane Machines that have a Node are a majority, which etcd's quorum needs",
 			`!IS_MEMBER || kubeadmcontrolplanes.exists(k, 2 * OTHERS.filter(m, JOINED).size() > k.?spec.replicas.orValue(1))`),
@@ -53,7 +53,7 @@ func machineChecks(scope Scope, name string, marked bool) []Check {
 			`IS_MEMBER || MACHINE.all(m, m.deleting()) || machines.all(m, m.name() == `+name+` || !m.deleting() && UNMARKED)`),
 	}
 	if marked {
-		return append(checks, noNode, check("the Machine reports no Node, or an unhealthy one", `MACHINE.all(m, !`+hasNode+` || m.condition('NodeHealthy').status == 'False')`))
+		return append(checks, check("the Machine reports no Node, or an unhealthy one", `MACHINE.all(m, !`+hasNode+` || m.condition('NodeHealthy').status == 'False')`), noNode)
 	}
 	return append(checks, check("etcd has two other members, so that it can do without this one", `!IS_MEMBER || OTHERS.size() >= 2`), noNode)
 }
@@ -67,6 +67,9 @@ type Replace struct {
 	Version string `json:"version"`
 	// Delete is for a cluster with no health check, in which nothing reads the remediation annotation.
 	Delete bool `json:"delete,omitempty"`
+	// Leave is for evidence without the Nodes, in which nothing shows that the Machine has none. Its health check can
+	// look, and replaces it in its own time.
+	Leave bool `json:"leave,omitempty"`
 	// In the reasons, "it" is the Machine's name.
 	Reasons
 	// Planned is the Machine that the evidence shows, if any.
@@ -90,7 +93,11 @@ func (r Replace) Choose(site *snapshot.Snapshot) (string, error) {
 }
 
 func (r Replace) reasons() []Check {
-	return slices.Concat(machineChecks(r.Machine.Scope, "it", !r.Delete), r.Because)
+	checks := machineChecks(r.Machine.Scope, "it", !r.Delete)
+	if r.Leave {
+		checks = checks[:len(checks)-1]
+	}
+	return slices.Concat(checks, r.Because)
 }
 
 // object stands for any Machine if the name is empty.
@@ -115,11 +122,24 @@ func (r Replace) verbs() (command, request string, arguments []string) {
 	return "annotate", "patch", []string{"--overwrite", remediateAnnotation + "="}
 }
 
+// leaves also holds for a plan that is resumed without the workload cluster.
+func (r Replace) leaves(env *Env) bool {
+	return r.Leave || !r.Delete && r.Machine.Nodes.Config(env.Access) == nil
+}
+
 // Prepare implements Action.
-func (r Replace) Prepare(ctx context.Context, env *Env) error { return Target{}.Prepare(ctx, env) }
+func (r Replace) Prepare(ctx context.Context, env *Env) error {
+	if r.leaves(env) {
+		return nil
+	}
+	return env.prepare(ctx, r.reasons())
+}
 
 // prove also tries the Machine of the moment, since a webhook can refuse what authorization allows.
 func (r Replace) prove(ctx context.Context, env *Env) error {
+	if r.leaves(env) {
+		return nil
+	}
 	_, verb, _ := r.verbs()
 	if err := env.review(ctx, Target{}, verb, r.object("")); err != nil {
 		return err
@@ -130,7 +150,7 @@ func (r Replace) prove(ctx context.Context, env *Env) error {
 // Apply implements Action. A Machine that changes after its checks is chosen and checked again.
 func (r Replace) Apply(ctx context.Context, env *Env) error {
 	q, err := r.Machine.compileAs(script.Names)
-	if err != nil {
+	if err != nil || r.leaves(env) {
 		return err
 	}
 	choose := func() (string, error) {
@@ -156,6 +176,9 @@ func (r Replace) Apply(ctx context.Context, env *Env) error {
 
 // Command implements Action.
 func (r Replace) Command() string {
+	if r.Leave {
+		return ": the Machine is left to its health check"
+	}
 	if r.Planned == "" {
 		return ": no such Machine existed when the plan was made"
 	}
@@ -165,6 +188,9 @@ func (r Replace) Command() string {
 
 // Script implements Action.
 func (r Replace) Script() Script {
+	if r.Leave {
+		return Script{Run: []string{r.Command()}}
+	}
 	verb, request, arguments := r.verbs()
 	q, _ := r.Machine.compileAs(script.Names)
 	s := Script{Caveat: replacementLasts, Functions: []string{q.function}}
@@ -175,6 +201,15 @@ func (r Replace) Script() Script {
 		return "it=$(" + q.name + ") || " + script.Join("stop", "cannot tell which is "+noun) + "\nif [ -n \"$it\" ]; then\n  " + strings.Join(commands, "\n  ") + "\nfi"
 	}
 	s.Checks, s.Run = []string{Target{}.expectAllowed(request, machines), choose(rehearse(machines, change))}, []string{choose(change)}
+	if !r.Delete && r.Machine.Nodes.Workload != "" {
+		// In braces, the variable is not one that the runbook demands.
+		for i, function := range s.Functions {
+			s.Functions[i] = strings.ReplaceAll(function, r.Machine.Nodes.kubeconfig(), `"${`+WorkloadVariable+`}"`)
+		}
+		ifGiven := `if [ -n "${` + WorkloadVariable + `:-}" ]; then` + "\n"
+		s.Checks[1] = ifGiven + s.Checks[1] + "\nfi"
+		s.Run[0] = ifGiven + s.Run[0] + "\nelse\n  " + script.Join("say", WorkloadVariable+" is not set, so the Machine is left to its health check") + "\nfi"
+	}
 	return s
 }
 
