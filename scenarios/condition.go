@@ -28,5 +28,5 @@ func (c Condition) Holds() bool {
 	return holds
 }
 
-// Explain shows what its variables hold now.
+// Explain says why it is true or false now: the clauses that decide, their values, and the items that came nearest.
 func (c Condition) Explain() string { return c.x.Explain() }

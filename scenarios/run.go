@@ -169,7 +169,7 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 type Injection struct {
 	// Steps is how many there were, with sequences spelt out.
 	Steps int
-	// Output is what their scripts printed.
+	// Output is what their scripts and print steps printed.
 	Output string
 	// Failure is set if one failed. The ones before it have taken effect.
 	Failure *Failure

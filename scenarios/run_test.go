@@ -197,7 +197,7 @@ func TestFailuresExplainThemselves(t *testing.T) {
 		steps string
 		want  []string
 	}{
-		{"expect: {within: 1m, that: {ten Machines: machines.size() == 10}}", []string{"f.yaml:11", `"ten Machines" within 1m0s`, "machines (2):", "Running"}},
+		{"expect: {within: 1m, that: {ten Machines: machines.size() == 10}}", []string{"f.yaml:11", `"ten Machines" within 1m0s`, "machines.size() = 2", "Running"}},
 		{"scale: {pool: md, by: 1}\n  - expect: {holdsFor: 1h, that: {no new Node: workload.nodes.size() == 2}}", []string{"f.yaml:12", "for 1h0m0s, but it ended after 1m", "create Node"}},
 		{"expect: {that: {an absent field: 'machines[0].metadata.deletionTimestamp != \"\"'}}", []string{"no such key: deletionTimestamp"}},
 		{"expect: {logs: [{from: capv@v1.5.6, text: vm}]}", []string{"0 such lines"}},

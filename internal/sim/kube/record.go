@@ -18,7 +18,7 @@ type Record struct {
 	// Object is typed if the scheme knows its kind. As in most controllers' caches it has no managedFields, which
 	// would double the cost of every copy and comparison.
 	Object client.Object
-	// Fields is the object as stored, unmodelled fields included, with no resource version.
+	// Fields is the object as the API server shows it, unmodelled fields included, with no resource version.
 	Fields map[string]any
 
 	key      string
@@ -47,6 +47,10 @@ func (m *Mirror) decode(key string, stored []byte, revision int64, previous *Rec
 	generic := &unstructured.Unstructured{Object: r.Fields}
 	if previous == nil || previous.Object.GetUID() != generic.GetUID() {
 		previous = &Record{Object: &metav1.PartialObjectMetadata{}}
+		var err error
+		if r.Fields, err = m.withDefaults(generic, revision); err != nil {
+			return nil, fmt.Errorf("reading %s: %w", key, err)
+		}
 	}
 	r.restamp(previous, m.clock())
 	return r, r.makeObject(m.plane.Scheme)

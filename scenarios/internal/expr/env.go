@@ -131,6 +131,7 @@ func (x *Expression) Selects(cluster string, candidate map[string]any) bool {
 func (x *Expression) RememberAs(name string) error {
 	value, err := x.eval()
 	if err == nil {
+		x.env.view.shown[name] = x.parts().shown(x.ast.NativeRep().Expr(), x.env.view)
 		x.env.view.remembered[name] = value
 		_, x.env.origins[name] = x.inspect(Scope{World: x.env.view.world.Shape()}, nil)
 	}

@@ -147,8 +147,10 @@ func (i *inspection) comprehension(c ast.ComprehensionExpr, in variables, s sens
 	return i.walk(c.LoopStep(), in.with(c.IterVar(), over.items()), s)
 }
 
-func (i *inspection) text(e ast.Expr) string {
-	text, _ := parser.Unparse(e, i.source, parser.WrapOnColumn(1<<16))
+func (i *inspection) text(e ast.Expr) string { return unparse(e, i.source) }
+
+func unparse(e ast.Expr, source *ast.SourceInfo) string {
+	text, _ := parser.Unparse(e, source, parser.WrapOnColumn(1<<16))
 	return cmp.Or(text, "a list")
 }
 

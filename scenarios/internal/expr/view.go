@@ -12,6 +12,7 @@ import (
 	"github.com/google/cel-go/interpreter"
 
 	"github.com/vrepro/vrepro/internal/cellib"
+	"github.com/vrepro/vrepro/internal/masking"
 	"github.com/vrepro/vrepro/internal/object"
 	"github.com/vrepro/vrepro/internal/sim"
 	"github.com/vrepro/vrepro/internal/suggest"
@@ -38,18 +39,23 @@ type view struct {
 	noted sim.Inventory
 	// isPast makes each list hold every state that its objects have been in.
 	isPast bool
+	// withholding puts placeholders for the values of Secrets. shown has the variables that then read otherwise.
+	withholding bool
+	secrets     masking.Secrets
+	shown       map[string]ref.Val
 }
 
 func newView(world *sim.World) *view {
 	return &view{world: world, facts: facts(), remembered: map[string]any{}, items: map[uintptr]*cellib.Item{},
+		shown:   map[string]ref.Val{"vcenter.password": withheld},
 		objects: map[string]map[string][]manifest{}, created: map[string][]manifest{}}
 }
 
 // Forget is for after the world has dropped some of its past. Remembered values stay.
 func (e *Env) Forget() {
-	remembered := e.view.remembered
+	remembered, shown := e.view.remembered, e.view.shown
 	*e.view = *newView(e.view.world)
-	e.view.remembered = remembered
+	e.view.remembered, e.view.shown = remembered, shown
 }
 
 // NoteVM keeps a VM's state, so that a Claim can tell a list that has emptied from one that was always empty.
@@ -132,6 +138,9 @@ func (v *view) item(cluster string, m manifest) *cellib.Item {
 	if v.items[address] == nil {
 		v.items[address] = cellib.NewObject(cluster, new(object.FromMap(m)))
 	}
+	if v.withholding {
+		return v.withoutValues(v.items[address])
+	}
 	return v.items[address]
 }
 
@@ -186,6 +195,9 @@ func (v *view) Parent() interpreter.Activation { return nil }
 
 // ResolveName implements interpreter.Activation.
 func (v *view) ResolveName(name string) (any, bool) {
+	if shown, ok := v.shown[name]; ok && v.withholding {
+		return shown, true
+	}
 	if fact, ok := v.facts[name]; ok {
 		return fact.value(v), true
 	}

@@ -38,7 +38,7 @@ type Runner struct {
 	Repair []string
 	// Backups are what the fix saved, by name.
 	Backups map[string][]byte
-	// Output is what scripts have printed.
+	// Output is what scripts and print steps have printed.
 	Output []byte
 	// Unchecked are the expected log lines that a real program was spared.
 	Unchecked []string

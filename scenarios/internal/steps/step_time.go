@@ -14,7 +14,7 @@ import (
 )
 
 func timeSteps() Family {
-	return Family{"Time and expectations", []Kind{{"advance", Advance{}}, {"expect", Expect{}}, {"awaitCall", AwaitCall{}}, {"remember", Remember{}}}}
+	return Family{"Time and expectations", []Kind{{"advance", Advance{}}, {"expect", Expect{}}, {"awaitCall", AwaitCall{}}, {"remember", Remember{}}, {"print", Print("")}}}
 }
 
 // Advance moves the clock.
@@ -154,6 +154,9 @@ func failureOf(claims []claim, when string) *Failure {
 		if !c.holds() {
 			expected, found = append(expected, fmt.Sprintf("%q", c.words)), append(found, strings.TrimSpace(c.explain()))
 		}
+	}
+	for i := 0; len(found) > 1 && i < len(found); i++ {
+		found[i] = expected[i] + ":\n  " + strings.ReplaceAll(found[i], "\n", "\n  ")
 	}
 	return &Failure{Expected: strings.Join(expected, " and ") + " " + when, Found: strings.Join(found, "\n")}
 }

@@ -71,6 +71,7 @@ func injectCommand() *cobra.Command {
 standard input. They may use the parameters and sequences of the lab's scenario.`,
 		Example: `  vrepro inject 'link: {client: capv, condition: refuse}'
   vrepro inject '[restart: capv, advance: 10m]'
+  vrepro inject 'print: machines.map(m, m.status.phase)'
   vrepro inject trigger
   vrepro inject steps.yaml`,
 		Args: exactArgs("STEP|FILE|-"),
