@@ -15,12 +15,12 @@ import (
 // GuestFault puts the operating systems of some VMs into a condition.
 type GuestFault = guest.Fault
 
-// GuestCondition is healthy, no-address, new-address, no-join, no-heartbeat or slow-boot.
+// GuestCondition is healthy, no-address, new-address, no-join, no-heartbeat, no-pull or slow-boot.
 type GuestCondition = guest.Condition
 
 // CheckGuestFault returns an error, with a suggestion, if the fault makes no sense.
 func CheckGuestFault(f GuestFault) error {
-	conditions := []GuestCondition{guest.Healthy, guest.NoAddress, guest.NewAddress, guest.NoJoin, guest.NoHeartbeat, guest.SlowBoot}
+	conditions := []GuestCondition{guest.Healthy, guest.NoAddress, guest.NewAddress, guest.NoJoin, guest.NoHeartbeat, guest.NoPull, guest.SlowBoot}
 	_, patternErr := path.Match(f.VMs, "")
 	address, _ := netip.ParseAddr(inventory.GuestAddress(f.Address))
 	switch {

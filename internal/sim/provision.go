@@ -63,6 +63,9 @@ func (w *World) install(ctx context.Context) error {
 		return err
 	}
 	for i, cluster := range w.shape.Clusters {
+		if err := w.bed.Workloads[i].Ensure(ctx, blueprint.NetworkPlugin(cluster)); err != nil {
+			return err
+		}
 		if cluster.Absent {
 			continue
 		}

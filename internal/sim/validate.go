@@ -78,6 +78,9 @@ func (v *validator) cluster(at string, cluster fixtures.Cluster) {
 		v.require(at+".class", v.flavour == fixtures.Supervisor, "only a supervisor has cluster classes")
 		v.check(at+".class", suggest.Check("class", cluster.Class, classes.Names()))
 	}
+	if cluster.NetworkPlugin != "" {
+		v.name(at+".networkPlugin", cluster.NetworkPlugin)
+	}
 	v.require(at+".absent", !cluster.Absent || v.flavour != fixtures.Plain, "nothing can create a cluster in a plain world")
 	v.require(at+".staticAddresses", cluster.StaticAddresses >= 0 && cluster.StaticAddresses <= 250, "a pool has at most 250 addresses")
 	v.require(at+".staticAddresses", cluster.StaticAddresses == 0 || v.flavour == fixtures.TKG, "only the tkg flavour has address pools")

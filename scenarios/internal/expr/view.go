@@ -121,7 +121,7 @@ func (v *view) Objects(cluster, resource string) (*cellib.List, error) {
 			all = append(all, v.earlierStates(cluster)...)
 		}
 		v.objects[cluster] = map[string][]manifest{}
-		for _, o := range all {
+		for _, o := range v.world.Declared(cluster, all) {
 			name := ResourceOf(object.Fields(o).Text("kind"))
 			v.objects[cluster][name] = append(v.objects[cluster][name], o)
 		}

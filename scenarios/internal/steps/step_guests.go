@@ -19,6 +19,8 @@ func guestSteps() Family {
 //   - `no-join`: kubeadm cannot reach the API server, as /var/log/cloud-init-output.log says. A node that has joined is spared.
 //   - `no-heartbeat`: the kubelet stops, and the Node turns Unknown after 40s. The VM and its etcd member run on.
 //     Components whose pods are there stop.
+//   - `no-pull`: it cannot reach its registry. A pod that has yet to start is in ImagePullBackOff, and is tried again within 5m.
+//     A new Node stays NotReady, for lack of its network plugin. Kubernetes' own static pods come with the VM's image.
 //   - `slow-boot`: a boot takes longer.
 //   - `healthy` ends them all. Each VM gets its first address back, and a boot or join that was held up goes on.
 //
@@ -31,7 +33,7 @@ type Guest struct {
 	// VM is a name or a glob, such as shop-md-0-*. It also matches VMs that do not exist yet.
 	VM string `yaml:"vm"`
 	// Condition holds from now until it is healed.
-	Condition sim.GuestCondition `yaml:"condition" jsonschema:"enum=healthy,enum=no-address,enum=new-address,enum=no-join,enum=no-heartbeat,enum=slow-boot"`
+	Condition sim.GuestCondition `yaml:"condition" jsonschema:"enum=healthy,enum=no-address,enum=new-address,enum=no-join,enum=no-heartbeat,enum=no-pull,enum=slow-boot"`
 	// Boots spares running guests, and strikes so many of the next boots among the VMs, each until that VM restarts or is healed.
 	Boots int `yaml:"boots,omitempty"`
 	// Delay is what slow-boot adds to a boot.

@@ -111,6 +111,9 @@ func (r *Runner) candidates(ctx context.Context, target Target) (found []*unstru
 		return found, err
 	}
 	objects, err := r.world.Objects(cluster)
+	if target.Name == "" {
+		objects = r.world.Declared(cluster, objects)
+	}
 	for _, fields := range objects {
 		if object := (&unstructured.Unstructured{Object: fields}); r.isOf(cluster, object, target.Resource) {
 			found = append(found, object)

@@ -84,7 +84,7 @@ func TestImageDeletionReport(t *testing.T) {
 
 		shows("kubectl config use-context workload"),
 		shows("kubectl get nodes", "^<deleting node name> +Ready,SchedulingDisabled"),
-		shows("kubectl get pods -A -o wide | grep <deleting node name>", `\Adefault +agent-.*\n\z`),
+		shows("kubectl get pods -A -o wide | grep <deleting node name>", `\Adefault +agent-.*\nkube-system +network-plugin-.*\n\z`),
 		shows("kubectl get volumeattachments -A | grep <deleting node name>", " true "),
 		// That is the Deployment's name, not a pod's.
 		wrong("kubectl logs -n vmware-system-csi vsphere-csi-controller -c csi-attacher", `pods "vsphere-csi-controller" not found`),

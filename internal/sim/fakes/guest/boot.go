@@ -21,6 +21,8 @@ const (
 type system struct {
 	Hostname              string
 	FirstAddress, Address string
+	// HasNetwork says that a network plugin has written its configuration.
+	HasNetwork bool
 	// firstBoot is replaced whole, never changed, because forks share its files.
 	firstBoot
 	session

@@ -16,6 +16,7 @@ const (
 	NewAddress  Condition = "new-address"
 	NoJoin      Condition = "no-join"
 	NoHeartbeat Condition = "no-heartbeat"
+	NoPull      Condition = "no-pull"
 	SlowBoot    Condition = "slow-boot"
 )
 

@@ -156,6 +156,7 @@ func (g *Guests) runKubelet(vm inventory.VM, guest *system) (err error) {
 		return nil
 	}
 	config := kubelet.Config{NodeName: guest.Hostname, Address: guest.Address, SystemUUID: vm.UUID, Labels: guest.Node.Labels, Taints: guest.Node.Taints}
+	config.Runtime = containerd{g, vm.UUID}
 	config.Version, _ = fixtures.ImageVersion(vm.GuestInfo[component.ImageKey])
 	if !guest.Node.ExternalCloud {
 		config.ProviderID = "vsphere://" + vm.UUID

@@ -41,7 +41,10 @@ func Timers(env *component.Env) map[string]time.Duration {
 		switch node, key := byName[pod.Spec.NodeName], pod.Namespace+"/"+pod.Name; {
 		case pod.Spec.NodeName == "" || pods.Released(pod):
 		case node == nil:
-			timers["collect "+key] = 2*podSweep + nodeQuarantine
+			// Every deleted Node leaves its network plugin's pod, which nothing waits for.
+			if !pods.ConfiguresNetwork(&pod.Spec) {
+				timers["collect "+key] = 2*podSweep + nodeQuarantine
+			}
 		case !objects.Deleting(pod):
 			if tolerated, limited := nodelifecycle.Tolerated(pod, node.Spec.Taints); limited && tolerated <= longestToleration {
 				timers["evict "+key] = tolerated

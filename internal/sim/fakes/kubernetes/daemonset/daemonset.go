@@ -2,6 +2,7 @@ package daemonset
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -17,7 +18,11 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes/revisions"
 )
 
-const hashLabel = appsv1.DefaultDaemonSetUniqueLabelKey
+const (
+	name      = "daemonset"
+	hashLabel = appsv1.DefaultDaemonSetUniqueLabelKey
+	batch     = 5 * time.Second
+)
 
 // Start runs the DaemonSet controller.
 func Start(env *component.Env) {
@@ -29,12 +34,13 @@ func Start(env *component.Env) {
 		err := p.sync(ctx)
 		return reconcile.Result{RequeueAfter: p.availability.Recheck}, err
 	})
-	c := env.ControllerWith("daemonset", reconciler, engine.QueueOptions{MinInterval: 5 * time.Second}).
+	c := env.ControllerWith(name, reconciler, engine.QueueOptions{MinInterval: batch}).
 		For(&appsv1.DaemonSet{}).
 		WatchKind(env.Client, pods.Kind(), objects.Claimants[appsv1.DaemonSet](env.Client))
 	component.Watch(c, env.Client, func(*corev1.Node) []client.ObjectKey {
 		return objects.KeysWhere(env.Client, func(*appsv1.DaemonSet) bool { return true })
 	})
+	watchNewNodes(env)
 }
 
 // pass is one look at a DaemonSet.
@@ -65,6 +71,13 @@ func (p *pass) sync(ctx context.Context) error {
 		if err := p.roll(ctx, placements); err != nil {
 			return err
 		}
+	}
+	// A pod that has only just been created will have started by the next pass, which saves a write.
+	if slices.ContainsFunc(placements, func(at *placement) bool {
+		return at.daemon != nil && !pods.Ready(at.daemon) && p.Since(at.daemon.CreationTimestamp.Time) < time.Second
+	}) {
+		p.availability.Recheck = batch
+		return nil
 	}
 	p.updateStatus(placements)
 	return nil

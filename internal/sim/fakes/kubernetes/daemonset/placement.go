@@ -23,20 +23,31 @@ type placement struct {
 }
 
 func (p *pass) place(owned []*corev1.Pod) (placements []*placement) {
-	probe := &corev1.Pod{Spec: *p.set.Spec.Template.Spec.DeepCopy()}
-	addTolerations(&probe.Spec)
-	affinity := nodeaffinity.GetRequiredNodeAffinity(probe)
+	probe, byNode := p.probe(), map[string][]*corev1.Pod{}
+	for _, pod := range owned {
+		byNode[pod.Spec.NodeName] = append(byNode[pod.Spec.NodeName], pod)
+	}
 	for node := range objects.Each[corev1.Node](p.Client) {
-		at := &placement{node: node.Name}
-		// As upstream, a term that cannot be parsed matches nothing.
-		matches, _ := affinity.Match(node)
-		matches = matches && (probe.Spec.NodeName == "" || probe.Spec.NodeName == node.Name)
-		at.allowed = matches && nodes.Untolerated(node, probe, corev1.TaintEffectNoExecute) == nil
-		at.wanted = at.allowed && nodes.Untolerated(node, probe, corev1.TaintEffectNoSchedule) == nil
-		at.pods = slices.DeleteFunc(slices.Clone(owned), func(pod *corev1.Pod) bool { return pod.Spec.NodeName != node.Name })
+		at := placeOn(node, probe)
+		at.pods = byNode[node.Name]
 		placements = append(placements, at)
 	}
 	return placements
+}
+
+// probe is a pod such as the DaemonSet would create.
+func (p *pass) probe() *corev1.Pod {
+	probe := &corev1.Pod{Spec: *p.set.Spec.Template.Spec.DeepCopy()}
+	addTolerations(&probe.Spec)
+	return probe
+}
+
+func placeOn(node *corev1.Node, probe *corev1.Pod) *placement {
+	// As upstream, a term that cannot be parsed matches nothing.
+	matches, _ := nodeaffinity.GetRequiredNodeAffinity(probe).Match(node)
+	matches = matches && (probe.Spec.NodeName == "" || probe.Spec.NodeName == node.Name)
+	allowed := matches && nodes.Untolerated(node, probe, corev1.TaintEffectNoExecute) == nil
+	return &placement{node: node.Name, allowed: allowed, wanted: allowed && nodes.Untolerated(node, probe, corev1.TaintEffectNoSchedule) == nil}
 }
 
 func (p *pass) newPod(node string) *corev1.Pod {

@@ -24,6 +24,8 @@ type Config struct {
 	Labels     map[string]string
 	Taints     []corev1.Taint
 	StaticPods []corev1.Pod
+	// Runtime defaults to one that has its network and every image.
+	Runtime Runtime
 }
 
 // Component returns the kubelet of one node.
@@ -46,6 +48,9 @@ type kubelet struct {
 func start(env *component.Env, config Config) error {
 	if config.NodeName == "" {
 		return errors.New("a kubelet needs a node name")
+	}
+	if config.Runtime == nil {
+		config.Runtime = preconfigured{}
 	}
 	k := &kubelet{Env: env, config: config, started: env.Now()}
 	env.Beat(config.NodeName)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vrepro/vrepro/internal/sim/component"
 	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes/nodes"
+	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes/pods"
 	"github.com/vrepro/vrepro/internal/sim/kube"
 )
 
@@ -30,7 +31,7 @@ func (k *kubelet) watchNode() {
 		return keyIf(node.Name == self.Name, self)
 	})
 	component.Watch(c, k.Client, func(pod *corev1.Pod) []client.ObjectKey {
-		return keyIf(k.hosts(pod) && hasClaims(pod), self)
+		return keyIf(k.hosts(pod) && (hasClaims(pod) || pods.ConfiguresNetwork(&pod.Spec)), self)
 	})
 	component.Watch(c, k.Client, func(claim *corev1.PersistentVolumeClaim) []client.ObjectKey {
 		return keyIf(len(k.usersOf(claim)) > 0, self)
@@ -102,7 +103,7 @@ func (k *kubelet) describe(node *corev1.Node) {
 		{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientMemory", Message: "kubelet has sufficient memory available"},
 		{Type: corev1.NodeDiskPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNoDiskPressure", Message: "kubelet has no disk pressure"},
 		{Type: corev1.NodePIDPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientPID", Message: "kubelet has sufficient PID available"},
-		{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status"},
+		k.readiness(),
 	} {
 		condition.LastHeartbeatTime = metav1.NewTime(k.Now())
 		nodes.SetCondition(node, condition, k.Now())

@@ -20,6 +20,8 @@ const (
 	startTime    = 3 * time.Second
 	stopTime     = 2 * time.Second
 	mountTimeout = 2 * time.Minute
+
+	firstPullRetry, lastPullRetry = 10 * time.Second, 5 * time.Minute
 )
 
 type podWorkers struct {
@@ -61,17 +63,36 @@ func (w *podWorkers) run(ctx context.Context, pod *corev1.Pod) (reconcile.Result
 	if node == nil || slices.ContainsFunc(pod.Status.ContainerStatuses, backingOff) {
 		return reconcile.Result{}, nil
 	}
-	if wait := startTime - min(w.Since(pods.BoundAt(pod)), w.Since(w.started)); wait > 0 {
-		return reconcile.Result{RequeueAfter: wait}, nil
+	runtime, plugin := w.config.Runtime, pods.ConfiguresNetwork(&pod.Spec)
+	age := min(w.Since(pods.BoundAt(pod)), w.Since(w.started))
+	// The first network plugin starts at once, so that a healthy Node's time as NotReady costs no further writes.
+	if age < startTime && (!plugin || runtime.HasNetwork()) {
+		return reconcile.Result{RequeueAfter: startTime - age}, nil
 	}
 	var result reconcile.Result
-	if missing := w.unattached(pod, node); len(missing) > 0 {
+	switch missing := w.unattached(pod, node); {
+	case !runtime.HasNetwork() && !pod.Spec.HostNetwork && !w.mirrors(pod):
+		w.Event(ctx, name, pod, corev1.EventTypeWarning, "NetworkNotReady", "network is not ready: "+networkNotReady)
+		setWaiting(pod, w.Now())
+	case len(missing) > 0:
 		result.RequeueAfter = w.awaitVolumes(ctx, pod, missing)
 		setWaiting(pod, w.Now())
-	} else {
+	// The static pods' images come with the machine's.
+	case pod.Status.Phase != corev1.PodRunning && !w.mirrors(pod) && !runtime.Pull():
+		result.RequeueAfter = min(max(age, firstPullRetry), lastPullRetry)
+		setPullFailed(pod, w.Now())
+	default:
 		setRunning(pod, w.Now())
 	}
-	return result, w.Client.Save(ctx, pod)
+	if err := w.Client.Save(ctx, pod); err != nil {
+		return reconcile.Result{}, err
+	}
+	if plugin && pods.Ready(pod) && !runtime.HasNetwork() {
+		runtime.ConfigureNetwork()
+		// If this fails, the pod's change has queued the Node as well.
+		_, _ = w.syncNode(ctx, reconcile.Request{})
+	}
+	return result, nil
 }
 
 func backingOff(container corev1.ContainerStatus) bool {

@@ -24,6 +24,14 @@ func setWaiting(pod *corev1.Pod, now time.Time) {
 	setConditions(pod, unmet, now)
 }
 
+func setPullFailed(pod *corev1.Pod, now time.Time) {
+	setWaiting(pod, now)
+	for i := range pod.Status.ContainerStatuses {
+		status := &pod.Status.ContainerStatuses[i]
+		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: fmt.Sprintf("Back-off pulling image %q", status.Image)}
+	}
+}
+
 func setRunning(pod *corev1.Pod, now time.Time) {
 	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(now)}}
 	setStatus(pod, corev1.PodRunning, completed(now), running, now)

@@ -16,7 +16,11 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes/pods"
 )
 
-const gracePeriod = 40 * time.Second
+const (
+	gracePeriod = 40 * time.Second
+	// monitorPeriod is how long a new Node has before its pods are first judged.
+	monitorPeriod = 5 * time.Second
+)
 
 type monitor struct {
 	*component.Env
@@ -49,7 +53,12 @@ func (m monitor) sync(ctx context.Context, node *corev1.Node) (result reconcile.
 		}
 	}
 	m.taint(node)
-	if readiness := nodes.Readiness(node); readiness == corev1.ConditionFalse || readiness == corev1.ConditionUnknown {
+	if young := monitorPeriod - m.Since(node.CreationTimestamp.Time); young > 0 && !nodes.Ready(node) {
+		result.RequeueAfter = young
+	}
+	// A kubelet that runs would put its pods' readiness back at once.
+	readiness := nodes.Readiness(node)
+	if readiness == corev1.ConditionUnknown || readiness == corev1.ConditionFalse && m.LastHeartbeat(node.Name).Before(m.Now()) {
 		err = m.markPodsNotReady(ctx, node)
 	}
 	return result, err
@@ -80,7 +89,8 @@ func (m monitor) taint(node *corev1.Node) {
 		nodes.SetTaint(node, corev1.Taint{Key: key, Effect: effect, TimeAdded: new(metav1.NewTime(m.Now()))}, wanted)
 	}
 	for _, effect := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute} {
-		set(corev1.TaintNodeNotReady, effect, nodes.Readiness(node) == corev1.ConditionFalse)
+		due := effect == corev1.TaintEffectNoSchedule || m.Since(node.CreationTimestamp.Time) >= monitorPeriod
+		set(corev1.TaintNodeNotReady, effect, due && nodes.Readiness(node) == corev1.ConditionFalse)
 		set(corev1.TaintNodeUnreachable, effect, nodes.Readiness(node) == corev1.ConditionUnknown)
 	}
 	set(corev1.TaintNodeUnschedulable, corev1.TaintEffectNoSchedule, node.Spec.Unschedulable)

@@ -2,6 +2,7 @@
 package pods
 
 import (
+	"path"
 	"slices"
 	"time"
 
@@ -32,6 +33,14 @@ func Active(pod *corev1.Pod) bool { return !Finished(pod) && !objects.Deleting(p
 // Released reports whether only finalizers still hold the pod.
 func Released(pod *corev1.Pod) bool {
 	return pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds == 0
+}
+
+// CNIDirectory is where a container runtime looks for its network's configuration.
+const CNIDirectory = "/etc/cni/net.d"
+
+// ConfiguresNetwork reports whether the pod is a network plugin's, which is known by mounting the node's CNIDirectory.
+func ConfiguresNetwork(spec *corev1.PodSpec) bool {
+	return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil && path.Clean(v.HostPath.Path) == CNIDirectory })
 }
 
 // Condition returns the pod's condition of one type, or nil.
