@@ -84,8 +84,24 @@ func basisOf(world *sim.World) Basis {
 		if c.Inferred != "" {
 			basis.Inferred = append(basis.Inferred, c.Name+": "+c.Inferred)
 		}
+		if custom := describeCustom(c.WithReleases(world.Shape().CustomReleases...), world.Release(c.Name)); custom != "" {
+			basis.Inferred = append(basis.Inferred, custom)
+		}
 	}
 	return basis.withReal(world.RealReports())
+}
+
+// describeCustom says how a custom release departs from upstream's. It is empty for a built-in one.
+func describeCustom(c sim.Component, tag string) string {
+	release, choices := c.Resolve(tag)
+	if release == tag {
+		return ""
+	}
+	text := fmt.Sprintf("%s: %s is the scenario's own release, from %s", c.Name, tag, release)
+	for _, decision := range slices.Sorted(maps.Keys(choices)) {
+		text += fmt.Sprintf(", %s: %s", decision, choices[decision])
+	}
+	return text
 }
 
 func (s *Scenario) replay(arm string, options RunOptions) string {

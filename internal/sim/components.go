@@ -24,7 +24,7 @@ func (w *World) Restart(ctx context.Context, component string) error {
 
 // SetRelease changes a component's image, and waits for the new pod.
 func (w *World) SetRelease(ctx context.Context, component, release string) error {
-	if err := CheckRelease(w.shape.Flavour, component, release); err != nil || w.programs.releases[component] == release {
+	if err := CheckRelease(w.shape, component, release); err != nil || w.programs.releases[component] == release {
 		return err
 	}
 	w.programs.releases[component] = release

@@ -158,7 +158,7 @@ func (w *World) addController(ctx context.Context, c Controller) error {
 		if p.running == nil {
 			return fmt.Errorf("%s is not running", c.Component)
 		}
-		without, pod, release := p.Component, p.pod, p.running.Release
+		without, pod, release := p.Component, p.pod, p.running.Tag
 		p.Component = fakes.Extend(without, c.start)
 		if err := w.programs.run(p, pod, release); err != nil {
 			p.Component = without

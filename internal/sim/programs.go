@@ -39,7 +39,7 @@ type program struct {
 	crashes
 }
 
-func newPrograms(s *testbed.Testbed, releases map[string]string) *programs {
+func newPrograms(s *testbed.Testbed, releases map[string]string, custom []fixtures.CustomRelease) *programs {
 	p := &programs{bed: s, releases: maps.Clone(releases)}
 	for _, cluster := range s.Clusters() {
 		components := fakes.Workload(s.Flavour)
@@ -53,7 +53,7 @@ func newPrograms(s *testbed.Testbed, releases map[string]string) *programs {
 			if service != nil {
 				service.SetNamespace(c.Namespace)
 			}
-			p.all = append(p.all, &program{Component: c, cluster: cluster, webhooks: service})
+			p.all = append(p.all, &program{Component: c.WithReleases(custom...), cluster: cluster, webhooks: service})
 		}
 	}
 	return p

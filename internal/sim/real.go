@@ -59,7 +59,7 @@ func (w *World) takeOver(ctx context.Context, r Real, release string) error {
 		return errors.New(reason)
 	}
 	provisioned := []Real{r}
-	if err := errors.Join(CheckRelease(w.shape.Flavour, r.Component, release), real.Provision(ctx, provisioned, io.Discard)); err != nil {
+	if err := errors.Join(CheckRelease(w.shape, r.Component, release), real.Provision(ctx, provisioned, io.Discard)); err != nil {
 		return err
 	}
 	if err := w.reals.Prepare(ctx, r); err != nil {

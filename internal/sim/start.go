@@ -49,6 +49,7 @@ type healthyStart struct {
 }
 
 func (p *Pool) healthyStart(ctx context.Context, shape fixtures.World, seed uint64) (*worldState, error) {
+	shape = withoutLaterReleases(shape)
 	encoded, err := json.Marshal(shape)
 	if err != nil {
 		return nil, err

@@ -3,9 +3,7 @@ package sim
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"path"
-	"slices"
 
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -25,9 +23,7 @@ func Validate(world fixtures.World) field.ErrorList {
 	if len(v.errs) > 0 {
 		return v.errs
 	}
-	for _, name := range slices.Sorted(maps.Keys(world.Releases)) {
-		v.check("releases."+name, CheckRelease(world.Flavour, name, world.Releases[name]))
-	}
+	v.releases(world)
 	for i, version := range world.Images {
 		v.check(fmt.Sprintf("images[%d]", i), fixtures.CheckVersion(version))
 	}

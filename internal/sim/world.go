@@ -103,7 +103,7 @@ func (p *Pool) open(ctx context.Context, shape fixtures.World, seed uint64, stat
 	if w.vcenter, err = newVCenter(w, loopback.PEM(p.certificate)); err != nil {
 		return nil, err
 	}
-	w.programs = newPrograms(w.bed, state.Releases)
+	w.programs = newPrograms(w.bed, state.Releases, shape.CustomReleases)
 	if w.guests, err = guest.Start(w.bed, state.Guests, w.programs.staticPods); err != nil {
 		return nil, err
 	}

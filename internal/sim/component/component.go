@@ -2,10 +2,9 @@
 package component
 
 import (
-	"slices"
-
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/sim/kube"
 )
 
@@ -34,13 +33,9 @@ type Component struct {
 	// Start registers controllers and steps. It must not write, call vCenter or yield. All that it builds is lost
 	// at a restart or a fork, so whatever must last belongs in API objects or vCenter.
 	Start func(*Env) error
+
+	custom []fixtures.CustomRelease
 }
-
-// DefaultRelease is the newest.
-func (c Component) DefaultRelease() string { return c.Releases[len(c.Releases)-1] }
-
-// HasRelease reports whether the release is modelled.
-func (c Component) HasRelease(release string) bool { return slices.Contains(c.Releases, release) }
 
 const (
 	// ManagementName is the Name of the management cluster or Supervisor.

@@ -1,6 +1,10 @@
 package component
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/vrepro/vrepro/internal/suggest"
+)
 
 // Decision is a point at which a component can go more than one way, because upstream's bugs have been there.
 type Decision struct {
@@ -22,8 +26,26 @@ type Choice struct {
 	In     []string
 }
 
-// ChoiceOf returns what one of the component's own releases chooses.
-func (c Component) ChoiceOf(release string, d Decision) string {
+// CheckChoice returns an error, with a suggestion, unless the component has the decision and that has the choice.
+func (c Component) CheckChoice(decision, choice string) error {
+	var decisions, choices []string
+	for _, d := range c.Decisions {
+		if decisions = append(decisions, d.Name); d.Name == decision {
+			for _, offered := range d.Choices {
+				choices = append(choices, offered.Name)
+			}
+			return suggest.Check(decision+" choice", choice, choices)
+		}
+	}
+	return suggest.Unknown(c.Name+" decision", decision, decisions)
+}
+
+// ChoiceOf returns what a built-in or custom release chooses.
+func (c Component) ChoiceOf(tag string, d Decision) string {
+	release, departures := c.Resolve(tag)
+	if choice, ok := departures[d.Name]; ok {
+		return choice
+	}
 	for _, choice := range d.Choices {
 		if slices.Contains(choice.In, release) || slices.Index(c.Releases, release) < slices.Index(c.Releases, choice.Before) {
 			return choice.Name
@@ -36,7 +58,7 @@ func (c Component) ChoiceOf(release string, d Decision) string {
 func (e *Env) Chooses(decision, choice string) bool {
 	for _, d := range e.component.Decisions {
 		if d.Name == decision && slices.ContainsFunc(d.Choices, func(c Choice) bool { return c.Name == choice }) {
-			return e.component.ChoiceOf(e.Release, d) == choice
+			return e.component.ChoiceOf(e.Tag, d) == choice
 		}
 	}
 	panic(e.component.Name + " has no decision " + decision + " with the choice " + choice)

@@ -33,8 +33,9 @@ type Env struct {
 	Client  *kube.Client
 	Cluster *Cluster
 	Log     logr.Logger
-	Release string
 	Flavour fixtures.Flavour
+	// Tag names the running release. Release is the same for a built-in one, and else the one that it starts from.
+	Tag, Release string
 
 	component Component
 	pod       string
@@ -44,12 +45,13 @@ type Env struct {
 }
 
 // Start runs a release of the component in a cluster, as the given pod.
-func (s *Surroundings) Start(c Component, in *Cluster, release, pod string) (*Env, error) {
+func (s *Surroundings) Start(c Component, in *Cluster, tag, pod string) (*Env, error) {
 	name := c.Name
 	if len(s.Workloads) > 1 && in != s.Management {
 		name += " of " + in.Name()
 	}
-	e := &Env{Process: s.Engine.Start(name), Cluster: in, Release: release, Flavour: s.Flavour, component: c, pod: pod, world: s}
+	e := &Env{Process: s.Engine.Start(name), Cluster: in, Tag: tag, Flavour: s.Flavour, component: c, pod: pod, world: s}
+	e.Release, _ = c.Resolve(tag)
 	e.reconcilers = map[string][]*reconcile.Reconciler{}
 	e.Client = e.ClientFor(in)
 	e.Log = e.ContainerLog(c.Containers[0])
@@ -62,7 +64,7 @@ func (s *Surroundings) Start(c Component, in *Cluster, release, pod string) (*En
 
 // Before reports whether the running release is older than another of the component's releases.
 func (e *Env) Before(release string) bool {
-	if !e.component.HasRelease(release) {
+	if !slices.Contains(e.component.Releases, release) {
 		panic(e.component.Name + " has no release " + release)
 	}
 	return slices.Index(e.component.Releases, e.Release) < slices.Index(e.component.Releases, release)

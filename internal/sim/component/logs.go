@@ -93,7 +93,7 @@ func (e *Env) ContainerLog(container string) logr.Logger {
 	return logr.New(sink{
 		logs:   e.world.Logs,
 		now:    e.Now,
-		origin: Line{Cluster: e.Cluster.Name(), Component: e.component.Name, Release: e.Release, Pod: e.pod, Container: container},
+		origin: Line{Cluster: e.Cluster.Name(), Component: e.component.Name, Release: e.Tag, Pod: e.pod, Container: container},
 	})
 }
 

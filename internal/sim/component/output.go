@@ -7,7 +7,7 @@ var klogLine = regexp.MustCompile(`^([IWEF])\d{4} [\d:.]+ +\d+ ([^ \]]+)\] (.*)$
 // Output returns a function, safe for concurrent use, that adds a line printed by a real process to the first
 // container's log. A klog header gives way to one in virtual time. Any other line is kept as it is.
 func (e *Env) Output() func(text string) {
-	origin := Line{Cluster: e.Cluster.Name(), Component: e.component.Name, Release: e.Release, Pod: e.pod, Container: e.component.Containers[0]}
+	origin := Line{Cluster: e.Cluster.Name(), Component: e.component.Name, Release: e.Tag, Pod: e.pod, Container: e.component.Containers[0]}
 	logs := e.world.Logs
 	return func(text string) {
 		line := origin

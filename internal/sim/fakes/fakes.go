@@ -25,7 +25,9 @@ func Management(flavour fixtures.Flavour) []component.Component {
 	if flavour == fixtures.Plain {
 		return nil
 	}
-	clusterAPI := []component.Component{Extend(capi.Core(), topology.Register), capi.Bootstrap(), capi.ControlPlane()}
+	core := Extend(capi.Core(), topology.Register)
+	core.Decisions = append(core.Decisions, topology.Decisions()...)
+	clusterAPI := []component.Component{core, capi.Bootstrap(), capi.ControlPlane()}
 	provider := capv.Component()
 	if flavour == fixtures.TKG {
 		return slices.Concat(kubernetesComponents(), clusterAPI, []component.Component{provider, ipam.Component()})

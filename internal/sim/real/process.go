@@ -55,7 +55,7 @@ type life struct {
 // start is the program's Component.Start.
 func (h *host) start(env *component.Env) error {
 	// The pod of the release before stays empty while it waits to be replaced.
-	if h.starts == 0 && env.Release != h.release {
+	if h.starts == 0 && env.Tag != h.release {
 		return nil
 	}
 	options, err := h.prepare(env)

@@ -1,5 +1,5 @@
 // Command generate writes the JSON Schema of scenario files and the step reference, from the registry of steps and
-// their doc comments. It runs in the scenarios directory.
+// their doc comments, and the tables of the components' decisions. It runs in the scenarios directory.
 package main
 
 import (
@@ -35,10 +35,11 @@ func generate() (map[string][]byte, error) {
 	}
 	page, pageErr := reference(reflector)
 	schema, schemaErr := json.MarshalIndent(fileSchema(reflector), "", "  ")
-	if err := errors.Join(pageErr, schemaErr); err != nil {
+	decisions, decisionsErr := components()
+	if err := errors.Join(pageErr, schemaErr, decisionsErr); err != nil {
 		return nil, err
 	}
-	return map[string][]byte{"scenario.schema.json": append(schema, '\n'), "../docs/steps.md": page}, nil
+	return map[string][]byte{"scenario.schema.json": append(schema, '\n'), "../docs/steps.md": page, componentsPage: decisions}, nil
 }
 
 // comment returns a step's description, and its examples as the items of a YAML list.

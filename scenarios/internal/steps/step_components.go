@@ -31,7 +31,7 @@ type Release struct{ config.Map[string] }
 
 func (s Release) check(c *Checker) {
 	for _, entry := range s.Map {
-		c.check(entry.Name, sim.CheckRelease(c.World.Flavour, entry.Name, entry.Value))
+		c.check(entry.Name, sim.CheckRelease(c.World, entry.Name, entry.Value))
 	}
 }
 

@@ -81,7 +81,7 @@ func (e Expect) check(c *Checker) {
 		c.require(field, line.Text != "" && line.Times >= 0, `a log line needs some "text", and "times" cannot be negative`)
 		component, release, ok := strings.Cut(line.From, "@")
 		if c.require(field+".from", ok, "name the release that prints the line too, as in "+line.From+"@RELEASE") {
-			c.check(field+".from", sim.CheckRelease(c.World.Flavour, component, release))
+			c.check(field+".from", sim.CheckRelease(c.World, component, release))
 		}
 	}
 }

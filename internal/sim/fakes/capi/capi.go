@@ -1,6 +1,8 @@
 package capi
 
 import (
+	"slices"
+
 	"github.com/vrepro/vrepro/internal/sim/component"
 	"github.com/vrepro/vrepro/internal/sim/fakes/capi/cluster"
 	"github.com/vrepro/vrepro/internal/sim/fakes/capi/controlplane"
@@ -13,7 +15,9 @@ import (
 
 // Core returns the manager of Clusters, Machines, MachineSets, MachineDeployments and MachineHealthChecks.
 func Core() component.Component {
-	return manager("capi", "capi", cluster.Start, machine.Start, machineset.Start, machinedeployment.Start, healthcheck.Start)
+	core := manager("capi", "capi", cluster.Start, machine.Start, machineset.Start, machinedeployment.Start, healthcheck.Start)
+	core.Decisions = slices.Concat(cluster.Decisions(), machine.Decisions(), machineset.Decisions(), healthcheck.Decisions())
+	return core
 }
 
 // Bootstrap returns the manager of KubeadmConfigs.

@@ -62,7 +62,11 @@ func (r claimReconciler) reconcile(ctx context.Context, claim *ipamv1.IPAddressC
 	}
 	if kube.Find[ipamv1.IPAddress](r.env.Client, claim.Namespace, claim.Name) == nil {
 		if err := r.allocate(ctx, claim, pool); err != nil {
-			return result, fmt.Errorf("failed to create or patch address: %w", err)
+			if err = fmt.Errorf("failed to create or patch address: %w", err); r.env.Chooses("failed-allocation", "retry") {
+				return result, err
+			}
+			log.Error(err, "Reconciler error")
+			return result, nil
 		}
 	}
 	claim.Status.AddressRef.Name = claim.Name
@@ -72,7 +76,7 @@ func (r claimReconciler) reconcile(ctx context.Context, claim *ipamv1.IPAddressC
 func (r claimReconciler) clusterAllows(log logr.Logger, claim *ipamv1.IPAddressClaim) bool {
 	name := cmp.Or(claim.Spec.ClusterName, claim.Labels[clusterv1.ClusterNameLabel])
 	switch cluster := kube.Find[clusterv1.Cluster](r.env.Client, claim.Namespace, name); {
-	case cluster == nil && name != "" && claim.DeletionTimestamp == nil:
+	case cluster == nil && name != "" && (claim.DeletionTimestamp == nil || r.env.Chooses("claim-without-cluster", "skip")):
 		log.Info("IPAddressClaim linked to a cluster that is not found, unable to determine cluster's paused state, skipping reconciliation")
 		return false
 	case cluster != nil && annotations.IsPaused(cluster, cluster):

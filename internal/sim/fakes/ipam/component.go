@@ -17,6 +17,7 @@ func Component() component.Component {
 		Deployment: "capi-ipam-in-cluster-controller-manager",
 		Containers: []string{"manager"},
 		Releases:   []string{"v1.0.0"},
+		Decisions:  decisions(),
 		Start: func(env *component.Env) error {
 			startClaims(env)
 			startPools(env)

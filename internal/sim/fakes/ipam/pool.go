@@ -17,7 +17,7 @@ import (
 
 func startPools(env *component.Env) {
 	reconciler := component.Reconciling(env.Client, func(_ context.Context, pool *ippool.InClusterIPPool) (reconcile.Result, error) {
-		return reconcile.Result{}, reconcilePool(pool, addressesInUse(env, pool))
+		return reconcile.Result{}, reconcilePool(env, pool, addressesInUse(env, pool))
 	})
 	c := env.ControllerWith("inclusterippool", reconciler, engine.QueueOptions{FirstRetry: time.Second})
 	component.WatchChanges[ippool.InClusterIPPool](c, component.IntentChanged, component.Itself)
@@ -26,9 +26,9 @@ func startPools(env *component.Env) {
 	})
 }
 
-func reconcilePool(pool *ippool.InClusterIPPool, inUse []string) error {
+func reconcilePool(env *component.Env, pool *ippool.InClusterIPPool, inUse []string) error {
 	if pool.DeletionTimestamp != nil {
-		if len(inUse) == 0 {
+		if len(inUse) == 0 || env.Chooses("deleted-pool", "at-once") {
 			controllerutil.RemoveFinalizer(pool, ippool.ProtectPoolFinalizer)
 		}
 		return nil

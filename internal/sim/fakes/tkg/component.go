@@ -13,12 +13,13 @@ const (
 func Component() component.Component {
 	return component.Component{
 		Name: "tkg", Namespace: namespace, Deployment: deployment, Containers: []string{"manager"},
-		Releases: []string{"8.0", "8.0u1c", "v3.5.0"},
-		Inferred: "closed source: the unsorted label list before 8.0u1c, the pace of reconciles, and v3.5.0's clean-up of field ownership",
+		Releases:  []string{"8.0", "8.0u1c", "v3.5.0"},
+		Decisions: decisions(),
+		Inferred:  "closed source: the unsorted label list before 8.0u1c, the pace of reconciles, and v3.5.0's clean-up of field ownership",
 		Start: func(env *component.Env) error {
 			registerSpec(env)
 			registerStatus(env)
-			if !env.Before("v3.5.0") {
+			if env.Chooses("legacy-ownership", "remove") {
 				registerOwnership(env)
 			}
 			return nil

@@ -64,7 +64,7 @@ func machineVariables(settings tkc.TopologySettings, volumesVariable string) (va
 
 func (r specReconciler) labelList(pool tkc.NodePool) (list []classes.Label) {
 	keys := slices.Sorted(maps.Keys(pool.Labels))
-	if r.env.Before("8.0u1c") {
+	if r.env.Chooses("label-order", "map-order") {
 		keys = mapOrder(r.env.Rand(), keys)
 	}
 	for _, key := range keys {

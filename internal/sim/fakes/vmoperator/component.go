@@ -9,11 +9,6 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/engine"
 )
 
-const (
-	releaseAlwaysNeedsImage = "7.0u3"
-	releaseBootNeedsImage   = "v1.8.1"
-)
-
 const resyncPeriod = 10 * time.Minute
 
 // Component returns vmop-controller-manager.
@@ -23,7 +18,8 @@ func Component() component.Component {
 		Namespace:  "vmware-system-vmop",
 		Deployment: "vmop-controller-manager",
 		Containers: []string{"manager"},
-		Releases:   []string{releaseAlwaysNeedsImage, releaseBootNeedsImage},
+		Releases:   []string{"7.0u3", "v1.8.1"},
+		Decisions:  decisions(),
 		Start:      start,
 	}
 }

@@ -17,7 +17,7 @@
 // Every image has hardware version 15, so v1.8.1's check of the VM's version is absent. Also absent are class
 // bindings, sizes, networks, services, resource policies, probes, status.uniqueID, the mutating webhook and the
 // rest of validation. Every transport hands the Secret's "value" to the guest in the same way. Upstream deploys
-// a VM again if it vanishes from vCenter; here its phase becomes Unknown.
+// a VM again if it vanishes from vCenter; here that is a choice which no release makes.
 //
 // # What is inferred
 //

@@ -48,7 +48,7 @@ func (r imageSync) reconcile(ctx context.Context, source *vmop.ContentSource) (r
 		return reconcile.Result{}, err
 	}
 	items, err := r.listItems(ctx, provider.Spec.UUID)
-	if err != nil {
+	if err != nil && r.env.Chooses("library-error", "retry") {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{}, r.sync(ctx, provider, items)

@@ -46,7 +46,7 @@ func missingPrerequisite(ctx context.Context, env *component.Env, vm *vmop.Virtu
 	if err := env.Client.Get(ctx, client.ObjectKey{Name: vm.Spec.ClassName}, &vmop.VirtualMachineClass{}); err != nil {
 		return vmop.VirtualMachineClassNotFoundReason, fmt.Errorf("Failed to get VirtualMachineClass %s: %w", vm.Spec.ClassName, err)
 	}
-	if hasBooted(vm) && !env.Before(releaseBootNeedsImage) {
+	if hasBooted(vm) && env.Chooses("reconcile-needs-image", "until-boot") {
 		return "", nil
 	}
 	var image vmop.VirtualMachineImage

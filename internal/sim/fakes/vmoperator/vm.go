@@ -66,7 +66,7 @@ func (r vmReconciler) reconcile(ctx context.Context, vm *vmop.VirtualMachine) (r
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	err = setPowerState(ctx, session, vm, &actual)
+	err = r.setPowerState(ctx, session, vm, &actual)
 	r.report(vm, actual)
 	if err == nil && actual.PoweredOn && actual.Address == "" {
 		return reconcile.Result{RequeueAfter: addressPoll}, nil
@@ -91,7 +91,7 @@ func (r vmReconciler) findOrDeploy(ctx context.Context, session *vsphere.Session
 	if !vsphere.IsNotFound(err) {
 		return actual, err
 	}
-	if vm.Status.BiosUUID != "" {
+	if vm.Status.BiosUUID != "" && r.env.Chooses("missing-vm", "report") {
 		vm.Status.Phase, vm.Status.PowerState, vm.Status.VMIP = vmop.Unknown, "", ""
 		return actual, err
 	}
@@ -122,9 +122,9 @@ func (r vmReconciler) guestInfo(ctx context.Context, vm *vmop.VirtualMachine) (m
 }
 
 // setPowerState updates actual to match what it did.
-func setPowerState(ctx context.Context, session *vsphere.Session, vm *vmop.VirtualMachine, actual *vsphere.VM) error {
+func (r vmReconciler) setPowerState(ctx context.Context, session *vsphere.Session, vm *vmop.VirtualMachine, actual *vsphere.VM) error {
 	wanted := vm.Spec.PowerState == vmop.VirtualMachinePoweredOn
-	if wanted == actual.PoweredOn || wanted && !volumesAttached(vm) {
+	if wanted == actual.PoweredOn || wanted && !volumesAttached(vm) && r.env.Chooses("power-on", "after-volumes") {
 		return nil
 	}
 	change := session.PowerOff
@@ -149,7 +149,7 @@ func (r vmReconciler) report(vm *vmop.VirtualMachine, actual vsphere.VM) {
 }
 
 func (r vmReconciler) delete(ctx context.Context, vm *vmop.VirtualMachine) error {
-	if err := r.destroy(ctx, vm); err != nil && !vsphere.IsNotFound(err) {
+	if err := r.destroy(ctx, vm); err != nil && !vsphere.IsNotFound(err) && r.env.Chooses("failed-deletion", "retry") {
 		vm.Status.Phase = vmop.Deleting
 		return err
 	}

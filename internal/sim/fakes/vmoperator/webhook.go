@@ -36,7 +36,7 @@ func newValidator(env *component.Env) validator {
 		reader:        env.APIReader(),
 		decoder:       admission.NewDecoder(env.Client.Scheme()),
 		log:           env.Log.WithName(component.VirtualMachineWebhookName),
-		fetchesImages: env.Before(releaseBootNeedsImage),
+		fetchesImages: env.Chooses("webhook-needs-image", "with-volumes"),
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 // and with an image to upgrade to. With newest, the world's own releases are dropped first.
 func Prepare(world fixtures.World, newest bool, releases map[string]string) (_ fixtures.World, err error) {
 	for _, name := range slices.Sorted(maps.Keys(releases)) {
-		err = errors.Join(err, sim.CheckRelease(world.Flavour, name, releases[name]))
+		err = errors.Join(err, sim.CheckRelease(world, name, releases[name]))
 	}
 	if newest {
 		world.Releases = nil

@@ -53,7 +53,7 @@ func (d *draft) chooseReleases() {
 		d.Releases = append(d.Releases, r)
 	}
 	if d.Incident != "" {
-		d.World.Releases = d.template.world.Releases
+		d.World.Releases, d.World.CustomReleases = d.template.world.Releases, d.template.world.CustomReleases
 	}
 }
 

@@ -125,7 +125,11 @@ func uncontrolled[P client.Object](all []P) (direct []client.Object) {
 func (p *pass) delete(ctx context.Context) (status.Stage, error) {
 	c := p.env.Client
 	if len(p.deployments)+len(p.sets)+len(p.workers) > 0 {
-		_, err := objects.Delete(ctx, c, slices.Concat(uncontrolled(p.deployments), uncontrolled(p.sets), uncontrolled(p.workers))...)
+		doomed := slices.Concat(uncontrolled(p.deployments), uncontrolled(p.sets), uncontrolled(p.workers))
+		if p.env.Chooses("cluster-deletion", "all-at-once") {
+			doomed = append(doomed, p.parts()...)
+		}
+		_, err := objects.Delete(ctx, c, doomed...)
 		return status.Stage{Reason: clusterv1.ClusterDeletingWaitingForWorkersDeletionReason, Message: "Waiting for workers to be deleted"}, err
 	}
 	controlPlane := uncontrolled(p.controlPlaneMachines)
@@ -142,6 +146,17 @@ func (p *pass) delete(ctx context.Context) (status.Stage, error) {
 	}
 	return status.Stage{Reason: clusterv1.ClusterDeletingDeletionCompletedReason, Message: "Deletion completed"},
 		objects.Release(ctx, c, p.cluster, clusterv1.ClusterFinalizer)
+}
+
+// parts returns the control plane and the infrastructure cluster, where they exist.
+func (p *pass) parts() (parts []client.Object) {
+	if p.controlPlane != nil {
+		parts = append(parts, p.controlPlane)
+	}
+	if p.infrastructure != nil {
+		parts = append(parts, p.infrastructure.Object)
+	}
+	return parts
 }
 
 func awaiting(reason, what string) status.Stage {

@@ -62,7 +62,9 @@ func (r *reconciler) reconcile(ctx context.Context, check *clusterv1.MachineHeal
 	r.suspects[key] = sets.New[string]()
 	for _, t := range targets {
 		if t.failure == nil && t.recheck > 0 {
-			result.RequeueAfter = status.Sooner(result.RequeueAfter, t.recheck)
+			if r.env.Chooses("running-timeout", "requeue") {
+				result.RequeueAfter = status.Sooner(result.RequeueAfter, t.recheck)
+			}
 			r.suspects[key].Insert(t.machine.Name)
 			if !announced.Has(t.machine.Name) && r.env.Before("v1.14.2") {
 				r.env.Event(ctx, eventSource, t.machine, corev1.EventTypeNormal, "DetectedUnhealthy",
@@ -83,9 +85,11 @@ func (r *reconciler) targets(check *clusterv1.MachineHealthCheck, cluster *clust
 	}
 	workload := objects.Workload(r.env, cluster)
 	for _, machine := range objects.Select(r.env.Client, check.Namespace, func(m *clusterv1.Machine) bool {
-		return m.Spec.ClusterName == cluster.Name && selector.Matches(labels.Set(m.Labels)) && !annotations.HasPaused(m) && !annotations.HasSkipRemediation(m)
+		exempt := (annotations.HasPaused(m) || annotations.HasSkipRemediation(m)) && r.env.Chooses("exempt-machine", "skip")
+		return m.Spec.ClusterName == cluster.Name && selector.Matches(labels.Set(m.Labels)) && !exempt
 	}) {
 		t := &target{now: r.env.Now(), cluster: cluster, machine: machine, node: objects.Node(workload, machine)}
+		t.fromCreation = r.env.Chooses("startup-timeout", "from-creation")
 		t.examine(check.Spec.Checks, objects.Failure(r.env, machine))
 		targets = append(targets, t)
 	}

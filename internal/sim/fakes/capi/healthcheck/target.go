@@ -23,6 +23,8 @@ type target struct {
 	machine *clusterv1.Machine
 	// node is nil if there is none.
 	node *corev1.Node
+	// fromCreation counts the start-up with no regard for what the Node has to wait for.
+	fromCreation bool
 
 	// failure is the first check that failed, and recheck the time until the next one will.
 	failure *failure
@@ -47,8 +49,9 @@ func (t *target) examine(checks clusterv1.MachineHealthCheckChecks, terminal str
 		t.failure = &failure{clusterv1.MachineHasFailureV1Beta1Reason, clusterv1.MachineHasFailureV1Beta1Reason, terminal}
 		return
 	}
-	if !conditions.IsTrue(t.cluster, clusterv1.ClusterInfrastructureReadyCondition) ||
-		!conditions.IsTrue(t.cluster, clusterv1.ClusterControlPlaneInitializedCondition) && !util.IsControlPlaneMachine(t.machine) {
+	mayStart := conditions.IsTrue(t.cluster, clusterv1.ClusterInfrastructureReadyCondition) &&
+		(conditions.IsTrue(t.cluster, clusterv1.ClusterControlPlaneInitializedCondition) || util.IsControlPlaneMachine(t.machine))
+	if !mayStart && !t.fromCreation {
 		return
 	}
 	t.examineMachine(checks.UnhealthyMachineConditions)
@@ -109,7 +112,7 @@ func (t *target) examineStartup(timeout time.Duration) {
 		conditions.Get(t.cluster, clusterv1.ClusterControlPlaneInitializedCondition),
 		conditions.Get(t.machine, clusterv1.MachineInfrastructureReadyCondition),
 	} {
-		if c != nil && c.Status == metav1.ConditionTrue && c.LastTransitionTime.After(since) {
+		if !t.fromCreation && c != nil && c.Status == metav1.ConditionTrue && c.LastTransitionTime.After(since) {
 			since = c.LastTransitionTime.Time
 		}
 	}

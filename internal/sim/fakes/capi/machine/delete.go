@@ -56,16 +56,21 @@ func (p *pass) steps() []step {
 	if !p.mayTouchNode() {
 		return machineSteps
 	}
+	deleteNode := []step{{clusterv1.MachineDeletingDeletingNodeReason, p.deleteNode}}
+	first, last := machineSteps, deleteNode
+	if p.env.Chooses("node-deletion", "first") {
+		first, last = last, first
+	}
 	return slices.Concat([]step{
 		{clusterv1.MachineDeletingWaitingForPreDrainHookReason, p.awaitPreDrainHooks},
 		{clusterv1.MachineDeletingDrainingNodeReason, p.drain},
 		{clusterv1.MachineDeletingWaitingForVolumeDetachReason, p.awaitVolumes},
-	}, machineSteps, []step{{clusterv1.MachineDeletingDeletingNodeReason, p.deleteNode}})
+	}, first, last)
 }
 
 // mayTouchNode is false when there is no Node, or no control plane will be left to care.
 func (p *pass) mayTouchNode() bool {
-	if objects.Deleting(p.cluster) || !p.machine.Status.NodeRef.IsDefined() {
+	if objects.Deleting(p.cluster) && p.env.Chooses("drain-in-deleted-cluster", "skip") || !p.machine.Status.NodeRef.IsDefined() {
 		return false
 	}
 	if controlPlane := objects.ControlPlane(p.env.Client, p.cluster); controlPlane != nil && objects.Deleting(controlPlane) {

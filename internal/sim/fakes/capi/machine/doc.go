@@ -7,11 +7,8 @@
 // A drain skips mirror Pods, those of a DaemonSet that exists, and those labelled to be skipped, and honours the
 // wait-completed label, disruption budgets and the drain timeout.
 //
-// Releases differ in the wording of the drain and the wait for volumes (v1.9.0), the volume detach timeout (v1.3.0), and
-// the labels (v1.4.0) and outdated-revision taint (v1.9.0) put on Nodes. Every release counts VolumeAttachments
-// in the wait for volumes, which upstream does from v1.9.0. From that release, an unreachable Node is not waited for.
-//
-// A terminal failure of the infrastructure is copied in every release, and gives the phase Failed before v1.14.2.
+// Releases differ in their Decisions, and in the wording of the drain and the wait for volumes (v1.9.0). Every release
+// counts VolumeAttachments in that wait, and looks again every 20 s, which upstream does from v1.9.0.
 //
 // It leaves out MachineDrainRules, in-place updates, spec.taints, failure domains, certificate expiry, a lost
 // connection to the workload cluster, the Node deletion timeout, and events. Nothing is inferred.

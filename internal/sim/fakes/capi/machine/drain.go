@@ -30,8 +30,7 @@ const unreachableGrace = time.Second
 
 // drain cordons the Node and evicts its Pods.
 func (p *pass) drain(ctx context.Context) (string, error) {
-	began := &p.machine.Status.Deletion.NodeDrainStartTime
-	if !p.mayWaitOnNode(clusterv1.ExcludeNodeDrainingAnnotation, began, status.Seconds(p.machine.Spec.Deletion.NodeDrainTimeoutSeconds)) {
+	if !p.mayDrain() {
 		return "", nil
 	}
 	var left upstream.EvictionResult
@@ -49,7 +48,7 @@ func (p *pass) drain(ctx context.Context) (string, error) {
 		p.mark.LegacyTrue(clusterv1.DrainingSucceededV1Beta1Condition)
 		return "", nil
 	}
-	message := left.ConditionMessage(metav1.NewTime(began.UTC()))
+	message := left.ConditionMessage(metav1.NewTime(p.machine.Status.Deletion.NodeDrainStartTime.UTC()))
 	legacyMessage := message
 	if p.env.Before("v1.9.0") {
 		legacyMessage = "Draining the node before deletion"
@@ -61,18 +60,26 @@ func (p *pass) drain(ctx context.Context) (string, error) {
 			"podsFailedEviction", upstream.PodListToString(refused, 5), "podsWithDeletionTimestamp", upstream.PodListToString(left.PodsDeletionTimestampSet, 5))
 	}
 	p.mark.LegacyFalse(clusterv1.DrainingSucceededV1Beta1Condition, clusterv1.DrainingV1Beta1Reason, clusterv1.ConditionSeverityInfo, legacyMessage)
-	p.requeueIn(nodeRetry)
+	if p.env.Chooses("unfinished-drain", "requeue") {
+		p.requeueIn(nodeRetry)
+	}
 	return message, nil
+}
+
+func (p *pass) mayDrain() bool {
+	return p.mayWaitOnNode(clusterv1.ExcludeNodeDrainingAnnotation,
+		&p.machine.Status.Deletion.NodeDrainStartTime, status.Seconds(p.machine.Spec.Deletion.NodeDrainTimeoutSeconds))
 }
 
 // evictPods returns the Pods that are still there afterwards. Upstream's drain.Helper would go by the wall clock.
 func (p *pass) evictPods(ctx context.Context) upstream.EvictionResult {
 	left := upstream.EvictionResult{PodsFailedEviction: map[string][]*corev1.Pod{}}
+	givesUp := unreachable(p.node) && p.env.Chooses("unreachable-node-drain", "skip")
 	for _, pod := range p.pods() {
-		if p.staysOnNode(pod) || unreachable(p.node) && objects.Deleting(pod) && p.env.Since(pod.DeletionTimestamp.Time) > unreachableGrace {
+		if p.staysOnNode(pod) || givesUp && objects.Deleting(pod) && p.env.Since(pod.DeletionTimestamp.Time) > unreachableGrace {
 			continue
 		}
-		if !p.env.Before("v1.14.2") && strings.EqualFold(pod.Labels[clusterv1.PodDrainLabel], "wait-completed") {
+		if p.env.Chooses("drain-label", "both") && strings.EqualFold(pod.Labels[clusterv1.PodDrainLabel], "wait-completed") {
 			if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 				left.PodsToWaitCompletedNow = append(left.PodsToWaitCompletedNow, pod)
 			}
@@ -97,7 +104,7 @@ func (p *pass) staysOnNode(pod *corev1.Pod) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	owner := metav1.GetControllerOf(pod)
 	return mirror || owner != nil && owner.Kind == "DaemonSet" && kube.Find[appsv1.DaemonSet](p.workload, pod.Namespace, owner.Name) != nil ||
-		!p.env.Before("v1.9.0") && strings.EqualFold(pod.Labels[clusterv1.PodDrainLabel], string(clusterv1.MachineDrainRuleDrainBehaviorSkip))
+		!p.env.Chooses("drain-label", "neither") && strings.EqualFold(pod.Labels[clusterv1.PodDrainLabel], string(clusterv1.MachineDrainRuleDrainBehaviorSkip))
 }
 
 func (p *pass) evict(ctx context.Context, pod *corev1.Pod) error {

@@ -46,11 +46,11 @@ func (p *pass) linkNode(ctx context.Context) error {
 	p.machine.Status.NodeInfo = p.node.Status.NodeInfo.DeepCopy()
 
 	p.node.Annotations = objects.Merged(p.node.Annotations, annotations.GetManagedAnnotations(p.machine))
-	if !p.env.Before("v1.4.0") {
+	if p.env.Chooses("node-labels", "sync") {
 		p.syncNodeLabels()
 	}
 	setTaint(p.node, clusterv1.NodeUninitializedTaint, false)
-	setTaint(p.node, clusterv1.NodeOutdatedRevisionTaint, !p.env.Before("v1.9.0") && len(p.differences()) > 0)
+	setTaint(p.node, clusterv1.NodeOutdatedRevisionTaint, p.env.Chooses("outdated-node", "taint") && len(p.differences()) > 0)
 	return p.workload.Save(ctx, p.node)
 }
 

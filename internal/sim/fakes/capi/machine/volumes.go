@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -20,15 +21,12 @@ const legacyVolumeWait = "Waiting for node volumes to be detached"
 
 // awaitVolumes holds the deletion while volumes are attached to the Node.
 func (p *pass) awaitVolumes(context.Context) (string, error) {
-	began, timeout := &p.machine.Status.Deletion.WaitForNodeVolumeDetachStartTime, status.Seconds(p.machine.Spec.Deletion.NodeVolumeDetachTimeoutSeconds)
-	if p.env.Before("v1.3.0") {
-		timeout = 0
-	}
-	if !p.mayWaitOnNode(clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation, began, timeout) {
+	began := &p.machine.Status.Deletion.WaitForNodeVolumeDetachStartTime
+	if !p.mayAwaitVolumes(began) {
 		return "", nil
 	}
 	var attached []string
-	if p.node != nil && (p.env.Before("v1.9.0") || !unreachable(p.node)) {
+	if p.node != nil && (p.env.Chooses("unreachable-node-volumes", "wait") || !unreachable(p.node)) {
 		attached = p.attachedVolumes()
 	}
 	if len(attached) == 0 {
@@ -46,8 +44,17 @@ func (p *pass) awaitVolumes(context.Context) (string, error) {
 	return message, nil
 }
 
-// attachedVolumes describes what the Node's status or a VolumeAttachment shows as attached. Claims of Pods that
-// stay on the Node do not count, because they will never be detached.
+func (p *pass) mayAwaitVolumes(began *metav1.Time) bool {
+	switch {
+	case p.env.Chooses("volume-wait", "none"):
+		return false
+	case p.env.Chooses("volume-wait", "within-drain"):
+		return p.mayDrain() && p.mayWaitOnNode(clusterv1.ExcludeNodeDrainingAnnotation, began, 0)
+	}
+	return p.mayWaitOnNode(clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation, began, status.Seconds(p.machine.Spec.Deletion.NodeVolumeDetachTimeoutSeconds))
+}
+
+// attachedVolumes describes what the Node's status or a VolumeAttachment shows as attached.
 func (p *pass) attachedVolumes() (lines []string) {
 	inStatus, withAttachment := sets.New[string](), sets.New[string]()
 	for _, volume := range p.node.Status.VolumesAttached {
@@ -73,7 +80,10 @@ func (p *pass) attachedVolumes() (lines []string) {
 			lines = append(lines, title+": "+strings.Join(sets.List(names), ", "))
 		}
 	}
-	describe("PersistentVolumeClaims", claims.Delete(p.stayingClaims()...))
+	if p.env.Chooses("undrained-pod-volumes", "ignore") {
+		claims.Delete(p.stayingClaims()...)
+	}
+	describe("PersistentVolumeClaims", claims)
 	describe("PersistentVolumes without a .spec.claimRef to a PersistentVolumeClaim", unclaimed)
 	describe("Node with .status.volumesAttached entries not matching a PersistentVolume", inStatus)
 	describe("VolumeAttachment with .spec.source.persistentVolumeName not matching a PersistentVolume", withAttachment)
@@ -87,6 +97,7 @@ func nameOnNode(volume *corev1.PersistentVolume) string {
 	return ""
 }
 
+// stayingClaims are those of the Pods that a drain leaves, and so will never be detached.
 func (p *pass) stayingClaims() (claims []string) {
 	for _, pod := range p.pods() {
 		for _, volume := range pod.Spec.Volumes {

@@ -77,6 +77,12 @@ func (p *pass) run(ctx context.Context) (err error) {
 	if metav1.GetControllerOf(p.set) == nil {
 		objects.AddOwner(p.set, objects.Reference(p.env.Client, p.cluster))
 	}
+	if p.env.Chooses("missing-template", "stop") {
+		spec := p.set.Spec.Template.Spec
+		if err := objects.OwnTemplates(ctx, p.env.Client, p.cluster, spec.InfrastructureRef, spec.Bootstrap.ConfigRef); err != nil {
+			return err
+		}
+	}
 	return errors.Join(p.propagate(ctx), p.remediate(ctx), p.scale(ctx))
 }
 

@@ -46,7 +46,7 @@ func (p *pass) scaleUp(ctx context.Context, missing int) error {
 
 func (p *pass) scaleDown(ctx context.Context, surplus int) error {
 	slices.SortFunc(p.machines, func(a, b *clusterv1.Machine) int {
-		return cmp.Or(cmp.Compare(deletionRank(a), deletionRank(b)), p.byDeletionOrder(a, b))
+		return cmp.Or(cmp.Compare(p.deletionRank(a), p.deletionRank(b)), p.byDeletionOrder(a, b))
 	})
 	for i, machine := range p.machines[:surplus] {
 		p.logScaleDown(machine, fmt.Sprintf("%d of %d", i+1, surplus))
@@ -72,11 +72,12 @@ func (p *pass) logScaleDown(machine *clusterv1.Machine, place string) {
 }
 
 // deletionRank is lowest for the Machines that go first, whatever the set's deletion order.
-func deletionRank(machine *clusterv1.Machine) int {
+func (p *pass) deletionRank(machine *clusterv1.Machine) int {
 	_, chosen := machine.Annotations[clusterv1.DeleteMachineAnnotation]
 	unhealthy := !machine.Status.NodeRef.IsDefined() || conditions.IsFalse(machine, clusterv1.MachineNodeHealthyCondition) ||
 		conditions.IsFalse(machine, clusterv1.MachineHealthCheckSucceededCondition)
-	return slices.Index([]bool{objects.Deleting(machine), chosen, unhealthy, true}, true)
+	first := objects.Deleting(machine) || chosen && p.env.Chooses("scale-down-order", "equal")
+	return slices.Index([]bool{first, chosen, unhealthy, true}, true)
 }
 
 func (p *pass) byDeletionOrder(a, b *clusterv1.Machine) int {
@@ -120,7 +121,7 @@ func (p *pass) remediate(ctx context.Context) error {
 func (p *pass) preflight() string {
 	const check = clusterv1.MachineSetPreflightCheckControlPlaneIsStable
 	controlPlane := objects.ControlPlane(p.env.Client, p.cluster)
-	if p.env.Before("v1.9.0") || controlPlane == nil || p.skips(check) || p.skips(clusterv1.MachineSetPreflightCheckAll) {
+	if p.env.Chooses("preflight", "skip") || controlPlane == nil || p.skips(check) || p.skips(clusterv1.MachineSetPreflightCheckAll) {
 		return ""
 	}
 	var state string

@@ -53,7 +53,11 @@ func CreateMachine(ctx context.Context, env *component.Env, owner client.Object,
 	}
 	for i, object := range append(parts, machine) {
 		if err := env.Client.Create(ctx, object); err != nil {
-			_, undoErr := Delete(ctx, env.Client, parts[:i]...)
+			created := parts[:i]
+			if _, ofSet := owner.(*clusterv1.MachineSet); ofSet && env.Chooses("refused-machine", "leak") {
+				created = nil
+			}
+			_, undoErr := Delete(ctx, env.Client, created...)
 			return nil, errors.Join(fmt.Errorf("failed to create %s %s: %w", env.Client.KindOf(object).Kind, object.GetName(), err), undoErr)
 		}
 	}

@@ -98,7 +98,7 @@ func ReportMissing(owner status.Writer, conditionType, kind string, existed bool
 
 // Failure returns a Machine's terminal failure, if it has one and the release still acts on those.
 func Failure(env *component.Env, machine *clusterv1.Machine) string {
-	if !env.Before("v1.14.2") || machine.Status.Deprecated == nil || machine.Status.Deprecated.V1Beta1 == nil {
+	if env.Chooses("terminal-failure", "ignore") || machine.Status.Deprecated == nil || machine.Status.Deprecated.V1Beta1 == nil {
 		return ""
 	}
 	old := machine.Status.Deprecated.V1Beta1

@@ -58,6 +58,7 @@ func newWorld(t *testing.T, release string) *world {
 func (w *world) runCAPI(release string) {
 	w.restart(component.Component{
 		Name: "capi", Containers: []string{"manager"}, Releases: []string{"v1.1.5", "v1.3.0", "v1.4.0", "v1.9.0", "v1.14.2"}, Start: topology.Register,
+		Decisions: topology.Decisions(),
 	}, release)
 }
 

@@ -13,7 +13,8 @@ import (
 // batchInterval lets the changes that follow from one reconcile arrive together.
 const batchInterval = 2 * time.Second
 
-// Register adds the controllers to Cluster API's core manager, which must have the releases from v1.3.0 to v1.14.2.
+// Register adds the controllers to Cluster API's core manager, which must have their Decisions, and the releases from
+// v1.3.0 to v1.14.2.
 func Register(env *component.Env) error {
 	env.Controller("clusterclass", component.Reconciling(env.Client, classReconciler{env}.reconcile)).For(&clusterv1.ClusterClass{})
 
@@ -25,8 +26,8 @@ func Register(env *component.Env) error {
 }
 
 func writerFor(env *component.Env) writer {
-	if env.Before("v1.3.0") {
+	if env.Chooses("topology-writes", "merge-patch") {
 		return mergeWriter{client: env.ClientAs(legacyManager)}
 	}
-	return applyWriter{client: env.ClientAs(applyManager), migrates: env.Before("v1.4.0"), now: env.Now}
+	return applyWriter{client: env.ClientAs(applyManager), migrates: env.Chooses("topology-writes", "migrate"), now: env.Now}
 }

@@ -48,7 +48,7 @@ func (p *pass) reconcileTemplate(ctx context.Context, t machineTemplate, target 
 		// manager still owns. Older releases applied through v1beta1, and saw only that the template differs.
 	case err != nil || found == none:
 		return ref, err
-	case found == inMetadata:
+	case found == inMetadata, p.env.Chooses("changed-template", "patch"):
 		return ref, p.update(ctx, current, intent)
 	}
 	ref.Name = p.nextName(t)

@@ -29,6 +29,8 @@ const (
 type upgrade struct {
 	controlPlane progress
 	concurrency  int
+	// hasty lets pools upgrade whatever the control plane's progress.
+	hasty bool
 	// held is set from the first pool that has the hold annotation on.
 	held bool
 	// These hold the names of MachineDeployments, or of pools that have none.
@@ -48,7 +50,7 @@ func progressOf(controlPlane *controlplanev1.KubeadmControlPlane) progress {
 // planUpgrade takes nil for a control plane that does not exist yet, whose first pools are then made with it.
 func (p *pass) planUpgrade(controlPlane *controlplanev1.KubeadmControlPlane) upgrade {
 	concurrency, _ := strconv.Atoi(p.cluster.Annotations[clusterv1.ClusterTopologyUpgradeConcurrencyAnnotation]) // The webhook has checked it.
-	u := upgrade{concurrency: max(concurrency, 1)}
+	u := upgrade{concurrency: max(concurrency, 1), hasty: p.env.Chooses("pool-upgrade", "at-once")}
 	for _, deployment := range p.deployments() {
 		if p.hasOtherVersions(deployment) {
 			u.upgrading = append(u.upgrading, deployment.Name)
@@ -84,7 +86,7 @@ func (u *upgrade) admit(pool pool, version string) bool {
 		return true
 	case defers || u.held:
 		u.deferred = append(u.deferred, name)
-	case u.controlPlane != stable || len(u.upgrading) >= u.concurrency:
+	case u.controlPlane != stable && !u.hasty || len(u.upgrading) >= u.concurrency:
 		u.pending = append(u.pending, name)
 	default:
 		u.upgrading = append(u.upgrading, name)
