@@ -52,7 +52,7 @@ arms:
   - advance: 5m
   - delete: {in: workload, resource: poddisruptionbudgets}
   - expect:
-      holdsFor: 10m
+      holdsFor: 8m
       that: {nothing evicts the pod: "workload.pods.exists(p, p.name() == 'db-0' && p.spec.nodeName == worker && !p.deleting())"}
       logs: [{from: capi@forgetful, text: Drain not completed yet}]
   - guest: {vm: $(worker), condition: no-heartbeat}

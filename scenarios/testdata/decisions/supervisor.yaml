@@ -45,6 +45,7 @@ arms:
       that: {a VM boots without its volume: "vcenter.vms.exists(vm, vm.name != worker && vm.name.contains('-workers-') && vm.poweredOn && vm.disks.size() == 0)"}
   - resume: cns
   - expect: {within: 30m, that: {it joins: healthy}}
+  - hold: capi # Its health check would replace the Machine first.
   - hold: vm-operator
   - powerOff: $(worker)
   - destroyVM: $(worker)
@@ -52,4 +53,5 @@ arms:
   - expect: {within: 11m, that: {the VM is deployed again: "vcenter.vms.exists(vm, vm.name == worker)"}}
   - callFault: {method: Destroy_Task, effect: fail-task}
   - delete: {resource: machines, name: $(worker)}
+  - resume: capi
   - expect: {within: 30m, that: {the VM is left behind: "healthy && machines.all(m, m.name() != worker) && vcenter.vms.exists(vm, vm.name == worker)"}}
