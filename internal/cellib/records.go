@@ -77,13 +77,16 @@ type VM struct {
 	Disks           []string   `json:"disks"`
 	DiskIDs         []string   `json:"diskIDs"`
 	Snapshots       []Snapshot `json:"snapshots"`
+	DiskUUIDEnabled bool       `json:"diskUUIDEnabled"`
 
 	// Only a world knows the rest.
-	Host     string   `json:"host"`
-	Boots    int      `json:"boots"`
-	Address  string   `json:"address"`
-	MACs     []string `json:"macs"`
-	RootDisk string   `json:"rootDisk"`
+	Host        string            `json:"host"`
+	Boots       int               `json:"boots"`
+	Address     string            `json:"address"`
+	MACs        []string          `json:"macs"`
+	RootDisk    string            `json:"rootDisk"`
+	Datastore   string            `json:"datastore"`
+	ExtraConfig map[string]string `json:"extraConfig"`
 }
 
 // Snapshot is a VM's snapshot, and the disks that it pins.

@@ -38,7 +38,20 @@ func (v *VCenter) Unregister(ctx context.Context, vm string) error {
 
 // Register brings back a VM that was unregistered, with its UUIDs and disks.
 func (v *VCenter) Register(ctx context.Context, vm string) error {
-	return v.inSession(ctx, func(s *vsphere.Session) error { return s.Register(ctx, vm) })
+	record := VM{Name: vm}
+	for _, unregistered := range v.Inventory().Unregistered {
+		if unregistered.Name == vm {
+			record = unregistered
+		}
+	}
+	return v.inSession(ctx, func(s *vsphere.Session) error { return s.Register(ctx, record.ConfigFile(), vm) })
+}
+
+// Configure sets keys of a VM's or a template's extraConfig. An empty value removes one.
+func (v *VCenter) Configure(ctx context.Context, vm string, extraConfig map[string]string) error {
+	return v.onVM(ctx, vm, func(s *vsphere.Session, ctx context.Context, vm vsphere.VM) error {
+		return s.Configure(ctx, vm, extraConfig)
+	})
 }
 
 // Rename gives a VM or a template a new name. Its files keep theirs.

@@ -1,9 +1,12 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/vmware/govmomi/object"
 
 	"github.com/vrepro/vrepro/internal/sim/vcenter/inventory"
 	"github.com/vrepro/vrepro/internal/sim/vsphere"
@@ -22,7 +25,25 @@ func (v *VCenter) CreateDisk(ctx context.Context, path string) error {
 	if slices.Contains(v.Disks(), path) {
 		return fmt.Errorf("the disk %s exists already", path)
 	}
+	if err := v.checkDatastoreOf(path); err != nil {
+		return err
+	}
 	return v.inSession(ctx, func(s *vsphere.Session) error { return s.CreateDisk(ctx, path) })
+}
+
+// MoveDisk moves the file of a disk, named as for AttachDisk, to a path. A first-class disk loses its ID by that.
+func (v *VCenter) MoveDisk(ctx context.Context, disk, to string) error {
+	path, err := v.diskPath(disk)
+	if err := cmp.Or(err, v.checkDatastoreOf(to)); err != nil {
+		return err
+	}
+	return v.inSession(ctx, func(s *vsphere.Session) error { return s.MoveDisk(ctx, path, to) })
+}
+
+func (v *VCenter) checkDatastoreOf(path string) error {
+	var parsed object.DatastorePath
+	parsed.FromString(path)
+	return v.checkDatastore(parsed.Datastore)
 }
 
 // AttachDisk adds a disk to a VM. The disk is a datastore path, or the ID of a first-class disk. By its ID, a disk

@@ -15,20 +15,29 @@ type Host = inventory.Host
 // HostStates lists what SetHost accepts.
 func HostStates() []string { return inventory.HostStates() }
 
-// DatastoreStates lists what SetDatastore accepts.
-func DatastoreStates() []string { return inventory.DatastoreStates() }
-
 // AddHost adds an empty host to the cluster.
 func (v *VCenter) AddHost(ctx context.Context, name string) error {
 	return v.inSession(ctx, func(s *vsphere.Session) error { return s.AddHost(ctx, name) })
 }
 
-// Migrate moves a VM or a template to a host, without stopping it.
-func (v *VCenter) Migrate(ctx context.Context, vm, host string) error {
-	if _, err := v.hostState(host); err != nil {
+// Destination is where a VM goes. Its Disk is named as for AttachDisk.
+type Destination = vsphere.Destination
+
+// Migrate moves a VM or a template to another host or datastore, or both, without stopping it.
+func (v *VCenter) Migrate(ctx context.Context, vm string, to Destination) (err error) {
+	if to.Host != "" {
+		_, err = v.hostState(to.Host)
+	}
+	if to.Datastore != "" && err == nil {
+		err = v.checkDatastore(to.Datastore)
+	}
+	if to.Disk != "" && err == nil {
+		to.Disk, err = v.diskPath(to.Disk)
+	}
+	if err != nil {
 		return err
 	}
-	return v.onVM(ctx, vm, func(s *vsphere.Session, ctx context.Context, vm vsphere.VM) error { return s.Migrate(ctx, vm, host) })
+	return v.onVM(ctx, vm, func(s *vsphere.Session, ctx context.Context, vm vsphere.VM) error { return s.Migrate(ctx, vm, to) })
 }
 
 // SetHost brings a host to one of the HostStates, from any other. The VMs of a host that has failed stay off.
@@ -88,12 +97,4 @@ func (v *VCenter) hostState(name string) (string, error) {
 		names = append(names, host.Name)
 	}
 	return "", suggest.Unknown("host", name, names)
-}
-
-// SetDatastore puts the datastore in one of the DatastoreStates.
-func (v *VCenter) SetDatastore(state string) error {
-	if err := suggest.Check("datastore state", state, DatastoreStates()); err != nil {
-		return err
-	}
-	return v.VCenter.SetDatastore(state)
 }

@@ -55,7 +55,7 @@ func Inventory(world fixtures.World) (contents inventory.Inventory) {
 func newVM(name string) inventory.VM {
 	return inventory.VM{
 		Name: name, UUID: component.StableUUID("bios", name), InstanceUUID: component.StableUUID("instance", name),
-		RootDisk: inventory.RootDiskOf(name), MACs: []string{""},
+		RootDisk: inventory.RootDiskOf(name), MACs: []string{""}, ExtraConfig: map[string]string{inventory.DiskUUIDKey: "TRUE"},
 	}
 }
 

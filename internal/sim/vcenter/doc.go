@@ -17,13 +17,17 @@
 //   - First-class disks that attach as devices. As with CNS, one name gives one disk, and one that any VM lists can
 //     be neither attached by its ID nor deleted.
 //   - Snapshots that pin the dependent disks which the VM had when they were taken.
-//   - Hosts that are disconnected, have failed or are in maintenance, and a datastore that is full, inaccessible or
+//   - Hosts that are disconnected, have failed or are in maintenance, and datastores that are full, inaccessible or
 //     in maintenance. Entering maintenance moves a host's VMs as DRS would. Guests outlast all but a failed host.
+//   - Mounts. A VM is placed, moved, failed over and given a disk only where its host mounts every datastore that it uses.
+//   - Storage vMotion, which renames each disk that it moves into the VM's folder. A first-class disk keeps its ID, as
+//     from vSphere 7.0 Update 3.
+//   - extraConfig. The flag diskUuidEnabled is the key [inventory.DiskUUIDKey], and takes effect at a power-on.
 //   - Sessions that expire after 30 idle minutes of virtual time, and a limit on their number for each API.
 //   - Two accounts. Outsiders are the administrator. Components have the service account, whose password can change
 //     and which can be locked. Limits, denied privileges, restarts and an expired certificate touch components only.
 //   - Privileges, checked from a table of methods before a call starts its task.
-//   - A [callfault.Spec] for any method.
+//   - A [callfault.Spec] for any method. One that answers NotAuthenticated or 401 ends the session.
 //   - Tasks that fail after they start, and fault messages that a person can read.
 //   - A task history that survives a rebuild. Read it with a task history collector (the last 1000 tasks) or from
 //     the task manager's recentTask (the last 200).
@@ -40,7 +44,7 @@
 // # What it leaves out
 //
 // Task durations, permissions on single objects, token and certificate logins, datastore access over HTTP, deployment
-// from a library, library imports by URL, CNS's own API, further datastores, multi-writer disks, delta files and
+// from a library, library imports by URL, CNS's own API, datastore clusters, multi-writer disks, delta files and
 // reverting to a snapshot. VM names and BIOS UUIDs must be unique. Events, snapshots and session records carry wall
 // time, and WaitForUpdates waits in real time, unless its caller is on the world's clock.
 // An inaccessible VM still shows its configuration.
@@ -51,6 +55,7 @@
 // vSphere is closed source. The failed power-on follows a fault captured from a real vCenter. The faults for
 // hot-adding, moving and deleting a held disk, and the 503 beyond the session limit, are inferred from reports,
 // as is a locked account's answer, which is that to a wrong password. The table of privileges and the usual texts of
-// faults have not been compared with a real vCenter. Nor have the faults under outages of hosts and the datastore,
-// or that an inaccessible VM is not found by its UUID. The message for a pinned disk is from a maintainer's report.
+// faults have not been compared with a real vCenter. Nor have the faults under outages of hosts and datastores, that
+// for a datastore which is not mounted, or that an inaccessible VM is not found by its UUID.
+// The message for a pinned disk is from a maintainer's report.
 package vcenter

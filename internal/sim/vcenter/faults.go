@@ -65,9 +65,19 @@ func (v *VCenter) RepairHost(name string) error {
 	return v.outage(func(b *inventory.Backend) error { return b.RepairHost(name) })
 }
 
-// SetDatastore puts the datastore in a state.
-func (v *VCenter) SetDatastore(state inventory.DatastoreState) error {
-	return v.outage(func(b *inventory.Backend) error { return b.SetDatastore(state) })
+// SetDatastore puts a datastore in a state.
+func (v *VCenter) SetDatastore(name string, state inventory.DatastoreState) error {
+	return v.outage(func(b *inventory.Backend) error { return b.SetDatastore(name, state) })
+}
+
+// AddDatastore adds an empty datastore, which those hosts mount.
+func (v *VCenter) AddDatastore(name string, hosts []string) error {
+	return v.outage(func(b *inventory.Backend) error { return b.AddDatastore(name, hosts) })
+}
+
+// MountDatastore makes those hosts mount a datastore, and no other.
+func (v *VCenter) MountDatastore(name string, hosts []string) error {
+	return v.outage(func(b *inventory.Backend) error { return b.MountDatastore(name, hosts) })
 }
 
 // outage makes a change that no client asks for, and reports the VMs that it touches.

@@ -67,7 +67,8 @@ func sample() inventory.Inventory {
 
 // withDefaults spells out what an inventory on one healthy host may leave unsaid.
 func withDefaults(contents inventory.Inventory) inventory.Inventory {
-	contents.Hosts, contents.Datastore = []inventory.Host{{Name: inventory.FirstHost, State: inventory.HostConnected}}, inventory.DatastoreNormal
+	contents.Hosts = []inventory.Host{{Name: inventory.FirstHost, State: inventory.HostConnected}}
+	contents.Datastores = []inventory.Store{{Name: inventory.Datastore, State: inventory.DatastoreNormal, Hosts: []string{inventory.FirstHost}}}
 	for i := range contents.VMs {
 		contents.VMs[i].Host, contents.VMs[i].Connection = inventory.FirstHost, "connected"
 	}

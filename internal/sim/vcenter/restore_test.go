@@ -24,7 +24,7 @@ func TestRebuildKeepsHostsSnapshotsAndFirstClassDisks(t *testing.T) {
 			{Name: "esx0", State: inventory.HostConnected}, {Name: "esx1", State: inventory.HostDisconnected},
 			{Name: "esx2", State: inventory.HostFailed}, {Name: "esx3", State: inventory.HostInMaintenance},
 		},
-		Datastore: inventory.DatastoreFull,
+		Datastores: []inventory.Store{{Name: inventory.Datastore, State: inventory.DatastoreFull, Hosts: []string{"esx0", "esx1", "esx2"}}},
 	}
 	w := start(t, contents)
 	wantEqual(t, w.Inventory(), contents)

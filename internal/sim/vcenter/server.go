@@ -82,7 +82,9 @@ func (s *server) serve(req *wire.Request, waitsOn Scheduler) (answer *wire.Reply
 		switch {
 		case req.Scheduled && req.At.Before(s.downUntil):
 			answer.WriteHeader(http.StatusServiceUnavailable)
-		case req.Scheduled && s.access.Refuse(answer, req, s.backend.View), s.faults.Answer(answer, req):
+		case req.Scheduled && s.access.Refuse(answer, req, s.backend.View):
+		case s.faults.Answer(answer, req):
+			s.endDisownedSession(answer, req)
 		case req.IsLongPoll():
 			polls = true
 		default:
@@ -97,6 +99,14 @@ func (s *server) serve(req *wire.Request, waitsOn Scheduler) (answer *wire.Reply
 		s.backend.ServeLongPoll(answer, req)
 	}
 	return answer, caused, err
+}
+
+// endDisownedSession makes a call fault true that says the caller has no session. vCenter would refuse a second login to it.
+func (s *server) endDisownedSession(answer *wire.Reply, req *wire.Request) {
+	if req.LoggedIn && (answer.Code == http.StatusUnauthorized || wire.Outcome(answer) == "NotAuthenticated") {
+		s.backend.EndSessions([]string{req.SessionKey()})
+		s.access.SyncSessions(s.backend.SessionKeys(), req)
+	}
 }
 
 func (s *server) carryOut(answer *wire.Reply, req *wire.Request) (caused inventory.Effects) {

@@ -19,20 +19,26 @@ func (s *Session) CreateDisk(ctx context.Context, path string) error {
 	return describe(ignore(s.createDisk(ctx, path), &types.FileAlreadyExists{}), "create disk", path)
 }
 
-func (s *Session) createDisk(ctx context.Context, path string) error {
+// makeDirectoryFor makes the directory of a disk, and returns its datacenter.
+func (s *Session) makeDirectoryFor(ctx context.Context, path string) (*object.Datacenter, error) {
 	var dir object.DatastorePath
 	if !dir.FromString(path) || pathpkg.Ext(dir.Path) != ".vmdk" {
-		return fmt.Errorf("the path does not have the form \"[%s] dir/name.vmdk\"", inventory.Datastore)
+		return nil, fmt.Errorf("the path does not have the form \"[%s] dir/name.vmdk\"", inventory.Datastore)
 	}
 	dir.Path = pathpkg.Dir(dir.Path)
 	datacenter, err := s.datacenter(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	_, err = call(ctx, s, func() (struct{}, error) {
 		return struct{}{}, object.NewFileManager(s.client).MakeDirectory(ctx, dir.String(), datacenter, true)
 	})
-	if err := ignore(err, &types.FileAlreadyExists{}); err != nil {
+	return datacenter, ignore(err, &types.FileAlreadyExists{})
+}
+
+func (s *Session) createDisk(ctx context.Context, path string) error {
+	datacenter, err := s.makeDirectoryFor(ctx, path)
+	if err != nil {
 		return err
 	}
 	spec := &types.FileBackedVirtualDiskSpec{CapacityKb: diskCapacityKB, VirtualDiskSpec: types.VirtualDiskSpec{
@@ -42,6 +48,17 @@ func (s *Session) createDisk(ctx context.Context, path string) error {
 		return object.NewVirtualDiskManager(s.client).CreateVirtualDisk(ctx, path, datacenter, spec)
 	})
 	return err
+}
+
+// MoveDisk moves the files of a disk that no running VM holds. Whatever has the old path keeps it.
+func (s *Session) MoveDisk(ctx context.Context, from, to string) error {
+	datacenter, err := s.makeDirectoryFor(ctx, to)
+	if err == nil {
+		_, err = s.runTask(ctx, func() (*object.Task, error) {
+			return object.NewVirtualDiskManager(s.client).MoveVirtualDisk(ctx, from, datacenter, to, datacenter, false)
+		})
+	}
+	return describe(err, "move disk", from)
 }
 
 // DeleteDisk deletes a disk's files. A disk that is gone already is no error, and one that a running VM holds is.

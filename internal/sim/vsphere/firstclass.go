@@ -10,11 +10,11 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/vcenter/inventory"
 )
 
-const datastorePath = "/" + inventory.Datacenter + "/datastore/" + inventory.Datastore
+const datastoreFolder = "/" + inventory.Datacenter + "/datastore/"
 
 // CreateVolume makes a first-class disk that outlives any VM, and returns its ID. One name gives one disk.
-func (s *Session) CreateVolume(ctx context.Context, name string) (string, error) {
-	result, err := s.onDatastore(ctx, func(datastore types.ManagedObjectReference) (types.ManagedObjectReference, error) {
+func (s *Session) CreateVolume(ctx context.Context, datastore, name string) (string, error) {
+	result, err := s.onDatastore(ctx, datastore, func(datastore types.ManagedObjectReference) (types.ManagedObjectReference, error) {
 		backing := &types.VslmCreateSpecDiskFileBackingSpec{}
 		backing.Datastore = datastore
 		reply, err := methods.CreateDisk_Task(ctx, s.client, &types.CreateDisk_Task{
@@ -35,7 +35,7 @@ func (s *Session) CreateVolume(ctx context.Context, name string) (string, error)
 
 // DeleteVolume deletes a first-class disk. One that is gone already is no error, and one that any VM lists is.
 func (s *Session) DeleteVolume(ctx context.Context, id string) error {
-	_, err := s.onDatastore(ctx, func(datastore types.ManagedObjectReference) (types.ManagedObjectReference, error) {
+	_, err := s.onDatastore(ctx, inventory.Datastore, func(datastore types.ManagedObjectReference) (types.ManagedObjectReference, error) {
 		reply, err := methods.DeleteVStorageObject_Task(ctx, s.client, &types.DeleteVStorageObject_Task{
 			This: *s.client.ServiceContent.VStorageObjectManager, Id: types.ID{Id: id}, Datastore: datastore,
 		})
@@ -49,7 +49,7 @@ func (s *Session) DeleteVolume(ctx context.Context, id string) error {
 
 // AttachVolume attaches a first-class disk that no VM lists.
 func (s *Session) AttachVolume(ctx context.Context, vm VM, id string) error {
-	_, err := s.onDatastore(ctx, func(datastore types.ManagedObjectReference) (types.ManagedObjectReference, error) {
+	_, err := s.onDatastore(ctx, inventory.Datastore, func(datastore types.ManagedObjectReference) (types.ManagedObjectReference, error) {
 		reply, err := methods.AttachDisk_Task(ctx, s.client, &types.AttachDisk_Task{This: vm.ref, DiskId: types.ID{Id: id}, Datastore: datastore})
 		if err != nil {
 			return types.ManagedObjectReference{}, err
@@ -71,11 +71,11 @@ func (s *Session) DetachVolume(ctx context.Context, vm VM, id string) error {
 	return vmError(err, "detach volume "+id+" from", vm.Name)
 }
 
-// onDatastore runs the task that start returns.
+// onDatastore runs the task that start returns. Like CNS, this vCenter finds an existing disk by its ID, whichever datastore is named.
 func (s *Session) onDatastore(
-	ctx context.Context, start func(datastore types.ManagedObjectReference) (types.ManagedObjectReference, error),
+	ctx context.Context, name string, start func(datastore types.ManagedObjectReference) (types.ManagedObjectReference, error),
 ) (types.AnyType, error) {
-	datastore, err := s.place(ctx, datastorePath)
+	datastore, err := s.place(ctx, datastoreFolder+name)
 	if err != nil {
 		return nil, err
 	}

@@ -46,13 +46,6 @@ func (s *Session) ExitMaintenance(ctx context.Context, name string) error {
 	})
 }
 
-// Migrate moves a VM to a host, without stopping it.
-func (s *Session) Migrate(ctx context.Context, vm VM, to string) error {
-	return s.onHost(ctx, "migrate VM "+vm.Name+" to", to, func(host *object.HostSystem) (*object.Task, error) {
-		return s.object(vm).Relocate(ctx, types.VirtualMachineRelocateSpec{Host: new(host.Reference())}, types.VirtualMachineMovePriorityDefaultPriority)
-	})
-}
-
 func (s *Session) onHost(ctx context.Context, action, name string, start func(*object.HostSystem) (*object.Task, error)) error {
 	host, err := s.place(ctx, clusterPath+"/"+name)
 	if err == nil {

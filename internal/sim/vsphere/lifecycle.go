@@ -2,7 +2,6 @@ package vsphere
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -30,11 +29,12 @@ func (spec VMSpec) config() types.VirtualMachineConfigSpec {
 	return config
 }
 
-// Create makes a VM with a root disk and a NIC, which is powered off.
+// Create makes a VM with a root disk, a NIC and disk UUIDs, which is powered off.
 func (s *Session) Create(ctx context.Context, spec VMSpec) (VM, error) {
 	config := spec.config()
 	config.GuestId = string(types.VirtualMachineGuestOsIdentifierOtherLinux64Guest)
-	config.Files = &types.VirtualMachineFileInfo{VmPathName: configFile(spec.Name)}
+	config.Files = &types.VirtualMachineFileInfo{VmPathName: inventory.VM{Name: spec.Name}.ConfigFile()}
+	config.Flags = &types.VirtualMachineFlagInfo{DiskUuidEnabled: new(true)}
 	config.DeviceChange = inventory.NewHardware()
 	vm, err := s.create(ctx, config)
 	return vm, describe(err, "create VM", spec.Name)
@@ -96,8 +96,8 @@ func (s *Session) Unregister(ctx context.Context, vm VM) error {
 	return vmError(err, "unregister", vm.Name)
 }
 
-// Register brings back the VM that was unregistered under a name.
-func (s *Session) Register(ctx context.Context, name string) error {
+// Register brings back a VM that was unregistered.
+func (s *Session) Register(ctx context.Context, configFile, name string) error {
 	folder, err := s.place(ctx, inventory.VMFolder)
 	if err != nil {
 		return err
@@ -107,12 +107,18 @@ func (s *Session) Register(ctx context.Context, name string) error {
 		return err
 	}
 	_, err = s.runTask(ctx, func() (*object.Task, error) {
-		return object.NewFolder(s.client, folder).RegisterVM(ctx, configFile(name), name, false, object.NewResourcePool(s.client, pool), nil)
+		return object.NewFolder(s.client, folder).RegisterVM(ctx, configFile, name, false, object.NewResourcePool(s.client, pool), nil)
 	})
 	return describe(err, "register VM", name)
 }
 
-func configFile(vm string) string { return fmt.Sprintf("[%s] %s/%s.vmx", inventory.Datastore, vm, vm) }
+// Configure sets keys of a VM's extraConfig. An empty value removes one.
+func (s *Session) Configure(ctx context.Context, vm VM, extraConfig map[string]string) error {
+	_, err := s.runTask(ctx, func() (*object.Task, error) {
+		return s.object(vm).Reconfigure(ctx, VMSpec{GuestInfo: extraConfig}.config())
+	})
+	return vmError(err, "configure", vm.Name)
+}
 
 // Rename fails with DuplicateName if the name is taken.
 func (s *Session) Rename(ctx context.Context, vm VM, to string) error {

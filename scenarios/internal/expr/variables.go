@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -41,7 +42,8 @@ func facts() map[string]fact {
 		"vcenter.calls":           records(func(v *view) []sim.Call { return v.world.VCenter().Calls() }),
 		"vcenter.hosts":           records(func(v *view) []sim.Host { return v.vcenter().Hosts }),
 		"vcenter.firstClassDisks": records(func(v *view) []sim.FirstClassDisk { return v.vcenter().FirstClassDisks }),
-		"vcenter.datastore":       {celType: cel.StringType, value: func(v *view) any { return v.vcenter().Datastore }},
+		"vcenter.datastore":       {celType: cel.StringType, value: firstDatastoreState},
+		"vcenter.datastores":      records(func(v *view) []sim.Datastore { return v.vcenter().Datastores }),
 		"vcenter.disks":           {celType: cel.ListType(cel.StringType), value: func(v *view) any { return v.vcenter().Disks }},
 		"vcenter.sessionsOf":      {celType: cel.MapType(cel.StringType, cel.IntType), value: sessionsByClient},
 		"vcenter.password":        {celType: cel.StringType, value: func(v *view) any { return v.world.VCenter().Password() }},
@@ -90,8 +92,14 @@ func (v *view) vms() *cellib.List {
 			DiskIDs:   slices.DeleteFunc(each(vm.Disks, func(path string) string { return ids[path] }), func(id string) bool { return id == "" }),
 			Snapshots: each(vm.Snapshots, func(s sim.Snapshot) cellib.Snapshot { return cellib.Snapshot(s) }),
 			Host:      vm.Host, Boots: vm.Boots, Address: vm.Address, MACs: vm.MACs, RootDisk: vm.RootDisk,
+			Datastore: cmp.Or(vm.Datastore, sim.FirstDatastore), ExtraConfig: vm.ExtraConfig, DiskUUIDEnabled: vm.EnablesDiskUUIDs(),
 		}.Item(object.Origin{})
 	})
+}
+
+func firstDatastoreState(v *view) any {
+	stores := v.vcenter().Datastores
+	return stores[slices.IndexFunc(stores, func(store sim.Datastore) bool { return store.Name == sim.FirstDatastore })].State
 }
 
 func taskItem(t sim.Task) *cellib.Item {

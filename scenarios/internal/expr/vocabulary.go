@@ -69,7 +69,7 @@ func closedValues(p place) []string {
 		return strings.Fields("connected disconnected inaccessible")
 	case "vcenter.hosts.state":
 		return sim.HostStates()
-	case "vcenter.datastore":
+	case "vcenter.datastore", "vcenter.datastores.state":
 		return sim.DatastoreStates()
 	case "operation":
 		return strings.Fields("CREATE UPDATE DELETE CONNECT")

@@ -10,7 +10,7 @@ import (
 func vmSteps() Family {
 	return Family{"VMs and templates", []Kind{
 		{"powerOn", PowerOn("")}, {"powerOff", PowerOff("")}, {"resetVM", ResetVM("")}, {"destroyVM", DestroyVM("")},
-		{"unregisterVM", UnregisterVM("")}, {"registerVM", RegisterVM("")}, {"renameVM", RenameVM{}},
+		{"unregisterVM", UnregisterVM("")}, {"registerVM", RegisterVM("")}, {"renameVM", RenameVM{}}, {"configureVM", ConfigureVM{}},
 		{"snapshot", Snapshot{}}, {"template", Template{}}, {"libraryItem", LibraryItem{}},
 	}}
 }
@@ -106,6 +106,29 @@ func (s RenameVM) check(c *Checker) {
 
 func (s RenameVM) run(ctx context.Context, r *Runner) error {
 	return r.world.VCenter().Rename(ctx, s.VM, s.To)
+}
+
+// ConfigureVM sets keys of a VM's extraConfig. Every VM begins with `disk.EnableUUID`, without which its guest can mount
+// no volume. That key takes effect at the next power-on, and not at a reset.
+//
+//	configureVM: {vm: orders-workers-0, extraConfig: {disk.EnableUUID: "FALSE"}}
+type ConfigureVM struct {
+	// VM is the VM's name.
+	VM string `yaml:"vm"`
+	// ExtraConfig has the keys to set. An empty value removes one.
+	ExtraConfig map[string]string `yaml:"extraConfig"`
+}
+
+func (s ConfigureVM) check(c *Checker) {
+	c.require("", s.VM != "" && len(s.ExtraConfig) > 0, `configureVM needs "vm", and a key in "extraConfig"`)
+	for key := range s.ExtraConfig {
+		// vcsim takes the second as an order to set one of the VM's properties.
+		c.require("extraConfig", key != "" && !strings.HasPrefix(key, "SET."), `a key cannot be empty, or begin with "SET."`)
+	}
+}
+
+func (s ConfigureVM) run(ctx context.Context, r *Runner) error {
+	return r.world.VCenter().Configure(ctx, s.VM, s.ExtraConfig)
 }
 
 // Snapshot creates or removes a snapshot of a VM. It pins the first-class disks that are attached when it is taken,

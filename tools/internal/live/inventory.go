@@ -48,7 +48,7 @@ func listOf[T any](items []T, err error) snapshot.List[T] {
 
 func vmProperties() []string {
 	return []string{"name", "parent", "config.uuid", "config.instanceUuid", "config.template", "config.hardware.device",
-		"runtime.powerState", "runtime.connectionState", "summary.config", "snapshot"}
+		"runtime.powerState", "runtime.connectionState", "summary.config", "snapshot", "config.flags"}
 }
 
 func (v *VCenter) readInventory(ctx context.Context) (vms, templates []snapshot.VM, err error) {
@@ -168,6 +168,7 @@ func vmView(managed mo.VirtualMachine) snapshot.VM {
 		return vm
 	}
 	vm.UUID, vm.InstanceUUID = managed.Config.Uuid, managed.Config.InstanceUuid
+	vm.DiskUUIDEnabled = cmp.Or(managed.Config.Flags.DiskUuidEnabled, new(false))
 	devices := object.VirtualDeviceList(managed.Config.Hardware.Device)
 	for _, device := range devices {
 		if path := diskPath(device); path != "" {

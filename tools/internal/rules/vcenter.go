@@ -96,6 +96,7 @@ func (s *Site) neverCollected(names ...string) map[string]any {
 
 func (s *Site) vmItems(vms []snapshot.VM, template bool) (items []ref.Val) {
 	notCollected := s.unknown(VCenterGap("the snapshots and connection state of vCenter's virtual machines", ""))
+	noFlags := s.unknown(VCenterGap("config.flags of vCenter's virtual machines", ""))
 	for i, vm := range vms {
 		record := cellib.VM{Name: vm.Name, Path: vm.Path, UUID: vm.UUID, InstanceUUID: vm.InstanceUUID, Template: template,
 			PoweredOn: !vm.PoweredOff, Connection: vm.ConnectionState, ConnectionState: vm.ConnectionState}
@@ -104,7 +105,10 @@ func (s *Site) vmItems(vms []snapshot.VM, template bool) (items []ref.Val) {
 				record.DiskIDs = append(record.DiskIDs, disk.ID)
 			}
 		}
-		fields := s.neverCollected("host", "boots", "address", "macs", "rootDisk")
+		fields := s.neverCollected("host", "boots", "address", "macs", "rootDisk", "datastore", "extraConfig")
+		if record.DiskUUIDEnabled = vm.DiskUUIDEnabled != nil && *vm.DiskUUIDEnabled; vm.DiskUUIDEnabled == nil {
+			fields["diskUUIDEnabled"] = noFlags
+		}
 		if fields["snapshots"] = vm.Snapshots; !vm.SnapshotsKnown {
 			fields["snapshots"] = notCollected
 		}

@@ -65,6 +65,8 @@ type VM struct {
 	// Snapshots are their names. They were collected if SnapshotsKnown.
 	Snapshots      []string `json:"snapshots,omitempty"`
 	SnapshotsKnown bool     `json:"snapshotsKnown,omitempty"`
+	// DiskUUIDEnabled is the setting disk.EnableUUID, and nil if that was not collected.
+	DiskUUIDEnabled *bool `json:"diskUUIDEnabled,omitempty"`
 }
 
 // Disk is a virtual disk in a VM's configuration.

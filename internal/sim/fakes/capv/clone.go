@@ -35,6 +35,7 @@ func (p *vmPass) clone(ctx context.Context) error {
 
 func (p *vmPass) startClone(ctx context.Context) (*object.Task, error) {
 	config := &types.VirtualMachineConfigSpec{Uuid: p.newBIOSUUID(), InstanceUuid: string(p.vm.UID)}
+	config.Flags = &types.VirtualMachineFlagInfo{DiskUuidEnabled: new(true)}
 	// The first NIC is the template's.
 	for i := 1; i < len(p.vm.Spec.Network.Devices); i++ {
 		config.DeviceChange = append(config.DeviceChange, inventory.AddNIC(i, ""))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/vrepro/vrepro/internal/sim/component"
 	"github.com/vrepro/vrepro/internal/sim/kube"
+	"github.com/vrepro/vrepro/internal/sim/vcenter/inventory"
 	"github.com/vrepro/vrepro/internal/sim/vsphere"
 )
 
@@ -47,7 +48,7 @@ func (p provisioner) provision(ctx context.Context, claim *corev1.PersistentVolu
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	id, err := session.CreateVolume(ctx, name)
+	id, err := session.CreateVolume(ctx, inventory.Datastore, name)
 	if err != nil {
 		return reconcile.Result{}, err
 	}

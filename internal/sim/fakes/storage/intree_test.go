@@ -242,7 +242,7 @@ func TestAKnownVMIsNotSearchedForAgain(t *testing.T) {
 	vm := c.vm("a")
 	c.Must(c.VCenter.AddCallFault(callfault.Spec{Method: "Find*", Effect: callfault.Empty}))
 	c.Must(c.admin.PowerOff(t.Context(), vm))
-	c.Must(c.VCenter.SetDatastore(inventory.DatastoreInaccessible))
+	c.Must(c.VCenter.SetDatastore(inventory.Datastore, inventory.DatastoreInaccessible))
 	c.setReady("a", corev1.ConditionUnknown)
 	c.Advance(10 * time.Minute)
 	if c.node("a") == nil {

@@ -18,7 +18,7 @@ import (
 // Options configure a Backend.
 type Options struct {
 	Inventory Inventory
-	// Dir is an existing directory for the datastore's files.
+	// Dir is an existing directory for the datastores' files.
 	Dir string
 	// ValidLogin decides the logins to both APIs.
 	ValidLogin func(*types.Login) bool
@@ -43,8 +43,10 @@ type Backend struct {
 	folder      *simulator.Folder
 	cluster     *simulator.ClusterComputeResource
 	pool        types.ManagedObjectReference
-	datastore   datastore
-	rest        *restAPI
+	files       fileTree
+	// datastores are sorted by name.
+	datastores []*datastore
+	rest       *restAPI
 
 	// boots is keyed by BIOS UUID.
 	boots   map[string]int
@@ -55,13 +57,13 @@ type Backend struct {
 
 // New builds one that holds options.Inventory.
 func New(options Options) (*Backend, error) {
-	dir, err := os.MkdirTemp(options.Dir, Datastore+"-")
+	dir, err := os.MkdirTemp(options.Dir, "datastores-")
 	if err != nil {
 		return nil, err
 	}
 	b := &Backend{
 		View: &View{}, failTask: options.FailTask, tasks: newTaskTracker(),
-		datastore: datastore{dir: dir, state: DatastoreNormal}, boots: map[string]int{},
+		files: fileTree{dir}, boots: map[string]int{},
 	}
 	b.state.Store(&snapshot{})
 	b.startSimulator()
@@ -112,7 +114,7 @@ func (b *Backend) createInfrastructure() error {
 	if _, fault := b.addHost(b.admin, FirstHost); fault != nil {
 		return fmt.Errorf("add the host: %w", b.faultError(fault))
 	}
-	return nil
+	return b.AddDatastore(Datastore, []string{FirstHost})
 }
 
 func callError(reply soap.HasFault) error {
@@ -126,9 +128,9 @@ func (b *Backend) faultError(fault types.BaseMethodFault) error {
 	return errors.New(b.describe(fault))
 }
 
-// Close removes the datastore.
+// Close removes the datastores.
 func (b *Backend) Close() {
-	_ = os.RemoveAll(b.datastore.dir) // The owner of Options.Dir removes whatever is left.
+	_ = os.RemoveAll(b.files.dir) // The owner of Options.Dir removes whatever is left.
 }
 
 // SessionKeys lists vcsim's sessions on both APIs.

@@ -26,13 +26,20 @@ func (b *Backend) clone(
 	if fault := b.checkSpec(source, &changes); fault != nil {
 		return nil, fault
 	}
-	vm, fault := b.create(ctx, folder, &types.CreateVM_Task{Pool: *pool, Host: req.Spec.Location.Host, Config: b.cloneSpec(source, req.Name, *overrides)})
+	store, fault := b.resolveDatastore(req.Spec.Location.Datastore, b.homeOf(source))
+	if fault != nil {
+		return nil, fault
+	}
+	vm, fault := b.create(ctx, folder, store.Name, &types.CreateVM_Task{Pool: *pool, Host: req.Spec.Location.Host, Config: b.cloneSpec(source, req.Name, store, *overrides)})
 	if fault != nil {
 		return nil, fault
 	}
 	if len(changes.DeviceChange) > 0 {
 		assignMACs(vm.Config.Uuid, changes.DeviceChange)
 		pointAtOwnDisks(vm, source, changes.DeviceChange)
+		if fault := b.checkMounted(b.hostOf(vm), filesIn(&changes)); fault != nil {
+			return nil, fault
+		}
 		if _, fault := b.await(vm.ReconfigVMTask(ctx, &types.ReconfigVM_Task{Spec: changes})); fault != nil {
 			return nil, fault
 		}
@@ -44,13 +51,13 @@ func (b *Backend) clone(
 }
 
 // cloneSpec completes spec with what a clone inherits.
-func (b *Backend) cloneSpec(source *simulator.VirtualMachine, name string, spec types.VirtualMachineConfigSpec) types.VirtualMachineConfigSpec {
+func (b *Backend) cloneSpec(source *simulator.VirtualMachine, name string, on *datastore, spec types.VirtualMachineConfigSpec) types.VirtualMachineConfigSpec {
 	spec.Name = name
 	spec.GuestId = cmp.Or(spec.GuestId, source.Config.GuestId)
 	spec.NumCPUs = cmp.Or(spec.NumCPUs, source.Config.Hardware.NumCPU)
 	spec.MemoryMB = cmp.Or(spec.MemoryMB, int64(source.Config.Hardware.MemoryMB))
-	spec.ExtraConfig = append(extraConfig(guestInfo(source)), spec.ExtraConfig...)
-	spec.DeviceChange = copyDevices(source, b.datastore.freeHome(name))
+	spec.ExtraConfig = slices.Concat(extraConfig(guestInfo(source)), extraConfig(otherSettings(source)), spec.ExtraConfig)
+	spec.DeviceChange = copyDevices(source, b.files.freeHome(on.Name, name))
 	return spec
 }
 
@@ -76,7 +83,7 @@ func copyDevices(source *simulator.VirtualMachine, home string) []types.BaseVirt
 				suffix = fmt.Sprintf("_%d.vmdk", disks)
 			}
 			disks++
-			d.Backing = diskBacking(homePath(home, suffix), types.VirtualDiskModePersistent)
+			d.Backing = diskBacking(home+suffix, types.VirtualDiskModePersistent)
 			change.FileOperation = types.VirtualDeviceConfigSpecFileOperationCreate
 		}
 		changes = append(changes, change)

@@ -20,7 +20,7 @@ func (b *Backend) describe(fault types.BaseMethodFault) string {
 	}
 	switch f := fault.(type) {
 	case types.BaseFileFault:
-		return describeFileFault(fault, b.datastore.pathOf(f.GetFileFault().File))
+		return describeFileFault(fault, b.files.pathOf(f.GetFileFault().File))
 	case *types.InvalidPowerState:
 		return fmt.Sprintf("The attempted operation cannot be performed in the current state (%s).", f.ExistingState)
 	case *types.DuplicateName:

@@ -14,12 +14,32 @@ import (
 func FirstClassDiskID(name string) string { return derivedUUID("first-class disk", name) }
 
 // catalogue is vcsim's own, so that its calls to list and read first-class disks work.
-func (b *Backend) catalogue() map[types.ID]*simulator.VStorageObject {
+func (b *Backend) catalogue(store *datastore) map[types.ID]*simulator.VStorageObject {
 	all := b.registry.VStorageObjectManager().Catalog()
-	if all[b.datastore.ref] == nil {
-		all[b.datastore.ref] = map[types.ID]*simulator.VStorageObject{}
+	if all[store.Self] == nil {
+		all[store.Self] = map[types.ID]*simulator.VStorageObject{}
 	}
-	return all[b.datastore.ref]
+	return all[store.Self]
+}
+
+// catalogued yields the first-class disks of every datastore.
+func (b *Backend) catalogued(yield func(*simulator.VStorageObject) bool) {
+	for _, store := range b.datastores {
+		for _, entry := range b.catalogue(store) {
+			if !yield(entry) {
+				return
+			}
+		}
+	}
+}
+
+func (b *Backend) catalogueEntry(id types.ID) *simulator.VStorageObject {
+	for _, store := range b.datastores {
+		if entry := b.catalogue(store)[id]; entry != nil {
+			return entry
+		}
+	}
+	return nil
 }
 
 func firstClassRecord(entry *simulator.VStorageObject) FirstClassDisk {
@@ -32,7 +52,7 @@ func firstClassRecord(entry *simulator.VStorageObject) FirstClassDisk {
 
 // firstClassDisks are sorted by name.
 func (b *Backend) firstClassDisks() (disks []FirstClassDisk) {
-	for _, entry := range b.catalogue() {
+	for entry := range b.catalogued {
 		disks = append(disks, firstClassRecord(entry))
 	}
 	slices.SortFunc(disks, func(a, b FirstClassDisk) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Path, b.Path)) })
@@ -41,7 +61,7 @@ func (b *Backend) firstClassDisks() (disks []FirstClassDisk) {
 
 // firstClassAt returns the zero value for a plain file.
 func (b *Backend) firstClassAt(path string) FirstClassDisk {
-	for _, entry := range b.catalogue() {
+	for entry := range b.catalogued {
 		if disk := firstClassRecord(entry); disk.Path == path {
 			return disk
 		}
@@ -50,7 +70,7 @@ func (b *Backend) firstClassAt(path string) FirstClassDisk {
 }
 
 func (b *Backend) findFirstClass(id types.ID) (FirstClassDisk, types.BaseMethodFault) {
-	entry := b.catalogue()[id]
+	entry := b.catalogueEntry(id)
 	if entry == nil {
 		return FirstClassDisk{}, saying(&types.NotFound{}, "The object or item referred to could not be found.")
 	}
@@ -60,30 +80,34 @@ func (b *Backend) findFirstClass(id types.ID) (FirstClassDisk, types.BaseMethodF
 func (b *Backend) register(disk FirstClassDisk) *simulator.VStorageObject {
 	const capacityMB = 1024
 	backing := &types.BaseConfigInfoDiskFileBackingInfo{ProvisioningType: string(types.BaseConfigInfoDiskFileBackingInfoProvisioningTypeThin)}
-	backing.Datastore, backing.FilePath = b.datastore.ref, disk.Path
+	backing.Datastore, backing.FilePath = b.datastoreOf(disk.Path).Self, disk.Path
 	entry := &simulator.VStorageObject{}
 	entry.Config.BaseConfigInfo = types.BaseConfigInfo{
 		Id: types.ID{Id: disk.ID}, Name: disk.Name, KeepAfterDeleteVm: &disk.KeepAfterDeleteVM, Backing: backing,
 	}
 	entry.Config.CapacityInMB = capacityMB
-	b.catalogue()[entry.Config.Id] = entry
+	b.catalogue(b.datastoreOf(disk.Path))[entry.Config.Id] = entry
 	return entry
 }
 
 // createFirstClass replaces vcsim's, which draws the ID at random. Like CNS, it makes one disk of each name.
 func (b *Backend) createFirstClass(spec types.VslmCreateSpec) (types.AnyType, types.BaseMethodFault) {
-	if spec.Name == "" {
-		return nil, &types.InvalidArgument{InvalidProperty: "name"}
+	if spec.Name == "" || spec.BackingSpec == nil {
+		return nil, &types.InvalidArgument{InvalidProperty: "spec"}
 	}
-	id := FirstClassDiskID(spec.Name)
-	if existing := b.catalogue()[types.ID{Id: id}]; existing != nil {
-		return existing.VStorageObject, nil
-	}
-	if fault := b.datastore.checkProvisioning(); fault != nil {
+	store, fault := b.resolveDatastore(&spec.BackingSpec.GetVslmCreateSpecBackingSpec().Datastore, nil)
+	if fault != nil {
 		return nil, fault
 	}
-	path := fmt.Sprintf("%s fcd/%s.vmdk", datastoreRoot, strings.ReplaceAll(id, "-", ""))
-	if err := b.datastore.createDisk(path); err != nil {
+	id := FirstClassDiskID(spec.Name)
+	if existing := b.catalogueEntry(types.ID{Id: id}); existing != nil {
+		return existing.VStorageObject, nil
+	}
+	if fault := store.checkProvisioning(); fault != nil {
+		return nil, fault
+	}
+	path := fmt.Sprintf("[%s] fcd/%s.vmdk", store.Name, strings.ReplaceAll(id, "-", ""))
+	if err := b.files.createDisk(path); err != nil {
 		return nil, &types.CannotCreateFile{FileFault: types.FileFault{File: path}}
 	}
 	keep := spec.KeepAfterDeleteVm != nil && *spec.KeepAfterDeleteVm
@@ -101,12 +125,12 @@ func (b *Backend) unusedFirstClass(id types.ID) (FirstClassDisk, types.BaseMetho
 }
 
 func (b *Backend) deleteFirstClass(id types.ID) types.BaseMethodFault {
-	if fault := b.datastore.checkAccessible(); fault != nil {
-		return fault
-	}
 	disk, fault := b.unusedFirstClass(id)
+	if disk.ID != "" {
+		fault = cmp.Or(b.datastoreOf(disk.Path).checkAccessible(), fault)
+	}
 	if fault == nil {
-		b.datastore.removeDisk(disk.Path)
+		b.files.removeDisk(disk.Path)
 	}
 	return fault
 }

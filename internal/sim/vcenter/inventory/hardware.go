@@ -15,12 +15,12 @@ import (
 const rootDiskKB = 20 << 20
 
 // RootDiskOf returns where a new VM of that name has its root disk.
-func RootDiskOf(vm string) string { return homePath(vm, ".vmdk") }
+func RootDiskOf(vm string) string { return homePath(Datastore, vm) + ".vmdk" }
 
 // IsRootDisk reports whether a device is the first disk of its controller, and lies in the folder that is named after it.
 func IsRootDisk(device types.BaseVirtualDevice) bool {
 	file, ok := diskPath(device)
-	relative, _ := relativePath(file)
+	_, relative, _ := splitPath(file)
 	unit := device.GetVirtualDevice().UnitNumber
 	return ok && unit != nil && *unit == 0 && strings.HasPrefix(path.Dir(relative), strings.TrimSuffix(path.Base(relative), ".vmdk"))
 }

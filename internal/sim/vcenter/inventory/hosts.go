@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/vmware/govmomi/simulator"
-	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/types"
 
 	"github.com/vrepro/vrepro/internal/sim/vcenter/wire"
@@ -45,13 +44,13 @@ func (b *Backend) RepairHost(name string) error {
 	return nil
 }
 
+// failOver leaves a VM down if no other host mounts its datastores.
 func (b *Backend) failOver(host *simulator.HostSystem) error {
-	spare := b.usableHost(host)
-	if spare == nil {
+	if b.usableHost(host, nil) == nil {
 		return fmt.Errorf("no other host is connected, to which the VMs of %s could fail over", host.Name)
 	}
 	for _, vm := range b.machinesOn(host) {
-		if isRunning(vm) {
+		if spare := b.usableHost(host, filesOf(vm)); spare != nil && isRunning(vm) {
 			b.move(b.admin, vm, spare)
 			b.reboot(b.admin, vm)
 		}
@@ -79,10 +78,10 @@ func (b *Backend) hostOf(vm *simulator.VirtualMachine) *simulator.HostSystem {
 	return b.registry.Get(*vm.Runtime.Host).(*simulator.HostSystem)
 }
 
-// usableHost returns the first host that takes VMs, or nil. It passes over except, which may be nil.
-func (b *Backend) usableHost(except *simulator.HostSystem) *simulator.HostSystem {
+// usableHost returns the first host that takes a VM with those files, or nil. It passes over except, which may be nil.
+func (b *Backend) usableHost(except *simulator.HostSystem, files vmFiles) *simulator.HostSystem {
 	for _, host := range b.hosts() {
-		if host != except && stateOf(host) == HostConnected {
+		if host != except && stateOf(host) == HostConnected && b.checkMounted(host, files) == nil {
 			return host
 		}
 	}
@@ -109,7 +108,7 @@ func (b *Backend) setMaintenance(ctx *simulator.Context, host *simulator.HostSys
 	b.registry.AtomicUpdate(ctx, host, []types.PropertyChange{{Name: "runtime.inMaintenanceMode", Val: on}})
 }
 
-// addHost also mounts the datastore.
+// addHost also mounts the first datastore.
 func (b *Backend) addHost(ctx *simulator.Context, name string) (*simulator.HostSystem, types.BaseMethodFault) {
 	if other := b.findHost(name); other != nil {
 		return nil, &types.DuplicateName{Name: name, Object: other.Self}
@@ -120,15 +119,9 @@ func (b *Backend) addHost(ctx *simulator.Context, name string) (*simulator.HostS
 		return nil, fault
 	}
 	host := b.registry.Get(ref.(types.ManagedObjectReference)).(*simulator.HostSystem)
-	storage := b.registry.Get(*host.ConfigManager.DatastoreSystem).(*simulator.HostDatastoreSystem)
-	reply := storage.CreateLocalDatastore(ctx, &types.CreateLocalDatastore{Name: Datastore, Path: b.datastore.dir})
-	if fault := reply.Fault(); fault != nil {
-		return nil, fault.VimFault().(types.BaseMethodFault)
+	if first := b.findDatastore(Datastore); first != nil {
+		b.setMounted(ctx, host, first, true)
 	}
-	if b.datastore.ref.Value == "" {
-		b.datastore.ref = reply.(*methods.CreateLocalDatastoreBody).Res.Returnval
-	}
-	b.publishDatastore(ctx)
 	return host, nil
 }
 
@@ -149,26 +142,19 @@ func (b *Backend) planHostTask(ctx *simulator.Context, host *simulator.HostSyste
 
 // enterMaintenance empties the host, as DRS would. Templates stay.
 func (b *Backend) enterMaintenance(ctx *simulator.Context, host *simulator.HostSystem) types.BaseMethodFault {
-	spare, vms := b.usableHost(host), b.machinesOn(host)
-	if spare == nil && slices.ContainsFunc(vms, isRunning) {
+	vms := b.machinesOn(host)
+	if slices.ContainsFunc(vms, func(vm *simulator.VirtualMachine) bool {
+		return isRunning(vm) && b.usableHost(host, filesOf(vm)) == nil
+	}) {
 		return saying(&types.Timedout{}, "Operation timed out.", "The host has running virtual machines, and no other host can take them.")
 	}
 	for _, vm := range vms {
-		if spare != nil && !vm.Config.Template {
+		if spare := b.usableHost(host, filesOf(vm)); spare != nil && !vm.Config.Template {
 			b.move(ctx, vm, spare)
 		}
 	}
 	b.setMaintenance(ctx, host, true)
 	return nil
-}
-
-// migrate replaces vcsim's relocation, which leaves the hosts' lists of VMs as they were.
-func (b *Backend) migrate(ctx *simulator.Context, vm *simulator.VirtualMachine, to types.ManagedObjectReference) types.BaseMethodFault {
-	host, fault := b.place(&to)
-	if fault == nil {
-		b.move(ctx, vm, host)
-	}
-	return fault
 }
 
 func (b *Backend) move(ctx *simulator.Context, vm *simulator.VirtualMachine, to *simulator.HostSystem) {
@@ -178,12 +164,13 @@ func (b *Backend) move(ctx *simulator.Context, vm *simulator.VirtualMachine, to 
 	b.registry.AtomicUpdate(ctx, vm, []types.PropertyChange{
 		{Name: "runtime.host", Val: new(to.Self)}, {Name: "summary.runtime.host", Val: new(to.Self)},
 	})
+	b.refreshLayout(ctx, vm)
 }
 
-// place returns the host that was asked for, or if that is nil any host, provided that it takes VMs.
-func (b *Backend) place(wanted *types.ManagedObjectReference) (*simulator.HostSystem, types.BaseMethodFault) {
+// place returns the host that was asked for, or if that is nil any host, provided that it takes a VM with those files.
+func (b *Backend) place(wanted *types.ManagedObjectReference, files vmFiles) (*simulator.HostSystem, types.BaseMethodFault) {
 	if wanted == nil {
-		if host := b.usableHost(nil); host != nil {
+		if host := b.usableHost(nil, files); host != nil {
 			return host, nil
 		}
 		return nil, saying(&types.NoCompatibleHost{}, "No host is compatible with the virtual machine.")
@@ -192,7 +179,7 @@ func (b *Backend) place(wanted *types.ManagedObjectReference) (*simulator.HostSy
 	if !ok || !slices.Contains(b.cluster.Host, host.Self) {
 		return nil, &types.InvalidArgument{InvalidProperty: "host"}
 	}
-	return host, checkTakesVMs(host)
+	return host, cmp.Or(checkTakesVMs(host), b.checkMounted(host, files))
 }
 
 func checkReachable(host *simulator.HostSystem) types.BaseMethodFault {

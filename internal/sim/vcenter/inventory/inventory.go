@@ -30,9 +30,9 @@ type Inventory struct {
 	FirstClassDisks []FirstClassDisk `json:"firstClassDisks"`
 	// Hosts always come to include FirstHost.
 	Hosts []Host `json:"hosts"`
-	// Datastore is the state of the one datastore. The default is normal.
-	Datastore DatastoreState `json:"datastore"`
-	Libraries []Library      `json:"libraries"`
+	// Datastores always come to include Datastore, which by default is normal and mounted by every host.
+	Datastores []Store   `json:"datastores"`
+	Libraries  []Library `json:"libraries"`
 	// Tasks is the history, oldest first.
 	Tasks []Task `json:"tasks"`
 }
@@ -42,6 +42,10 @@ func (inv Inventory) clone() Inventory {
 	inv.VMs, inv.Unregistered = cloneVMs(inv.VMs), cloneVMs(inv.Unregistered)
 	inv.Disks, inv.FirstClassDisks = slices.Clone(inv.Disks), slices.Clone(inv.FirstClassDisks)
 	inv.Hosts, inv.Libraries, inv.Tasks = slices.Clone(inv.Hosts), slices.Clone(inv.Libraries), slices.Clone(inv.Tasks)
+	inv.Datastores = slices.Clone(inv.Datastores)
+	for i, store := range inv.Datastores {
+		inv.Datastores[i].Hosts = slices.Clone(store.Hosts)
+	}
 	for i, library := range inv.Libraries {
 		inv.Libraries[i].Items = slices.Clone(library.Items)
 	}
@@ -56,7 +60,7 @@ func cloneVMs(vms []VM) []VM {
 	for i := range vms {
 		vm := &vms[i]
 		vm.Disks, vm.GuestInfo, vm.Snapshots = slices.Clone(vm.Disks), maps.Clone(vm.GuestInfo), slices.Clone(vm.Snapshots)
-		vm.MACs = slices.Clone(vm.MACs)
+		vm.MACs, vm.ExtraConfig = slices.Clone(vm.MACs), maps.Clone(vm.ExtraConfig)
 		for j, taken := range vm.Snapshots {
 			vm.Snapshots[j].Disks = slices.Clone(taken.Disks)
 		}
@@ -75,7 +79,9 @@ type VM struct {
 	PoweredOn bool `json:"poweredOn"`
 	// Host is the name of its host. The default is FirstHost.
 	Host string `json:"host"`
-	// Connection is connected, disconnected or inaccessible. It follows from the states of its host and the datastore.
+	// Datastore has its configuration. It is empty for the first.
+	Datastore string `json:"datastore,omitempty"`
+	// Connection is connected, disconnected or inaccessible. It follows from the states of its host and that datastore.
 	Connection string `json:"connection"`
 	// Snapshots are oldest first.
 	Snapshots []Snapshot `json:"snapshots"`
@@ -91,6 +97,10 @@ type VM struct {
 	Disks []string `json:"disks"`
 	// GuestInfo holds the extraConfig keys that start with "guestinfo.".
 	GuestInfo map[string]string `json:"guestInfo,omitempty"`
+	// ExtraConfig holds the other keys.
+	ExtraConfig map[string]string `json:"extraConfig,omitempty"`
+	// ShowsDiskUUIDs says that it runs, and had [DiskUUIDKey] when it was powered on. A rebuild counts as a power-on.
+	ShowsDiskUUIDs bool `json:"showsDiskUUIDs,omitempty"`
 }
 
 // Snapshot is a snapshot of a VM.
@@ -135,6 +145,14 @@ func HostStates() []HostState {
 	return []HostState{HostConnected, HostDisconnected, HostFailed, HostInMaintenance}
 }
 
+// Store is a datastore.
+type Store struct {
+	Name  string         `json:"name"`
+	State DatastoreState `json:"state"`
+	// Hosts are the names of those that mount it.
+	Hosts []string `json:"hosts"`
+}
+
 // DatastoreState is how a datastore is.
 type DatastoreState = string
 
@@ -143,7 +161,7 @@ const (
 	DatastoreNormal DatastoreState = "normal"
 	// DatastoreFull has no room for a VM, a disk, a snapshot or a swap file.
 	DatastoreFull DatastoreState = "full"
-	// DatastoreInaccessible makes every VM inaccessible.
+	// DatastoreInaccessible makes the VMs on it inaccessible.
 	DatastoreInaccessible DatastoreState = "inaccessible"
 	// DatastoreInMaintenance takes no new VM or disk.
 	DatastoreInMaintenance DatastoreState = "maintenance"

@@ -80,13 +80,13 @@ func (b *Backend) createLibrary(id string, spec library.Library) (string, error)
 		return "", errors.New("it needs a name, and an ID of its own with no slash in it")
 	}
 	spec.Type, spec.Subscription = "LOCAL", nil
-	spec.Storage = []library.StorageBacking{{Type: "DATASTORE", DatastoreID: b.datastore.ref.Value}}
+	spec.Storage = []library.StorageBacking{{Type: "DATASTORE", DatastoreID: b.findDatastore(Datastore).Self.Value}}
 	random, err := create(b.rest, wire.LocalLibraryPath, spec)
 	if err != nil {
 		return "", err
 	}
 	b.rest.changeLibraryID(random, id)
-	prefix := filepath.Join(b.datastore.dir, libraryDirPrefix)
+	prefix := filepath.Join(b.files.dir, Datastore, libraryDirPrefix)
 	return id, os.Rename(prefix+random, prefix+id)
 }
 

@@ -68,11 +68,14 @@ func (b *Backend) checkPowerOnAll(refs []types.ManagedObjectReference) types.Bas
 
 // checkOpen reports why a VM cannot open its disks, or make its swap file.
 func (b *Backend) checkOpen(vm *simulator.VirtualMachine, held []string) types.BaseMethodFault {
-	if fault := cmp.Or(checkTakesVMs(b.hostOf(vm)), b.datastore.checkSpace()); fault != nil && !isRunning(vm) {
+	if fault := cmp.Or(checkTakesVMs(b.hostOf(vm)), b.homeOf(vm).checkSpace()); fault != nil && !isRunning(vm) {
 		return fault
 	}
 	for _, disk := range listedDisks(vm) {
-		if !b.datastore.exists(disk) {
+		if fault := b.datastoreOf(disk).checkAccessible(); fault != nil {
+			return fault
+		}
+		if !b.files.exists(disk) {
 			return fileNotFound(disk)
 		}
 		if slices.Contains(held, disk) {
@@ -84,13 +87,13 @@ func (b *Backend) checkOpen(vm *simulator.VirtualMachine, held []string) types.B
 
 // checkUnlocked refuses files that are, or directories that contain, a held disk.
 func (b *Backend) checkUnlocked(paths ...string) types.BaseMethodFault {
-	if fault := cmp.Or(checkPaths(paths...), b.datastore.checkAccessible()); fault != nil {
+	if fault := b.checkPaths((*datastore).checkAccessible, paths...); fault != nil {
 		return fault
 	}
 	for _, disk := range b.heldDisks(nil) {
 		for _, path := range paths {
-			file := b.datastore.file(path)
-			if file == b.datastore.extent(disk) || strings.HasPrefix(b.datastore.file(disk)+"/", file+"/") {
+			file := b.files.local(path)
+			if file == b.files.extent(disk) || strings.HasPrefix(b.files.local(disk)+"/", file+"/") {
 				return fileLocked(disk)
 			}
 		}
@@ -104,6 +107,9 @@ func fileLocked(disk string) types.BaseMethodFault {
 
 func (b *Backend) checkReconfigure(vm *simulator.VirtualMachine, spec *types.VirtualMachineConfigSpec) types.BaseMethodFault {
 	if fault := b.checkSpec(vm, spec); fault != nil {
+		return fault
+	}
+	if fault := b.checkMounted(b.hostOf(vm), filesIn(spec)); fault != nil {
 		return fault
 	}
 	assignMACs(vm.Config.Uuid, spec.DeviceChange)

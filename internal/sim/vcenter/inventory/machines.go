@@ -26,11 +26,6 @@ func (b *Backend) machinesOn(hosts ...*simulator.HostSystem) (vms []*simulator.V
 	return vms
 }
 
-// homePath returns the datastore path of a file in a VM's own directory.
-func homePath(vm, suffix string) string {
-	return fmt.Sprintf("%s %s/%s%s", datastoreRoot, vm, vm, suffix)
-}
-
 func extraConfig(values map[string]string) []types.BaseOptionValue {
 	var options []types.BaseOptionValue
 	for _, key := range slices.Sorted(maps.Keys(values)) {
@@ -39,8 +34,8 @@ func extraConfig(values map[string]string) []types.BaseOptionValue {
 	return options
 }
 
-func (b *Backend) create(ctx *simulator.Context, folder *simulator.Folder, req *types.CreateVM_Task) (*simulator.VirtualMachine, types.BaseMethodFault) {
-	req.This, req.Config.Files = folder.Self, &types.VirtualMachineFileInfo{VmPathName: homePath(req.Config.Name, ".vmx")}
+func (b *Backend) create(ctx *simulator.Context, folder *simulator.Folder, datastore string, req *types.CreateVM_Task) (*simulator.VirtualMachine, types.BaseMethodFault) {
+	req.This, req.Config.Files = folder.Self, &types.VirtualMachineFileInfo{VmPathName: homePath(datastore, req.Config.Name) + ".vmx"}
 	if fault := b.prepareCreate(req); fault != nil {
 		return nil, fault
 	}
@@ -75,10 +70,10 @@ func (b *Backend) destroy(ctx *simulator.Context, vm *simulator.VirtualMachine) 
 	held := b.heldDisks(nil)
 	for _, disk := range listedDisks(vm) {
 		if !slices.Contains(held, disk) && !b.firstClassAt(disk).KeepAfterDeleteVM {
-			b.datastore.removeDisk(disk)
+			b.files.removeDisk(disk)
 		}
 	}
-	b.datastore.removeHome(vm.Config.Files.VmPathName)
+	b.files.removeHome(vm.Config.Files.VmPathName)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package inventory
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/mo"
@@ -18,53 +19,52 @@ func (b *Backend) Track(change func(*Backend) error) ([]string, error) {
 	return changedVMs(before, b.state.Load()), err
 }
 
-// SetDatastore puts the datastore in a state.
-func (b *Backend) SetDatastore(state DatastoreState) error {
+// SetDatastore puts a datastore in a state.
+func (b *Backend) SetDatastore(name string, state DatastoreState) error {
+	store := b.findDatastore(name)
+	if store == nil {
+		return fmt.Errorf("there is no datastore %q", name)
+	}
 	if !slices.Contains(DatastoreStates(), state) {
 		return fmt.Errorf("a datastore has no state %q", state)
 	}
-	b.datastore.state = state
-	b.publishDatastore(b.admin)
-	return nil
-}
-
-func (b *Backend) publishDatastore(ctx *simulator.Context) {
-	store := b.registry.Get(b.datastore.ref).(*simulator.Datastore)
+	store.state = state
 	free, mode := store.Summary.Capacity, types.DatastoreSummaryMaintenanceModeStateNormal
-	switch b.datastore.state {
+	switch state {
 	case DatastoreFull:
 		free = 0
 	case DatastoreInMaintenance:
 		mode = types.DatastoreSummaryMaintenanceModeStateInMaintenance
 	}
-	b.registry.AtomicUpdate(ctx, store, []types.PropertyChange{
+	b.registry.AtomicUpdate(b.admin, store.Datastore, []types.PropertyChange{
 		{Name: "summary.freeSpace", Val: free},
 		{Name: "summary.maintenanceMode", Val: string(mode)},
-		{Name: "summary.accessible", Val: b.datastore.state != DatastoreInaccessible},
+		{Name: "summary.accessible", Val: state != DatastoreInaccessible},
 	})
+	return nil
 }
 
 // checkAccessible reports why the datastore's files cannot be reached.
-func (d datastore) checkAccessible() types.BaseMethodFault {
+func (d *datastore) checkAccessible() types.BaseMethodFault {
 	if d.state != DatastoreInaccessible {
 		return nil
 	}
-	fault := &types.InaccessibleDatastore{InvalidDatastore: types.InvalidDatastore{Datastore: &d.ref, Name: Datastore}}
-	return saying(fault, fmt.Sprintf("Datastore '%s' is not accessible. No connected and accessible host is attached to this datastore.", Datastore))
+	fault := &types.InaccessibleDatastore{InvalidDatastore: types.InvalidDatastore{Datastore: &d.Self, Name: d.Name}}
+	return saying(fault, fmt.Sprintf("Datastore '%s' is not accessible. No connected and accessible host is attached to this datastore.", d.Name))
 }
 
 // checkSpace reports why what is on the datastore cannot grow.
-func (d datastore) checkSpace() types.BaseMethodFault {
+func (d *datastore) checkSpace() types.BaseMethodFault {
 	if d.state == DatastoreFull {
-		return saying(&types.NoDiskSpace{Datastore: Datastore}, fmt.Sprintf("Insufficient disk space on datastore '%s'.", Datastore))
+		return saying(&types.NoDiskSpace{Datastore: d.Name}, fmt.Sprintf("Insufficient disk space on datastore '%s'.", d.Name))
 	}
 	return d.checkAccessible()
 }
 
 // checkProvisioning reports why the datastore takes no new VM or disk.
-func (d datastore) checkProvisioning() types.BaseMethodFault {
+func (d *datastore) checkProvisioning() types.BaseMethodFault {
 	if d.state == DatastoreInMaintenance {
-		return saying(&types.InvalidDatastoreState{DatastoreName: Datastore}, "The operation is not allowed in the current state of the datastore.")
+		return saying(&types.InvalidDatastoreState{DatastoreName: d.Name}, "The operation is not allowed in the current state of the datastore.")
 	}
 	return d.checkSpace()
 }
@@ -74,17 +74,29 @@ func (b *Backend) checkManageable(vm *simulator.VirtualMachine) types.BaseMethod
 	if fault := checkReachable(b.hostOf(vm)); fault != nil {
 		return fault
 	}
-	return b.datastore.checkAccessible()
+	return b.homeOf(vm).checkAccessible()
 }
 
 func (b *Backend) connectionOf(vm *simulator.VirtualMachine) types.VirtualMachineConnectionState {
 	switch {
 	case checkReachable(b.hostOf(vm)) != nil:
 		return types.VirtualMachineConnectionStateDisconnected
-	case b.datastore.state == DatastoreInaccessible:
+	case b.homeOf(vm).state == DatastoreInaccessible:
 		return types.VirtualMachineConnectionStateInaccessible
 	}
 	return types.VirtualMachineConnectionStateConnected
+}
+
+// isUnreadable reports whether a BIOS or instance UUID is that of a VM on an inaccessible datastore.
+func (b *Backend) isUnreadable(uuid string) bool {
+	for _, store := range b.datastores {
+		if store.state == DatastoreInaccessible && slices.ContainsFunc(b.machines(), func(vm *simulator.VirtualMachine) bool {
+			return b.homeOf(vm) == store && (strings.EqualFold(vm.Config.Uuid, uuid) || strings.EqualFold(vm.Config.InstanceUuid, uuid))
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // executes tells the truth where vCenter shows the last power state of a VM whose host has failed.
@@ -97,7 +109,7 @@ func (b *Backend) screen(ctx *simulator.Context, method *simulator.Method) (mo.R
 	switch req := method.Body.(type) {
 	case *types.FindByUuid:
 		// The UUIDs are in the configuration file, which cannot be read.
-		if req.VmSearch && b.datastore.state == DatastoreInaccessible {
+		if req.VmSearch && b.isUnreadable(req.Uuid) {
 			req.Uuid = "unreadable"
 		}
 	case *types.MarkAsTemplate, *types.MarkAsVirtualMachine, *types.RebootGuest, *types.ShutdownGuest:

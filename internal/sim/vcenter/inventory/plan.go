@@ -45,13 +45,13 @@ func (b *Backend) planTask(ctx *simulator.Context, object mo.Reference, method *
 	case *types.PowerOnMultiVM_Task:
 		return failWith(b.checkPowerOnAll(req.Vm))
 	case *types.CreateVirtualDisk_Task:
-		return failWith(cmp.Or(checkPaths(req.Name), b.datastore.checkProvisioning()))
+		return failWith(b.checkPaths((*datastore).checkProvisioning, req.Name))
 	case *types.DeleteVirtualDisk_Task:
 		return failWith(b.checkUnlocked(req.Name))
 	case *types.DeleteDatastoreFile_Task:
 		return failWith(b.checkUnlocked(req.Name))
 	case *types.MoveVirtualDisk_Task:
-		return failWith(b.checkUnlocked(req.SourceName, req.DestName))
+		return failWith(cmp.Or(b.checkUnlocked(req.SourceName, req.DestName), b.checkPaths((*datastore).checkProvisioning, req.DestName)))
 	case *types.MoveDatastoreFile_Task:
 		return failWith(b.checkUnlocked(req.SourceName, req.DestinationName))
 	}
@@ -64,8 +64,8 @@ func (b *Backend) planVMTask(ctx *simulator.Context, vm *simulator.VirtualMachin
 	}
 	switch req := body.(type) {
 	case *types.CreateSnapshot_Task, *types.CreateSnapshotEx_Task:
-		b.datastore.removeSnapshotFiles(vm.Config.Files.VmPathName)
-		return failWith(b.datastore.checkSpace())
+		b.files.removeSnapshotFiles(vm.Config.Files.VmPathName)
+		return failWith(b.homeOf(vm).checkSpace())
 	case *types.RemoveSnapshot_Task, *types.RemoveAllSnapshots_Task:
 		disownSnapshotFiles(vm)
 	case *types.AttachDisk_Task:
@@ -75,8 +75,8 @@ func (b *Backend) planVMTask(ctx *simulator.Context, vm *simulator.VirtualMachin
 	case *types.Rename_Task:
 		return func() (types.AnyType, types.BaseMethodFault) { return nil, b.rename(ctx, vm, req.NewName) }
 	case *types.RelocateVM_Task:
-		if req.Spec.Host != nil {
-			return func() (types.AnyType, types.BaseMethodFault) { return nil, b.migrate(ctx, vm, *req.Spec.Host) }
+		if req.Spec.Host != nil || req.Spec.Datastore != nil || len(req.Spec.Disk) > 0 {
+			return func() (types.AnyType, types.BaseMethodFault) { return nil, b.relocate(ctx, vm, &req.Spec) }
 		}
 	case *types.PowerOnVM_Task:
 		return failWith(b.checkPowerOn(vm))

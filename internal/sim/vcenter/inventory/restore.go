@@ -35,14 +35,20 @@ func (b *Backend) restore(inv Inventory) error {
 	}
 	slices.Sort(files)
 	files = slices.Compact(files)
+	if err := b.restoreHosts(inv.Hosts); err != nil {
+		return err
+	}
+	if err := b.restoreDatastores(inv.Datastores); err != nil {
+		return err
+	}
 	if err := b.restoreDisks(files); err != nil {
 		return err
 	}
 	for _, disk := range inv.FirstClassDisks {
+		if !slices.Contains(files, disk.Path) {
+			return fmt.Errorf("the first-class disk %q is not among the inventory's disks", disk.Path)
+		}
 		b.register(disk)
-	}
-	if err := b.restoreHosts(inv.Hosts); err != nil {
-		return err
 	}
 	if err := b.restoreVMs(inv.VMs); err != nil {
 		return err
@@ -52,7 +58,7 @@ func (b *Backend) restore(inv Inventory) error {
 	}
 	for _, file := range files {
 		if !kept[file] && !slices.Contains(inv.Disks, file) {
-			b.datastore.removeDisk(file)
+			b.files.removeDisk(file)
 		}
 	}
 	b.update(func(s *snapshot) { s.Unregistered = cloneVMs(inv.Unregistered) })
@@ -85,10 +91,10 @@ func checkRecord(vm VM, files []string) error {
 
 func (b *Backend) restoreDisks(disks []string) error {
 	for _, disk := range disks {
-		if checkPaths(disk) != nil || !isDisk(disk) || disk != canonicalPath(disk) {
-			return fmt.Errorf("the disk path %q does not have the form \"%s dir/name.vmdk\"", disk, datastoreRoot)
+		if b.checkPaths((*datastore).checkAccessible, disk) != nil || !isDisk(disk) || disk != canonicalPath(disk) {
+			return fmt.Errorf("the disk path %q does not have the form \"[%s] dir/name.vmdk\"", disk, Datastore)
 		}
-		if err := b.datastore.createDisk(disk); err != nil {
+		if err := b.files.createDisk(disk); err != nil {
 			return fmt.Errorf("disk %q: %w", disk, err)
 		}
 	}
@@ -107,6 +113,19 @@ func (b *Backend) restoreHosts(hosts []Host) error {
 	return nil
 }
 
+func (b *Backend) restoreDatastores(stores []Store) error {
+	for _, store := range stores {
+		restore := b.AddDatastore
+		if store.Name == Datastore {
+			restore = b.MountDatastore
+		}
+		if err := restore(store.Name, store.Hosts); err != nil {
+			return fmt.Errorf("datastore %q: %w", store.Name, err)
+		}
+	}
+	return nil
+}
+
 // restoreOutages comes after the VMs, which could not be built under them.
 func (b *Backend) restoreOutages(inv Inventory) error {
 	for _, record := range inv.Hosts {
@@ -119,9 +138,13 @@ func (b *Backend) restoreOutages(inv Inventory) error {
 			b.setMaintenance(b.admin, host, true)
 		}
 	}
-	err := b.SetDatastore(cmp.Or(inv.Datastore, DatastoreNormal))
+	for _, store := range inv.Datastores {
+		if err := b.SetDatastore(store.Name, cmp.Or(store.State, DatastoreNormal)); err != nil {
+			return err
+		}
+	}
 	b.refreshVMs()
-	return err
+	return nil
 }
 
 func (b *Backend) restoreVMs(records []VM) error {
@@ -158,10 +181,10 @@ func (b *Backend) restoreVM(record VM) (uuid string, err error) {
 
 // build makes the VM of a record, on a host or, if that is nil, on any.
 func (b *Backend) build(ctx *simulator.Context, record VM, host *types.ManagedObjectReference) (*simulator.VirtualMachine, types.BaseMethodFault) {
-	vm, fault := b.create(ctx, b.folder, &types.CreateVM_Task{Pool: b.pool, Host: host, Config: types.VirtualMachineConfigSpec{
+	vm, fault := b.create(ctx, b.folder, cmp.Or(record.Datastore, Datastore), &types.CreateVM_Task{Pool: b.pool, Host: host, Config: types.VirtualMachineConfigSpec{
 		Name: record.Name, Uuid: record.UUID, InstanceUuid: record.InstanceUUID,
 		GuestId:     string(types.VirtualMachineGuestOsIdentifierOtherLinux64Guest),
-		ExtraConfig: extraConfig(record.GuestInfo), DeviceChange: b.devices(record),
+		ExtraConfig: append(extraConfig(record.GuestInfo), extraConfig(record.ExtraConfig)...), DeviceChange: b.devices(record),
 	}})
 	for _, taken := range record.Snapshots {
 		if fault == nil {
@@ -192,7 +215,7 @@ func (b *Backend) devices(record VM) []types.BaseVirtualDeviceConfigSpec {
 		}
 		mode := types.VirtualDiskModeIndependent_persistent
 		pinned := slices.ContainsFunc(record.Snapshots, func(s Snapshot) bool { return slices.Contains(s.Disks, file) })
-		if pinned || file == record.RootDisk || b.firstClassAt(file).ID != "" || path.Dir(file) == path.Dir(homePath(record.Name, "")) {
+		if pinned || file == record.RootDisk || b.firstClassAt(file).ID != "" || path.Dir(file) == path.Dir(homePath(cmp.Or(record.Datastore, Datastore), record.Name)) {
 			mode = types.VirtualDiskModePersistent
 		}
 		disk := &types.VirtualDisk{VirtualDevice: types.VirtualDevice{

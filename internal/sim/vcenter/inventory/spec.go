@@ -19,23 +19,26 @@ func (b *Backend) prepareCreate(req *types.CreateVM_Task) types.BaseMethodFault 
 	spec.Uuid = cmp.Or(spec.Uuid, derivedUUID("bios", spec.Name))
 	spec.InstanceUuid = cmp.Or(spec.InstanceUuid, derivedUUID("instance", spec.Name))
 	assignMACs(spec.Uuid, spec.DeviceChange)
-	host, fault := b.place(req.Host)
-	if fault := cmp.Or(fault, b.datastore.checkProvisioning()); fault != nil {
+	if spec.Files != nil {
+		if fault := b.checkPaths((*datastore).checkProvisioning, spec.Files.VmPathName); fault != nil {
+			return fault
+		}
+		if store := b.datastoreOf(spec.Files.VmPathName); spec.Files.VmPathName == homePath(store.Name, spec.Name)+".vmx" {
+			spec.Files.VmPathName = b.files.freeHome(store.Name, spec.Name) + ".vmx"
+		}
+	}
+	if fault := b.checkSpec(nil, spec); fault != nil {
+		return fault
+	}
+	host, fault := b.place(req.Host, filesIn(spec))
+	if fault != nil {
 		return fault
 	}
 	req.Host = new(host.Self)
 	if req.Pool.Type != b.pool.Type || b.registry.Get(req.Pool) == nil {
 		return &types.InvalidArgument{InvalidProperty: "pool"}
 	}
-	if spec.Files != nil {
-		if fault := checkPaths(spec.Files.VmPathName); fault != nil {
-			return fault
-		}
-		if spec.Files.VmPathName == homePath(spec.Name, ".vmx") {
-			spec.Files.VmPathName = homePath(b.datastore.freeHome(spec.Name), ".vmx")
-		}
-	}
-	return b.checkSpec(nil, spec)
+	return nil
 }
 
 // checkSpec refuses a configuration for self, or for a new VM if self is nil, that breaks the inventory's rules
@@ -50,6 +53,7 @@ func (b *Backend) checkSpec(self *simulator.VirtualMachine, spec *types.VirtualM
 			return &types.InvalidArgument{InvalidProperty: "uuid (in use by " + other.Name + ")"}
 		}
 	}
+	unifyDiskUUID(spec)
 	for _, option := range spec.ExtraConfig {
 		// vcsim takes these as an order to start a container.
 		if key := option.GetOptionValue().Key; strings.HasPrefix(key, "RUN.") {
@@ -81,16 +85,18 @@ func (b *Backend) checkDevice(change *types.VirtualDeviceConfigSpec) types.BaseM
 	if device.VDiskId = nil; b.firstClassAt(disk).ID != "" {
 		device.VDiskId = &types.ID{Id: b.firstClassAt(disk).ID}
 	}
+	check := (*datastore).checkAccessible
 	if change.FileOperation == types.VirtualDeviceConfigSpecFileOperationCreate {
-		if fault := b.datastore.checkProvisioning(); fault != nil || disk == "" {
-			return fault
+		if disk == "" {
+			return nil
 		}
+		check = (*datastore).checkProvisioning
 	}
-	if fault := checkPaths(disk); fault != nil {
+	if fault := b.checkPaths(check, disk); fault != nil {
 		return fault
 	}
 	attaches := change.Operation == types.VirtualDeviceConfigSpecOperationAdd && change.FileOperation == ""
-	if attaches && !b.datastore.exists(disk) {
+	if attaches && !b.files.exists(disk) {
 		return fileNotFound(disk)
 	}
 	return nil

@@ -86,6 +86,8 @@ func namedTarget(body types.AnyType) string {
 		return canonicalPath(req.Name)
 	case *types.DeleteVirtualDisk_Task:
 		return canonicalPath(req.Name)
+	case *types.MoveVirtualDisk_Task:
+		return canonicalPath(req.SourceName)
 	case *types.DeleteDatastoreFile_Task:
 		return canonicalPath(req.Name)
 	}

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/vmware/govmomi/simulator"
@@ -12,7 +13,7 @@ import (
 func (b *Backend) keepUnregistered(vm *simulator.VirtualMachine) {
 	record, _ := b.state.Load().vm(vm.Config.Uuid)
 	record.PoweredOn, record.Address, record.Host, record.Connection = false, "", "", ""
-	b.datastore.removeHome(vm.Config.Files.VmPathName)
+	b.files.removeHome(vm.Config.Files.VmPathName)
 	b.forgetUnregistered(record.Name)
 	b.update(func(s *snapshot) { s.Unregistered = append(s.Unregistered, record) })
 }
@@ -23,10 +24,13 @@ func (b *Backend) forgetUnregistered(name string) {
 	})
 }
 
+// ConfigFile is the path by which the VM is registered again.
+func (vm VM) ConfigFile() string { return homePath(cmp.Or(vm.Datastore, Datastore), vm.Name) + ".vmx" }
+
 // registerVM replaces vcsim's, which makes a blank VM.
 func (b *Backend) registerVM(ctx *simulator.Context, req *types.RegisterVM_Task) (types.AnyType, types.BaseMethodFault) {
 	records := b.state.Load().Unregistered
-	i := slices.IndexFunc(records, func(vm VM) bool { return homePath(vm.Name, ".vmx") == canonicalPath(req.Path) })
+	i := slices.IndexFunc(records, func(vm VM) bool { return vm.ConfigFile() == canonicalPath(req.Path) })
 	if i < 0 {
 		return nil, fileNotFound(req.Path)
 	}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/vmware/govmomi/simulator"
@@ -66,10 +65,12 @@ func (b *Backend) update(change func(*snapshot)) {
 
 // refreshDisks also drops the first-class disks whose files are gone.
 func (b *Backend) refreshDisks() {
-	files := b.datastore.disks()
-	maps.DeleteFunc(b.catalogue(), func(_ types.ID, entry *simulator.VStorageObject) bool {
-		return !slices.Contains(files, firstClassRecord(entry).Path)
-	})
+	files := b.files.disks()
+	for _, store := range b.datastores {
+		maps.DeleteFunc(b.catalogue(store), func(_ types.ID, entry *simulator.VStorageObject) bool {
+			return !slices.Contains(files, firstClassRecord(entry).Path)
+		})
+	}
 	roots, state := map[string]bool{}, b.state.Load()
 	for _, vm := range slices.Concat(state.VMs, state.Unregistered) {
 		roots[vm.RootDisk] = true
@@ -88,7 +89,8 @@ func (b *Backend) refreshVMs() {
 	for _, vm := range b.machines() {
 		uuid, running, connection := vm.Config.Uuid, b.executes(vm), b.connectionOf(vm)
 		boots[uuid] = b.boots[uuid]
-		if old, _ := before.vm(uuid); running && !old.PoweredOn {
+		old, _ := before.vm(uuid)
+		if running && !old.PoweredOn {
 			boots[uuid]++
 		}
 		if vm.Runtime.ConnectionState != connection {
@@ -103,30 +105,20 @@ func (b *Backend) refreshVMs() {
 			Name: vm.Name, UUID: uuid, InstanceUUID: vm.Config.InstanceUuid, Template: vm.Config.Template,
 			PoweredOn: running, Boots: boots[uuid], Address: GuestAddress(vm.Guest.IpAddress),
 			Host: b.hostOf(vm).Name, Connection: string(connection), Snapshots: b.snapshotsOf(vm),
-			GuestInfo: guestInfo(vm),
 		})
-		readHardware(vm, &records[len(records)-1])
+		record := &records[len(records)-1]
+		if home := b.homeOf(vm).Name; home != Datastore {
+			record.Datastore = home
+		}
+		readHardware(vm, record)
+		b.readSettings(vm, record, old)
 	}
 	b.boots = boots
 	var hosts []Host
 	for _, host := range b.hosts() {
 		hosts = append(hosts, Host{Name: host.Name, State: stateOf(host)})
 	}
-	b.update(func(s *snapshot) { s.VMs, s.Hosts, s.Datastore = records, hosts, b.datastore.state })
-}
-
-func guestInfo(vm *simulator.VirtualMachine) map[string]string {
-	values := map[string]string{}
-	for _, o := range vm.Config.ExtraConfig {
-		option := o.GetOptionValue()
-		if value, _ := option.Value.(string); value != "" && strings.HasPrefix(option.Key, guestInfoPrefix) {
-			values[option.Key] = value
-		}
-	}
-	if len(values) == 0 {
-		return nil
-	}
-	return values
+	b.update(func(s *snapshot) { s.VMs, s.Hosts, s.Datastores = records, hosts, b.datastoreRecords() })
 }
 
 // changedVMs returns the sorted UUIDs of the VMs that differ between two snapshots.

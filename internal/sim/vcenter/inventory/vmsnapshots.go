@@ -64,7 +64,7 @@ func disownSnapshotFiles(vm *simulator.VirtualMachine) {
 }
 
 func (b *Backend) restoreSnapshot(ctx *simulator.Context, vm *simulator.VirtualMachine, record Snapshot) types.BaseMethodFault {
-	b.datastore.removeSnapshotFiles(vm.Config.Files.VmPathName)
+	b.files.removeSnapshotFiles(vm.Config.Files.VmPathName)
 	ref, fault := b.await(vm.CreateSnapshotTask(ctx, &types.CreateSnapshot_Task{Name: record.Name}))
 	if fault != nil {
 		return fault

@@ -43,6 +43,7 @@ type vmConfig struct {
 	Name, UUID, InstanceUUID string
 	Template                 bool
 	Hardware                 struct{ Device []device }
+	Flags                    *struct{ DiskUUIDEnabled bool }
 }
 
 type device struct {
@@ -69,6 +70,9 @@ func (s *scanner) addVM(managed managedVM, line int) {
 		InstanceUUID: managed.Config.InstanceUUID, ConnectionState: state, Snapshots: snapshotNames(managed.Snapshot.RootSnapshotList),
 		// govc leaves out a property that is unset. Whatever asks for the connection state asks for snapshots too.
 		SnapshotsKnown: state != "",
+	}
+	if flags := managed.Config.Flags; flags != nil {
+		vm.DiskUUIDEnabled = &flags.DiskUUIDEnabled
 	}
 	if vm.Name == "" {
 		vm.Name = managed.Config.Name
@@ -121,7 +125,7 @@ func (s *scanner) addCollected(document value) bool {
 		Value         []device `json:"_value"`
 	}
 	targets := map[string]any{"name": &managed.Name, "config.uuid": &config.UUID, "config.template": &config.Template,
-		"config.hardware.device": &devices, "runtime.powerState": &managed.Runtime.PowerState,
+		"config.hardware.device": &devices, "config.flags": &config.Flags, "runtime.powerState": &managed.Runtime.PowerState,
 		"runtime.connectionState": &managed.Runtime.ConnectionState, "config.instanceUuid": &config.InstanceUUID, "snapshot": &managed.Snapshot}
 	for _, change := range update.ChangeSet {
 		if target, ok := targets[change.Name]; ok && change.Val != nil {

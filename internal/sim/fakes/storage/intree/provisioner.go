@@ -1,6 +1,7 @@
 package intree
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -36,7 +37,7 @@ func (p provisioner) provision(ctx context.Context, request reconcile.Request) (
 	if order == nil {
 		return reconcile.Result{}, nil
 	}
-	path := fmt.Sprintf("[%s] kubevols/kubernetes-dynamic-%s.vmdk", inventory.Datastore, order.VolumeName)
+	path := fmt.Sprintf("[%s] kubevols/kubernetes-dynamic-%s.vmdk", cmp.Or(order.Class.Parameters["datastore"], inventory.Datastore), order.VolumeName)
 	session, err := p.vCenter.Session(ctx)
 	if err == nil {
 		err = session.CreateDisk(ctx, path)

@@ -1,20 +1,24 @@
 package vanillacsi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/vmware/govmomi/task"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/vrepro/vrepro/internal/sim/component"
 	"github.com/vrepro/vrepro/internal/sim/fakes/storage/binding"
 	"github.com/vrepro/vrepro/internal/sim/fakes/storage/sidecars"
 	"github.com/vrepro/vrepro/internal/sim/kube"
+	"github.com/vrepro/vrepro/internal/sim/vcenter/inventory"
 	"github.com/vrepro/vrepro/internal/sim/vsphere"
 )
 
@@ -61,12 +65,17 @@ func (d *driver) CreateVolume(ctx context.Context, order *binding.Order) (id str
 	defer cancel()
 	session, err := d.vCenter.Session(ctx)
 	if err == nil {
-		id, err = session.CreateVolume(ctx, order.VolumeName)
+		id, err = session.CreateVolume(ctx, datastoreOf(order.Class), order.VolumeName)
 	}
 	if err != nil {
 		return "", d.fail("failed to create volume. Error: %w", cause(err))
 	}
 	return id, nil
+}
+
+// datastoreOf takes the last part of a URL for the datastore's name, where vSphere has its UUID.
+func datastoreOf(class *storagev1.StorageClass) string {
+	return path.Base(cmp.Or(class.Parameters["datastoreurl"], inventory.Datastore))
 }
 
 func (d *driver) DeleteVolume(ctx context.Context, id string) error {
