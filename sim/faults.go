@@ -42,8 +42,8 @@ func (w *World) Restart(ctx context.Context, component string) error {
 }
 
 // Hold suspends a component. It keeps its memory, its pod stays Ready and its webhooks answer, but it does nothing
-// else until Resume or a restart.
+// else until Resume or a restart. A name such as "capi/machineset" suspends only that controller.
 func (w *World) Hold(component string) error { return w.impl().Hold(component) }
 
-// Resume ends a component's Hold.
+// Resume ends the holds and paused reconciles of a component, or of one controller.
 func (w *World) Resume(component string) error { return w.impl().Resume(component) }

@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -37,19 +38,37 @@ func (w *World) SetRelease(ctx context.Context, component, release string) error
 func (w *World) Release(component string) string { return w.programs.releases[component] }
 
 // Hold suspends a component. It keeps its memory, its pod stays Ready and its webhooks answer, but it does nothing
-// else until Resume or a restart.
-func (w *World) Hold(component string) error {
-	return w.eachRunning(component, func(p *program) { p.held = true })
-}
-
-// Resume ends a component's Hold, and calls off the crashes that are still to come.
-func (w *World) Resume(component string) error {
-	if err := w.checkComponent(component); err != nil {
+// else until Resume or a restart. A target such as "capi/machineset" suspends only that controller.
+func (w *World) Hold(target string) error {
+	name, controller, err := w.checkTarget(target)
+	if err != nil {
 		return err
 	}
-	w.callOffCrashes(component)
-	for _, p := range w.programs.named(component) {
-		p.held = false
+	if controller == "" {
+		return w.eachRunning(name, func(p *program) { p.held = true })
+	}
+	if !slices.Contains(w.RunningControllers(name), controller) {
+		return fmt.Errorf("%s is not running", target)
+	}
+	return w.eachRunning(name, func(p *program) { p.running.HoldQueues(controller) })
+}
+
+// Resume ends the holds and paused reconciles of a component or controller, and calls off its pauses and crashes that
+// are still to come. A component's include those of its controllers.
+func (w *World) Resume(target string) error {
+	name, controller, err := w.checkTarget(target)
+	if err != nil {
+		return err
+	}
+	w.endPauses(name, controller)
+	for _, p := range w.programs.named(name) {
+		if covers(controller, p.culprit) {
+			w.callOffCrashes(name)
+		}
+		p.held = p.held && controller != ""
+		if p.running != nil {
+			p.running.ResumeQueues(controller)
+		}
 	}
 	return nil
 }

@@ -29,6 +29,8 @@ type crashes struct {
 	restarter *engine.Process
 	// doomed is how many more starts end at once.
 	doomed int
+	// culprit is the controller whose write is to end it, or empty for any.
+	culprit string
 }
 
 // Crash says when a component's process ends.
@@ -44,14 +46,19 @@ type Crash struct {
 }
 
 // Crash ends a component's process, now or after a write, and does not wait. Its container restarts in the same
-// pod after the kubelet's back-off. It replaces an earlier Crash of that component.
-func (w *World) Crash(name string, crash Crash) error {
-	if err := w.checkComponent(name); err != nil {
+// pod after the kubelet's back-off. It replaces an earlier Crash of that component. For a target that names one
+// controller, only that one's writes count, and After defaults to any.
+func (w *World) Crash(target string, crash Crash) error {
+	name, controller, err := w.checkTarget(target)
+	if err != nil {
 		return err
 	}
 	w.callOffCrashes(name)
+	if crash.After == nil && controller != "" {
+		crash.After = func(Event) bool { return true }
+	}
 	if crash.After != nil {
-		w.crashAfterWrite(name, crash)
+		w.crashAfterWrite(name, controller, crash)
 		return nil
 	}
 	return w.eachRunning(name, func(p *program) {
@@ -60,11 +67,15 @@ func (w *World) Crash(name string, crash Crash) error {
 	})
 }
 
-func (w *World) crashAfterWrite(name string, crash Crash) {
+func (w *World) crashAfterWrite(name, controller string, crash Crash) {
+	for _, p := range w.programs.named(name) {
+		p.culprit = controller
+	}
 	left, picked := max(1, crash.Times), map[kube.Process]int{}
 	for _, cluster := range w.bed.Clusters() {
 		cluster.Link(name, "").AfterWrite = func(writer kube.Process, changes []kube.Change) {
-			if left == 0 || !slices.ContainsFunc(changes, func(c kube.Change) bool { return crash.After(writeEvent(w.Now(), cluster.Name(), c)) }) {
+			if left == 0 || !covers(controller, writer.Controller()) ||
+				!slices.ContainsFunc(changes, func(c kube.Change) bool { return crash.After(writeEvent(w.Now(), cluster.Name(), c)) }) {
 				return
 			}
 			if picked[writer]++; picked[writer] >= crash.Nth {
@@ -90,7 +101,7 @@ func (w *World) callOffCrashes(name string) {
 		cluster.Link(name, "").AfterWrite = nil
 	}
 	for _, p := range w.programs.named(name) {
-		p.doomed = 0
+		p.doomed, p.culprit = 0, ""
 	}
 }
 

@@ -16,14 +16,19 @@ import (
 const Kubelet = "kubelet"
 
 // SetAPILink changes one component's way to a cluster's API server. While that is down the component's writes
-// fail, and it learns of no change there. When it heals, the component catches up.
-func (w *World) SetAPILink(name, cluster string, condition LinkCondition) error {
+// fail, and it learns of no change there. When it heals, the component catches up. For a target that names one
+// controller, only that one's requests fail.
+func (w *World) SetAPILink(target, cluster string, condition LinkCondition) error {
 	to, err := w.cluster(cluster)
-	unknown := w.checkComponent(name)
+	name, controller, unknown := w.checkTarget(target)
 	if err := errors.Join(err, unknown, suggest.Check("link condition", condition, LinkConditions())); err != nil {
 		return err
 	}
 	link := to.Link(name, "")
+	if controller != "" {
+		link.SetFor(controller, condition)
+		return nil
+	}
 	wasDown := link.Down()
 	link.Set(condition)
 	for _, p := range w.programs.named(name) {

@@ -76,9 +76,10 @@ func (v *VCenter) CertificatePEM() []byte { return slices.Clone(v.certificate) }
 // Calls returns the requests since the world was handed out. They must not be changed.
 func (v *VCenter) Calls() []Call { return slices.Clip(v.world.timeline.calls) }
 
-// SetLink changes one component's link.
-func (v *VCenter) SetLink(component string, condition LinkCondition) error {
-	if err := v.world.checkComponent(component); err != nil {
+// SetLink changes one component's link, or that of one controller.
+func (v *VCenter) SetLink(target string, condition LinkCondition) error {
+	component, controller, err := v.world.checkTarget(target)
+	if err != nil {
 		return err
 	}
 	if err := suggest.Check("link condition", condition, LinkConditions()); err != nil {
@@ -86,7 +87,7 @@ func (v *VCenter) SetLink(component string, condition LinkCondition) error {
 	}
 	link, err := v.Link(component, true)
 	if err == nil {
-		link.Set(condition)
+		link.SetFor(controller, condition)
 	}
 	return err
 }

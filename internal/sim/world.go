@@ -37,6 +37,7 @@ type World struct {
 	guests      *guest.Guests
 	programs    *programs
 	controllers []Controller
+	pauses      []*pause
 	vcenter     *VCenter
 	timeline    *timeline
 	invariants  invariants

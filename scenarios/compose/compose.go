@@ -34,6 +34,8 @@ type (
 	Resume             = steps.Resume
 	Crash              = steps.Crash
 	Link               = steps.Link
+	CacheLag           = steps.CacheLag
+	PauseReconcile     = steps.PauseReconcile
 	WebhookCertificate = steps.WebhookCertificate
 	CallFault          = steps.CallFault
 	ClearCallFaults    = steps.ClearCallFaults

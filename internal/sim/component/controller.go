@@ -2,8 +2,6 @@ package component
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,7 +16,8 @@ import (
 // Controller is a work queue and what feeds it. Each watch starts with the objects that exist.
 type Controller struct {
 	*engine.Queue
-	env *Env
+	env        *Env
+	reconciler *reconcile.Reconciler
 }
 
 // Controller returns a controller with controller-runtime's defaults.
@@ -35,7 +34,7 @@ func (e *Env) ControllerWith(name string, reconciler reconcile.Reconciler, optio
 	current := reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		return reconciler.Reconcile(ctx, request)
 	})
-	return &Controller{Queue: e.NewQueue(name, current, options), env: e}
+	return &Controller{Queue: e.NewQueue(name, current, options), env: e, reconciler: &reconciler}
 }
 
 // Retire makes the controllers of a name do nothing from now on.
@@ -43,7 +42,7 @@ func (e *Env) Retire(name string) error {
 	for _, reconciler := range e.reconcilers[name] {
 		*reconciler = reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) { return reconcile.Result{}, nil })
 	}
-	return suggest.Check(e.component.Name+" controller", name, slices.Sorted(maps.Keys(e.reconcilers)))
+	return suggest.Check(e.component.Name+" controller", name, e.ControllerNames())
 }
 
 // Reconciling adapts a function of one object. It is not called for an object that is gone. What it changes in

@@ -53,6 +53,7 @@ func (s *Surroundings) Start(c Component, in *Cluster, tag, pod string) (*Env, e
 	e := &Env{Process: s.Engine.Start(name), Cluster: in, Tag: tag, Flavour: s.Flavour, component: c, pod: pod, world: s}
 	e.Release, _ = c.Resolve(tag)
 	e.reconcilers = map[string][]*reconcile.Reconciler{}
+	e.relist()
 	e.Client = e.ClientFor(in)
 	e.Log = e.ContainerLog(c.Containers[0])
 	if err := c.Start(e); err != nil {

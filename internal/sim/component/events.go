@@ -33,7 +33,8 @@ func (e *Env) Event(ctx context.Context, source string, object client.Object, ev
 	now := metav1.NewTime(e.Now())
 
 	var err error
-	if event := kube.Find[corev1.Event](e.Client, namespace, name); event == nil {
+	// A recorder remembers its events, and needs no cache.
+	if event := kube.Find[corev1.Event](e.Client.Live(), namespace, name); event == nil {
 		err = e.Client.Create(ctx, &corev1.Event{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
 			InvolvedObject: corev1.ObjectReference{
@@ -46,7 +47,7 @@ func (e *Env) Event(ctx context.Context, source string, object client.Object, ev
 		})
 	} else if event.Count < eventBurst || e.Since(event.LastTimestamp.Time) >= eventRefill {
 		event.Count, event.LastTimestamp = event.Count+1, now
-		err = e.Client.Save(ctx, event)
+		err = e.Client.Live().Save(ctx, event)
 	}
 	if err != nil {
 		e.Log.Error(err, "Server rejected event", "reason", reason)

@@ -218,12 +218,12 @@ func (e *Engine) takeInChanges(ctx context.Context) error {
 func (e *Engine) pick() (job, bool) {
 	var candidates []int
 	for i, j := range e.ready {
-		if j.process.mayRun() && (j.queue == nil || j.queue.hasFreeWorker()) {
+		if j.process.mayRun() && (j.queue == nil || j.queue.hasFreeWorker() && !j.process.held[j.queue.name]) {
 			candidates = append(candidates, i)
 		}
 	}
 	for i, s := range e.parked {
-		if s.process.stopped || s.process.mayRun() && s.until() {
+		if s.process.stopped || s.process.mayRun() && !s.isHeld() && s.until() {
 			candidates = append(candidates, len(e.ready)+i)
 		}
 	}

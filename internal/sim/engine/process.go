@@ -20,6 +20,8 @@ type Process struct {
 	stopped bool
 	// paused is asked between steps, unless it is nil.
 	paused func() bool
+	// held has the queues that get no turn, by name.
+	held   map[string]bool
 	done   chan struct{}
 	onStop []func()
 }
@@ -33,6 +35,7 @@ func (e *Engine) Start(name string) *Process {
 		engine: e,
 		name:   name,
 		rand:   rand.New(rand.NewPCG(e.options.Seed, stream.Sum64()+e.starts[name])),
+		held:   map[string]bool{},
 		done:   make(chan struct{}),
 	}
 	e.processes = append(e.processes, p)
@@ -68,6 +71,27 @@ func (p *Process) Exit() {
 // condition must be quick, and must not write or yield.
 func (p *Process) PauseWhile(condition func() bool) { p.paused = condition }
 
+// HoldQueues gives the reconciles of the queues with that name no turn, those under way included.
+func (p *Process) HoldQueues(name string) { p.held[name] = true }
+
+// ResumeQueues ends HoldQueues, for all queues if the name is empty.
+func (p *Process) ResumeQueues(name string) {
+	if delete(p.held, name); name == "" {
+		clear(p.held)
+	}
+}
+
+// Controller is the engine's.
+func (p *Process) Controller() string { return p.engine.Controller() }
+
+// Step names the running step. All reconciles of one request have the same name.
+func (p *Process) Step() string {
+	if p.engine.current == nil {
+		return ""
+	}
+	return p.engine.current.name
+}
+
 func (p *Process) mayRun() bool { return p.paused == nil || !p.paused() }
 
 // OnStop registers clean-up. f must not yield.
@@ -82,9 +106,18 @@ func (p *Process) Since(t time.Time) time.Duration { return p.Now().Sub(t) }
 // Rand is the process's seeded random source.
 func (p *Process) Rand() *rand.Rand { return p.rand }
 
-// Go runs f as a step of its own.
+// Go runs f as a step of its own. It works for the controller that starts it, if one does.
 func (p *Process) Go(name string, f func(context.Context)) {
-	p.schedule(nil, func(run context.Context) error { return p.runStep(run, name, onNewGoroutine, f) })
+	var controller string
+	if s := p.engine.current; s != nil && s.process == p {
+		controller = s.controller
+	}
+	p.schedule(nil, func(run context.Context) error {
+		return p.runStep(run, name, onNewGoroutine, func(ctx context.Context) {
+			p.engine.running().controller = controller
+			f(ctx)
+		})
+	})
 }
 
 func (p *Process) schedule(queue *Queue, run func(context.Context) error) {

@@ -86,6 +86,8 @@ func (q *Queue) schedule(request reconcile.Request) {
 		delete(q.dirty, request)
 		q.active[request] = true
 		return q.process.runStep(run, q.name+" "+request.String(), onNewGoroutine, func(ctx context.Context) {
+			s := q.process.engine.running()
+			s.controller, s.reconciles = q.name, true
 			q.reconcile(ctx, request)
 		})
 	})

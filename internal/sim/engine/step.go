@@ -14,8 +14,11 @@ import (
 type step struct {
 	process *Process
 	name    string
-	cancel  context.CancelCauseFunc
-	reports chan report
+	// controller names the queue that it works for. reconciles is false if a reconcile has only started it.
+	controller string
+	reconciles bool
+	cancel     context.CancelCauseFunc
+	reports    chan report
 	// until and proceed are set while the step is parked.
 	until      func() bool
 	proceed    chan bool
@@ -124,6 +127,16 @@ func (s *step) parkOrExit(until func() bool) {
 	if !s.park(until) {
 		runtime.Goexit()
 	}
+}
+
+func (s *step) isHeld() bool { return s.reconciles && s.process.held[s.controller] }
+
+// Controller names the queue that the running step works for. It is empty if there is none.
+func (e *Engine) Controller() string {
+	if e.current == nil {
+		return ""
+	}
+	return e.current.controller
 }
 
 func (s *step) pastDeadline() bool {

@@ -49,6 +49,9 @@ func (p *Process) newTimer(d time.Duration, fire func()) *timer {
 	return t
 }
 
+// After has the scheduler call f once d has passed. f must not yield.
+func (e *Engine) After(d time.Duration, f func()) { (&Process{engine: e}).newTimer(d, f) }
+
 // nextTimer returns when the first timer is due, or latest if that is sooner.
 func (e *Engine) nextTimer(latest time.Time) time.Time {
 	for len(e.timers) > 0 && !e.timers[0].live() {

@@ -12,8 +12,8 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/controlplane/apipath"
 )
 
-// Client is a controller-runtime client that reads from the mirror. After a write, the mirror and the object
-// passed in both show the result.
+// Client is a controller-runtime client that reads from the mirror. After a write, the object passed in shows the
+// result, and so does the mirror unless the client's cache lags.
 type Client struct {
 	client.Client
 	mirror       *Mirror
@@ -33,11 +33,14 @@ func (m *Mirror) Client(actor, fieldManager string) *Client {
 // Mirror returns the mirror that the client reads.
 func (c *Client) Mirror() *Mirror { return c.mirror }
 
-// write sends a request, and waits for its effects. updated is the object that the reply fills in, if there is one.
-func (c *Client) write(ctx context.Context, updated client.Object, send func() error) error {
-	m := c.mirror
+// write sends a request, and waits for its effects.
+func (c *Client) write(ctx context.Context, r request, send func() error) error {
+	m, updated := c.mirror, r.updated
 	// A stopped process may still run deferred calls.
 	if err := errors.Join(context.Cause(ctx), m.failure); err != nil {
+		return err
+	}
+	if err := c.pause(ctx, r); err != nil {
 		return err
 	}
 	lost, err := c.transmit(ctx, send)
@@ -51,6 +54,9 @@ func (c *Client) write(ctx context.Context, updated client.Object, send func() e
 	err = cmp.Or(c.takeIn(ctx, updated), err)
 	written := m.written
 	m.actor, m.written = "", nil
+	if m.link != nil && m.link.stale != nil {
+		m.link.sign(c.process.Step(), written)
+	}
 	if m.link != nil && m.link.AfterWrite != nil {
 		m.link.AfterWrite(c.process, written)
 	}
@@ -71,7 +77,8 @@ func (c *Client) takeIn(ctx context.Context, updated client.Object) error {
 		err = m.awaitWrite(ctx, revision)
 	}
 	kind := c.KindOf(updated)
-	if r := m.Record(kind.GroupKind(), client.ObjectKeyFromObject(updated)); r != nil && r.revision == revision {
+	// The reply is the writer's to know, whatever its cache shows.
+	if r := m.record(kind.GroupKind(), client.ObjectKeyFromObject(updated)); r != nil && r.revision == revision {
 		r.copyInto(updated, kind)
 	}
 	return err
@@ -88,16 +95,13 @@ func (m *Mirror) awaitWrite(ctx context.Context, revision int64) error {
 	return m.syncTo(ctx, revision)
 }
 
-// unlessDry keeps a dry run's reply from being replaced by the stored object.
-func unlessDry(object client.Object, dryRun []string) client.Object {
-	if len(dryRun) > 0 {
-		return nil
-	}
-	return object
-}
-
+// unchanged reports whether the API server would take an update for none. A stale copy is sent, to meet its conflict.
 func (c *Client) unchanged(object client.Object) bool {
-	r := c.mirror.Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
+	known := &c.mirror.store
+	if l := c.mirror.link; l != nil && l.Down() {
+		known = l.stale
+	}
+	r := known.record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
 	return r != nil && same(r.Object, object)
 }
 
@@ -107,7 +111,7 @@ func (c *Client) Create(ctx context.Context, object client.Object, options ...cl
 		return errors.New("an object needs a name: generateName would not follow the seed")
 	}
 	dryRun := (&client.CreateOptions{}).ApplyOptions(options).DryRun
-	return c.write(ctx, unlessDry(object, dryRun), func() error { return c.Client.Create(ctx, object, options...) })
+	return c.write(ctx, changing("create", object, dryRun), func() error { return c.Client.Create(ctx, object, options...) })
 }
 
 // Update implements client.Writer. It sends nothing if nothing changed.
@@ -116,28 +120,29 @@ func (c *Client) Update(ctx context.Context, object client.Object, options ...cl
 		return nil
 	}
 	dryRun := (&client.UpdateOptions{}).ApplyOptions(options).DryRun
-	return c.write(ctx, unlessDry(object, dryRun), func() error { return c.Client.Update(ctx, object, options...) })
+	return c.write(ctx, changing("update", object, dryRun), func() error { return c.Client.Update(ctx, object, options...) })
 }
 
 // Patch implements client.Writer.
 func (c *Client) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
 	dryRun := (&client.PatchOptions{}).ApplyOptions(options).DryRun
-	return c.write(ctx, unlessDry(object, dryRun), func() error { return c.Client.Patch(ctx, object, patch, options...) })
+	return c.write(ctx, changing("update", object, dryRun), func() error { return c.Client.Patch(ctx, object, patch, options...) })
 }
 
 // Apply implements client.Writer.
 func (c *Client) Apply(ctx context.Context, object runtime.ApplyConfiguration, options ...client.ApplyOption) error {
-	return c.write(ctx, nil, func() error { return c.Client.Apply(ctx, object, options...) })
+	dryRun := (&client.ApplyOptions{}).ApplyOptions(options).DryRun
+	return c.write(ctx, applying(object, dryRun), func() error { return c.Client.Apply(ctx, object, options...) })
 }
 
 // Delete implements client.Writer.
 func (c *Client) Delete(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
-	return c.write(ctx, nil, func() error { return c.Client.Delete(ctx, object, options...) })
+	return c.write(ctx, request{verb: "delete", subject: object}, func() error { return c.Client.Delete(ctx, object, options...) })
 }
 
 // DeleteAllOf implements client.Writer.
 func (c *Client) DeleteAllOf(ctx context.Context, object client.Object, options ...client.DeleteAllOfOption) error {
-	return c.write(ctx, nil, func() error { return c.Client.DeleteAllOf(ctx, object, options...) })
+	return c.write(ctx, request{verb: "delete", subject: object}, func() error { return c.Client.DeleteAllOf(ctx, object, options...) })
 }
 
 // Status implements client.StatusClient.
@@ -154,15 +159,16 @@ type subResource struct {
 	isStatus bool
 }
 
-func (s subResource) updated(object client.Object, dryRun []string) client.Object {
+func (s subResource) changing(object client.Object, dryRun []string) request {
+	r := changing("update", object, dryRun)
 	if !s.isStatus {
-		return nil
+		r.updated = nil
 	}
-	return unlessDry(object, dryRun)
+	return r
 }
 
 func (s subResource) Create(ctx context.Context, object, body client.Object, options ...client.SubResourceCreateOption) error {
-	return s.parent.write(ctx, nil, func() error { return s.SubResourceClient.Create(ctx, object, body, options...) })
+	return s.parent.write(ctx, request{verb: "update", subject: object}, func() error { return s.SubResourceClient.Create(ctx, object, body, options...) })
 }
 
 func (s subResource) Update(ctx context.Context, object client.Object, options ...client.SubResourceUpdateOption) error {
@@ -170,14 +176,14 @@ func (s subResource) Update(ctx context.Context, object client.Object, options .
 		return nil
 	}
 	dryRun := (&client.SubResourceUpdateOptions{}).ApplyOptions(options).DryRun
-	return s.parent.write(ctx, s.updated(object, dryRun), func() error { return s.SubResourceClient.Update(ctx, object, options...) })
+	return s.parent.write(ctx, s.changing(object, dryRun), func() error { return s.SubResourceClient.Update(ctx, object, options...) })
 }
 
 func (s subResource) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.SubResourcePatchOption) error {
 	dryRun := (&client.SubResourcePatchOptions{}).ApplyOptions(options).DryRun
-	return s.parent.write(ctx, s.updated(object, dryRun), func() error { return s.SubResourceClient.Patch(ctx, object, patch, options...) })
+	return s.parent.write(ctx, s.changing(object, dryRun), func() error { return s.SubResourceClient.Patch(ctx, object, patch, options...) })
 }
 
 func (s subResource) Apply(ctx context.Context, object runtime.ApplyConfiguration, options ...client.SubResourceApplyOption) error {
-	return s.parent.write(ctx, nil, func() error { return s.SubResourceClient.Apply(ctx, object, options...) })
+	return s.parent.write(ctx, applying(object, nil), func() error { return s.SubResourceClient.Apply(ctx, object, options...) })
 }

@@ -12,6 +12,8 @@
 // Stored times then stay as they are, and outsiders read through a proxy that shifts them.
 //
 // A component reads and writes through a [Link]. While that is down its writes fail, and its view stays as it was.
+// A link can also lag: the component's view, and its observers, then get each change a set time late. A view is a
+// copy only for as long as either lasts.
 //
 // A mirror and its clients belong to the scheduler, and are not safe for concurrent use.
 package kube

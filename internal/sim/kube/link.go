@@ -13,6 +13,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vrepro/vrepro/internal/sim/netfault"
 )
@@ -24,29 +25,31 @@ const dialTimeout = 30 * time.Second
 type Process interface {
 	Await(ctx context.Context, timeout time.Duration, condition func() bool) bool
 	Exit()
+	// Step names the running step, and Controller the queue that it works for.
+	Step() string
+	Controller() string
 }
 
 // Link is one component's way to the API server. It outlasts the component's restarts.
 type Link struct {
 	// AfterWrite, if set, is called in the writer's step with what each write has changed.
 	AfterWrite func(writer Process, changes []Change)
+	// BeforeWrite, if set, is asked before each write of a reconcile. It returns nil to let the write go.
+	BeforeWrite func(Attempt) *Pause
 
-	view      *Mirror
-	server    *net.TCPAddr
-	condition netfault.Condition
-	// While the link is down, stale is what the component last knew, and missed is what has happened since.
-	stale     *store
-	missed    []Change
-	stopNotes func()
-	observers []*func(Change)
-	watchers  []func() bool
-	strikes   int
+	view       *Mirror
+	server     *net.TCPAddr
+	conditions netfault.Conditions
+	watchers   []func() bool
+	strikes    int
+	cache
 }
 
 // Link returns the link of that name. Its errors name the API server by address.
 func (m *Mirror) Link(name, address string) *Link {
 	if m.links[name] == nil {
-		l := &Link{server: &net.TCPAddr{IP: net.ParseIP(address), Port: 6443}, condition: netfault.Healthy}
+		l := &Link{server: &net.TCPAddr{IP: net.ParseIP(address), Port: 6443}, conditions: netfault.Conditions{}}
+		l.cache = cache{lags: map[string]time.Duration{}, read: map[schema.GroupKind]bool{}, delayed: map[schema.GroupKind]int{}}
 		l.view = &Mirror{follower: m.follower, link: l}
 		m.links[name] = l
 	}
@@ -61,7 +64,7 @@ func (l *Link) Client(process Process, actor, fieldManager string) *Client {
 }
 
 // Down reports whether the component is cut off.
-func (l *Link) Down() bool { return l.condition.Down() }
+func (l *Link) Down() bool { return l.Condition().Down() }
 
 // Watched reports whether the component follows the cluster's changes.
 func (l *Link) Watched() bool { return len(l.observers) > 0 }
@@ -83,32 +86,15 @@ func (l *Link) strikeListeners() {
 
 // Set changes the condition. When the link comes back, its observers are told in order of all that they missed.
 func (l *Link) Set(condition netfault.Condition) {
-	l.condition = condition
-	switch {
-	case l.Down() && l.stale == nil:
-		l.stale = l.view.clone()
-		l.stopNotes = register(&l.view.observers, func(change Change) { l.missed = append(l.missed, change) })
-	case !l.Down() && l.stale != nil:
-		l.stopNotes()
-		l.catchUp()
-	}
+	l.conditions.Set("", condition)
+	l.refresh()
 	l.watchers = slices.DeleteFunc(l.watchers, func(f func() bool) bool { return !f() })
 	l.strikeListeners()
 }
 
-// catchUp moves the view one change at a time, because an observer may read it.
-func (l *Link) catchUp() {
-	for _, change := range l.missed {
-		if change.New == nil {
-			l.stale.remove(change.Old)
-		} else {
-			l.stale.put(change.New)
-		}
-		for _, observer := range l.observers {
-			(*observer)(change)
-		}
-	}
-	l.stale, l.missed = nil, nil
+// SetFor changes the condition for one controller's requests. The cache is the whole component's, and stays current.
+func (l *Link) SetFor(controller string, condition netfault.Condition) {
+	l.conditions.Set(controller, condition)
 }
 
 func (l *Link) observe(f func(Change)) (cancel func()) {
@@ -139,30 +125,39 @@ func (l *Link) failure(condition netfault.Condition) error {
 
 // Unreachable returns why the client is cut off from its API server, or nil.
 func (c *Client) Unreachable() error {
-	if l := c.mirror.link; l != nil && l.Down() {
-		l.strikes++
-		return l.failure(l.condition)
+	if condition := c.condition(); condition.Down() {
+		c.mirror.link.strikes++
+		return c.mirror.link.failure(condition)
 	}
 	return nil
 }
 
+// condition is the one that the running step's requests meet.
+func (c *Client) condition() netfault.Condition {
+	switch l := c.mirror.link; {
+	case l == nil:
+		return netfault.Healthy
+	case l.conditions.Selective():
+		return l.conditions.Of(c.process.Controller())
+	default:
+		return l.Condition()
+	}
+}
+
 // transmit sends a write over the client's link, and reports whether it was the reply that got lost.
 func (c *Client) transmit(ctx context.Context, send func() error) (lost bool, err error) {
-	l := c.mirror.link
-	if l == nil || l.condition == netfault.Healthy {
+	if c.condition() == netfault.Healthy {
 		return false, send()
 	}
+	l, controller := c.mirror.link, c.process.Controller()
 	l.strikes++
-	if l.condition == netfault.Hang {
-		c.process.Await(ctx, dialTimeout, func() bool { return l.condition != netfault.Hang })
+	if l.conditions.Of(controller) == netfault.Hang {
+		c.await(ctx, dialTimeout, func() bool { return l.conditions.Of(controller) != netfault.Hang })
 		if ctx.Err() != nil {
 			return false, context.Cause(ctx)
 		}
 	}
-	met := l.condition
-	if met == netfault.LoseReply {
-		l.condition = netfault.Healthy
-	}
+	met := l.conditions.Take(controller)
 	c.mirror.meeting = met
 	err = send()
 	c.mirror.meeting = netfault.Healthy
@@ -199,4 +194,4 @@ func (t faultyTransport) RoundTrip(request *http.Request) (*http.Response, error
 }
 
 // Condition returns how the link treats requests now.
-func (l *Link) Condition() netfault.Condition { return l.condition }
+func (l *Link) Condition() netfault.Condition { return l.conditions.Of("") }

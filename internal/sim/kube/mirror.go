@@ -36,6 +36,8 @@ func (c Change) Latest() *Record { return cmp.Or(c.New, c.Old) }
 // Options configure a Mirror.
 type Options struct {
 	Clock func() time.Time
+	// After calls a function between steps, once a time has passed on the Clock.
+	After func(time.Duration, func())
 	// Offset is the time that outsiders see minus virtual time, in whole seconds.
 	Offset time.Duration
 	// StoredOffset is that of the mirror that Snapshot is from. It counts only on a host cluster.
@@ -51,6 +53,8 @@ type Mirror struct {
 	*follower
 	// link is set in the view that one component has.
 	link *Link
+	// live is set if it reads past the link's cache.
+	live bool
 }
 
 // follower is what all views of a plane share.
@@ -59,6 +63,7 @@ type follower struct {
 	api   client.Client
 	raw   *rest.RESTClient
 	clock func() time.Time
+	after func(time.Duration, func())
 	stop  context.CancelFunc
 	// offset is stored time minus virtual time, and shown is Offset. They differ only on a host cluster.
 	offset, shown *atomic.Int64
@@ -74,6 +79,8 @@ type follower struct {
 	written []Change
 	// replaced are the records that the step under way may have read, and that writes have replaced since.
 	replaced []*Record
+	// interrupted counts the steps that wait in the middle of their work. While there are any, replaced is kept.
+	interrupted int
 	// addressed is the path of the last request. It counts only if the plane is shared.
 	addressed string
 	shared    bool
@@ -97,6 +104,7 @@ func NewMirror(ctx context.Context, plane *controlplane.Plane, options Options) 
 	m := &Mirror{follower: &follower{
 		plane:   plane,
 		clock:   options.Clock,
+		after:   options.After,
 		offset:  &atomic.Int64{},
 		store:   store{byKey: map[string]*Record{}, byKind: map[schema.GroupKind][]*Record{}},
 		links:   map[string]*Link{},
@@ -181,23 +189,33 @@ func register(observers *[]*func(Change), f func(Change)) (cancel func()) {
 
 // visible returns the objects as this view knows them.
 func (m *Mirror) visible() *store {
-	if m.link != nil && m.link.stale != nil {
+	if m.link != nil && m.link.stale != nil && !m.live {
 		return m.link.stale
 	}
 	return &m.store
 }
 
+// storeOf is visible for a read of one kind.
+func (m *Mirror) storeOf(kind schema.GroupKind) *store {
+	if m.link != nil && !m.live && !m.link.read[kind] {
+		m.link.read[kind] = true
+	}
+	return m.visible()
+}
+
 // Records returns the objects of one kind, by namespace and name. The slice is valid until the next write.
-func (m *Mirror) Records(kind schema.GroupKind) []*Record { return m.visible().byKind[kind] }
+func (m *Mirror) Records(kind schema.GroupKind) []*Record { return m.storeOf(kind).byKind[kind] }
 
 // Record returns one object, or nil.
 func (m *Mirror) Record(kind schema.GroupKind, key client.ObjectKey) *Record {
-	return m.visible().record(kind, key)
+	return m.storeOf(kind).record(kind, key)
 }
 
 // Drain takes in the changes that have arrived. Call it between steps.
 func (m *Mirror) Drain() error {
-	m.replaced = nil
+	if m.interrupted == 0 {
+		m.replaced = nil
+	}
 	return m.drain()
 }
 
@@ -256,7 +274,12 @@ func (m *Mirror) apply(event *clientv3.Event) error {
 	switch {
 	case revision == m.rewrite:
 		m.offset.Store(int64(m.rewriteOffset))
-		m.put(change.Old.rewritten(revision))
+		next := change.Old.rewritten(revision)
+		m.put(next)
+		m.replaced = append(m.replaced, change.Old)
+		for _, link := range m.links {
+			link.renumber(change.Old, next)
+		}
 		return nil
 	case event.Type == clientv3.EventTypePut:
 		var err error
@@ -293,7 +316,7 @@ func (m *Mirror) Close() {
 	m.stop()
 	<-m.lost
 	for _, link := range m.links {
-		link.stale, link.missed, link.observers = nil, nil, nil
+		link.stale, link.unseen, link.observers, link.BeforeWrite = nil, nil, nil, nil
 	}
 	m.store, m.observers, m.pending, m.replaced = store{}, nil, nil, nil
 	m.failure = errors.New("the world is closed")

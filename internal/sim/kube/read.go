@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -77,18 +78,48 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, object client.Ob
 	if err != nil {
 		return err
 	}
+	if err := c.unlessCached(); err != nil {
+		return err
+	}
 	r := c.mirror.Record(kind.GroupKind(), key)
 	if r == nil {
 		// Like a controller's cache, this names the kind and not the resource.
 		return apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: kind.Kind}, key.Name)
 	}
 	if !r.copyInto(object, kind) {
-		if err := c.Unreachable(); err != nil {
-			return err
-		}
-		return c.Client.Get(ctx, key, object, options...)
+		return c.convert(ctx, r, object, kind, options...)
 	}
 	return nil
+}
+
+// unlessCached returns why a live read fails, or nil.
+func (c *Client) unlessCached() error {
+	if c.mirror.live {
+		return c.Unreachable()
+	}
+	return nil
+}
+
+// convert has the API server give a record as another version or type. It asks for a stale one by its revision, so that
+// the reader learns nothing new.
+func (c *Client) convert(ctx context.Context, r *Record, object client.Object, kind schema.GroupVersionKind, options ...client.GetOption) error {
+	if err := c.Unreachable(); err != nil {
+		return err
+	}
+	key := client.ObjectKeyFromObject(r.Object)
+	if c.mirror.byKey[r.key] == r {
+		return c.Client.Get(ctx, key, object, options...)
+	}
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	then := &metav1.ListOptions{ResourceVersion: r.Object.GetResourceVersion(), ResourceVersionMatch: metav1.ResourceVersionMatchExact}
+	if err := c.Client.List(ctx, list, &client.ListOptions{Namespace: key.Namespace, FieldSelector: fields.OneTermEqualSelector("metadata.name", key.Name), Raw: then}); err != nil {
+		return err
+	}
+	if len(list.Items) != 1 {
+		return fmt.Errorf("the API server has no %s %s at revision %d", kind.Kind, key, r.revision)
+	}
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(list.Items[0].Object, object)
 }
 
 // List reads from the mirror, unless the API server has to convert the objects.
@@ -98,6 +129,9 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, options ...cl
 		return err
 	}
 	kind.Kind = strings.TrimSuffix(kind.Kind, "List")
+	if err := c.unlessCached(); err != nil {
+		return err
+	}
 	var items []runtime.Object
 	for _, r := range c.matching(kind.GroupKind(), options) {
 		var item runtime.Object = &unstructured.Unstructured{}
@@ -107,10 +141,16 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, options ...cl
 			}
 		}
 		if !r.copyInto(item.(client.Object), kind) {
-			if err := c.Unreachable(); err != nil {
+			if c.mirror.visible() == &c.mirror.store {
+				if err := c.Unreachable(); err != nil {
+					return err
+				}
+				return c.Client.List(ctx, list, options...)
+			}
+			item.GetObjectKind().SetGroupVersionKind(kind)
+			if err := c.convert(ctx, r, item.(client.Object), kind); err != nil {
 				return err
 			}
-			return c.Client.List(ctx, list, options...)
 		}
 		items = append(items, item)
 	}

@@ -1,13 +1,20 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"reflect"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -16,26 +23,39 @@ import (
 // It sends nothing if nothing differs or the object is gone. It would undo a write made while the step had
 // yielded, so such a step must read again first.
 func (c *Client) Save(ctx context.Context, object client.Object) error {
-	r := c.mirror.Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
+	r := c.known(object)
 	if r == nil {
 		return nil
 	}
-	// Each write of the step takes in the outsiders' too, so the stored object may be newer than the one that was read.
+	// The step's copy may be older than the cache's, or be the reply to a write that the cache has yet to show.
 	if version := object.GetResourceVersion(); version != r.Object.GetResourceVersion() {
-		for _, old := range c.mirror.replaced {
-			if old.Object.GetUID() == object.GetUID() && old.Object.GetResourceVersion() == version {
-				r = old
-			}
+		isCopied := func(r *Record) bool {
+			return r.Object.GetUID() == object.GetUID() && r.Object.GetResourceVersion() == version
+		}
+		if i := slices.IndexFunc(c.mirror.replaced, isCopied); i >= 0 {
+			r = c.mirror.replaced[i]
+		} else {
+			r = cmp.Or(c.mirror.unseenState(object, isCopied), r)
 		}
 	}
 	return c.SaveSince(ctx, r.Object, object)
 }
 
+// known returns the cache's record of an object, or nil if it is gone. One that the caller has just created may not be
+// in the cache yet.
+func (c *Client) known(object client.Object) *Record {
+	r := c.mirror.Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
+	if r != nil && r.Object.GetUID() == object.GetUID() {
+		return r
+	}
+	return c.mirror.unseenState(object, func(*Record) bool { return true })
+}
+
 // SaveSince is Save for what differs from an earlier copy of the object. It leaves the fields alone that others
 // have written since.
 func (c *Client) SaveSince(ctx context.Context, before, object client.Object) error {
-	r := c.mirror.Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
-	if r == nil || r.Object.GetUID() != object.GetUID() {
+	r := c.known(object)
+	if r == nil {
 		return nil
 	}
 	object.GetObjectKind().SetGroupVersionKind(r.Kind())
@@ -44,35 +64,63 @@ func (c *Client) SaveSince(ctx context.Context, before, object client.Object) er
 		return nil
 	}
 	onlyStatus, allButStatus := withStatusOf(before, object), withStatusOf(object, before)
+	var conflict error
 	if !same(before, onlyStatus) {
-		if err := c.saveStatus(ctx, r, before, onlyStatus, object); err != nil {
-			return client.IgnoreNotFound(err)
+		if conflict = c.saveStatus(ctx, r, before, onlyStatus, object); conflict != nil && !apierrors.IsConflict(conflict) {
+			return client.IgnoreNotFound(conflict)
 		}
 	}
 	if same(before, allButStatus) {
-		return nil
+		return conflict
 	}
 	patch, err := client.MergeFrom(before).Data(allButStatus)
-	if err != nil || string(patch) == "{}" {
-		return err
+	if err == nil && string(patch) != "{}" {
+		err = client.IgnoreNotFound(c.send(ctx, c.mirror.raw.Patch(types.MergePatchType), patch, object))
 	}
-	return client.IgnoreNotFound(c.send(ctx, c.mirror.raw.Patch(types.MergePatchType), patch, object))
+	return cmp.Or(err, conflict)
 }
 
-// saveStatus replaces the status where that loses nothing, because a patch costs both sides more.
-func (c *Client) saveStatus(ctx context.Context, stored *Record, before, after, result client.Object) error {
-	if stored.Object.GetResourceVersion() == before.GetResourceVersion() {
+// saveStatus replaces the status if the cache knows of no later write, because a patch costs both sides more. If there
+// has been one, the API server answers with a conflict. For Kubernetes' own controllers that is the end of it. Cluster
+// API's patch helper, which the others use, loses only the conditions.
+func (c *Client) saveStatus(ctx context.Context, cached *Record, before, after, result client.Object) error {
+	var conflict error
+	if cached.Object.GetResourceVersion() == before.GetResourceVersion() {
 		body, err := json.Marshal(after)
 		if err != nil {
 			return err
 		}
-		return c.send(ctx, c.mirror.raw.Put().SubResource("status").SetHeader("Content-Type", "application/json"), body, result)
+		conflict = c.send(ctx, c.mirror.raw.Put().SubResource("status").SetHeader("Content-Type", "application/json"), body, result)
+		if !apierrors.IsConflict(conflict) || clientgoscheme.Scheme.IsGroupRegistered(cached.Kind().Group) {
+			return conflict
+		}
 	}
 	patch, err := client.MergeFrom(before).Data(after)
-	if err != nil {
-		return err
+	if err == nil && conflict != nil {
+		var hadConditions bool
+		if patch, hadConditions, err = withoutConditions(patch); !hadConditions {
+			conflict = nil
+		}
 	}
-	return c.send(ctx, c.mirror.raw.Patch(types.MergePatchType).SubResource("status"), patch, result)
+	if err == nil {
+		err = c.send(ctx, c.mirror.raw.Patch(types.MergePatchType).SubResource("status"), patch, result)
+	}
+	return cmp.Or(err, conflict)
+}
+
+// withoutConditions takes the conditions out of a status patch, wherever an API version keeps them.
+func withoutConditions(patch []byte) (rest []byte, had bool, err error) {
+	var fields map[string]any
+	if err := utiljson.Unmarshal(patch, &fields); err != nil {
+		return nil, false, err
+	}
+	for _, path := range []string{"status.conditions", "status.v1beta2.conditions", "status.deprecated.v1beta1.conditions"} {
+		_, found, _ := unstructured.NestedFieldNoCopy(fields, strings.Split(path, ".")...)
+		had = had || found
+		unstructured.RemoveNestedField(fields, strings.Split(path, ".")...)
+	}
+	rest, err = json.Marshal(fields)
+	return rest, had, err
 }
 
 // send does not decode the reply, since the mirror decodes the same object a moment later.
@@ -90,7 +138,7 @@ func (c *Client) send(ctx context.Context, request *rest.Request, body []byte, o
 		NamespaceIfScoped(object.GetNamespace(), object.GetNamespace() != "").
 		Resource(mapping.Resource.Resource).Name(object.GetName()).
 		Param("fieldManager", c.fieldManager).Param("fieldValidation", metav1.FieldValidationIgnore).Body(body)
-	return c.write(ctx, object, func() error {
+	return c.write(ctx, changing("update", object, nil), func() error {
 		result := request.Do(ctx)
 		if err := result.Error(); err != nil {
 			return err

@@ -97,7 +97,7 @@ func New(ctx context.Context, options Options) (_ *Testbed, err error) {
 	for i, planned := range append([]Workload{{Plane: options.Management}}, options.Workloads...) {
 		cluster := &component.Cluster{Key: planned.Key, Address: ClusterAddress(i), Heartbeats: component.NewHeartbeats()}
 		cluster.Mirror, err = kube.NewMirror(ctx, planned.Plane, kube.Options{
-			Clock: t.Engine.Now, Offset: offset, OnPending: t.Engine.Wake,
+			Clock: t.Engine.Now, After: t.Engine.After, Offset: offset, OnPending: t.Engine.Wake,
 			Snapshot: options.State.Objects[cluster.Name()], StoredOffset: options.State.StoredOffset,
 		})
 		if err != nil {
@@ -118,11 +118,12 @@ func New(ctx context.Context, options Options) (_ *Testbed, err error) {
 	}
 	t.VCenter, err = vcenter.New(vcenter.Options{
 		Inventory: options.State.Inventory, Scheduler: t.Engine, Password: t.password, Certificate: options.Certificate, Dir: t.dir,
-		Publish: func(virtual time.Time) time.Time { return virtual.Add(t.Offset()) },
-		WakeAt:  alarm(t.Engine),
-		OnCall:  onScheduler(t.Engine, options.OnCall),
-		OnTask:  onScheduler(t.Engine, options.OnTask),
-		OnVM:    onScheduler(t.Engine, options.OnVM),
+		Publish:    func(virtual time.Time) time.Time { return virtual.Add(t.Offset()) },
+		Controller: t.Engine.Controller,
+		WakeAt:     alarm(t.Engine),
+		OnCall:     onScheduler(t.Engine, options.OnCall),
+		OnTask:     onScheduler(t.Engine, options.OnTask),
+		OnVM:       onScheduler(t.Engine, options.OnVM),
 	})
 	return t, err
 }

@@ -34,8 +34,8 @@ type Link struct {
 	requests      atomic.Pointer[worldclock.Requests]
 	working       atomic.Int32
 
-	mu        sync.Mutex
-	condition netfault.Condition
+	mu         sync.Mutex
+	conditions netfault.Conditions
 	// changed is closed and replaced by every Set.
 	changed    chan struct{}
 	unmodelled []string
@@ -50,7 +50,7 @@ func newLink(v *VCenter, client string, scheduled bool) (*Link, error) {
 	}
 	l := &Link{
 		vcenter: v, client: client, scheduled: scheduled, address: listener.Addr().String(),
-		endCalls: cancel, condition: netfault.Healthy, changed: make(chan struct{}),
+		endCalls: cancel, conditions: netfault.Conditions{}, changed: make(chan struct{}),
 	}
 	l.server = &http.Server{
 		Handler:           http.HandlerFunc(l.serve),
@@ -68,35 +68,44 @@ func newLink(v *VCenter, client string, scheduled bool) (*Link, error) {
 func (l *Link) URL() *url.URL { return &url.URL{Scheme: "https", Host: l.address, Path: vim25.Path} }
 
 // Set changes how the link treats new and held requests.
-func (l *Link) Set(condition netfault.Condition) {
+func (l *Link) Set(condition netfault.Condition) { l.SetFor("", condition) }
+
+// SetFor is Set for the requests of one of the client's controllers, or of all if the name is empty.
+func (l *Link) SetFor(controller string, condition netfault.Condition) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.condition = condition
+	l.conditions.Set(controller, condition)
 	close(l.changed)
 	l.changed = make(chan struct{})
 }
 
 // Condition returns the link's current condition.
 func (l *Link) Condition() netfault.Condition {
-	condition, _ := l.watch()
+	condition, _ := l.watch("")
 	return condition
 }
 
-func (l *Link) watch() (netfault.Condition, <-chan struct{}) {
+func (l *Link) watch(controller string) (netfault.Condition, <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.condition, l.changed
+	return l.conditions.Of(controller), l.changed
+}
+
+// caller names the controller whose request has come, if that matters.
+func (l *Link) caller(s *server) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.conditions.Selective() {
+		return ""
+	}
+	return s.options.Controller()
 }
 
 // take returns the condition that one request meets.
-func (l *Link) take() netfault.Condition {
+func (l *Link) take(controller string) netfault.Condition {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	condition := l.condition
-	if condition == netfault.LoseReply {
-		l.condition = netfault.Healthy
-	}
-	return condition
+	return l.conditions.Take(controller)
 }
 
 func (l *Link) close() {
@@ -124,10 +133,11 @@ func (l *Link) serve(w http.ResponseWriter, r *http.Request) {
 		drop(w, r, netfault.Refuse)
 		return
 	}
-	condition := l.take()
-	for ; condition == netfault.Hang; condition = l.take() {
+	controller := l.caller(s)
+	condition := l.take(controller)
+	for ; condition == netfault.Hang; condition = l.take(controller) {
 		s.report(req, string(netfault.Hang), inventory.Effects{})
-		if !l.hold(r.Context(), l.schedulerOf(s, req)) {
+		if !l.hold(r.Context(), l.schedulerOf(s, req), controller) {
 			drop(w, r, netfault.Refuse)
 			return
 		}
@@ -188,13 +198,16 @@ func (l *Link) delay(s *server, req *wire.Request) bool {
 }
 
 // hold waits until the link no longer hangs. It returns false if the caller left or the vCenter was closed.
-func (l *Link) hold(request context.Context, scheduler Scheduler) bool {
+func (l *Link) hold(request context.Context, scheduler Scheduler, controller string) bool {
 	if l.scheduled {
-		released := func() bool { return l.Condition() != netfault.Hang || l.vcenter.server.Load() == nil }
+		released := func() bool {
+			condition, _ := l.watch(controller)
+			return condition != netfault.Hang || l.vcenter.server.Load() == nil
+		}
 		return scheduler.Hold(request, released) && l.vcenter.server.Load() != nil
 	}
 	for {
-		condition, changed := l.watch()
+		condition, changed := l.watch("")
 		if condition != netfault.Hang {
 			return true
 		}

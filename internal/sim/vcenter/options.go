@@ -32,6 +32,8 @@ type Options struct {
 	Publish func(virtual time.Time) time.Time
 	// WakeAt asks for the clock to stop at a time, when a delayed call is due.
 	WakeAt func(time.Time)
+	// Controller names the one whose step is running. Only Link.SetFor needs it.
+	Controller func() string
 
 	OnCall func(Call)
 	OnTask func(inventory.Task)

@@ -48,7 +48,7 @@ type Kind struct {
 // Families is the registry.
 func Families() []Family {
 	return []Family{
-		timeSteps(), objectSteps(), nodeSteps(), clusterSteps(), componentSteps(), linkSteps(), webhookSteps(), callSteps(),
+		timeSteps(), objectSteps(), nodeSteps(), clusterSteps(), componentSteps(), linkSteps(), raceSteps(), webhookSteps(), callSteps(),
 		accountSteps(), vmSteps(), infrastructureSteps(), guestSteps(), detectorSteps(), fixSteps(), scriptSteps(),
 	}
 }

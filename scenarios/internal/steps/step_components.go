@@ -59,24 +59,27 @@ func (s Step) Selects(component string) string {
 }
 
 // Hold suspends a component until it is resumed or restarted. It keeps its memory, its pod stays Ready, and its webhooks answer.
+// component/controller suspends only [that controller](components.md#controllers).
 //
 //	hold: capv
+//	hold: capi/machineset
 type Hold string
 
-func (s Hold) check(c *Checker) { c.component("", string(s)) }
+func (s Hold) check(c *Checker) { c.target("", string(s)) }
 
 func (s Hold) whyNotReal(component string) string {
-	return when(string(s) == component, "a real "+component+" cannot be held while its webhooks answer")
+	return when(componentOf(string(s)) == component, "a real "+component+" cannot be held while its webhooks answer")
 }
 
 func (s Hold) run(_ context.Context, r *Runner) error { return r.world.Hold(string(s)) }
 
-// Resume ends a component's hold, and calls off the crashes still to come.
+// Resume ends the hold and the paused reconciles of a component or controller, and calls off its pauses and crashes
+// still to come. A component's include those of its controllers.
 //
 //	resume: capv
 type Resume string
 
-func (s Resume) check(c *Checker) { c.component("", string(s)) }
+func (s Resume) check(c *Checker) { c.target("", string(s)) }
 
 func (s Resume) run(_ context.Context, r *Runner) error { return r.world.Resume(string(s)) }
 
@@ -86,7 +89,8 @@ func (s Resume) run(_ context.Context, r *Runner) error { return r.world.Resume(
 //	crash: {component: capv, times: 5}
 //	crash: {component: capv, afterWrite: {resource: vspherevms, verb: update, where: has(self.status.taskRef), nth: 1}}
 type Crash struct {
-	// Component is the one that crashes.
+	// Component is the one that crashes. With component/controller the whole process still ends, but after a write of
+	// that controller: by default its next.
 	Component string `yaml:"component"`
 	// AfterWrite waits for a write of the component's, which lands. The default is to crash now.
 	AfterWrite *Write `yaml:"afterWrite,omitempty"`
@@ -109,7 +113,7 @@ type Write struct {
 }
 
 func (s Crash) check(c *Checker) {
-	c.component("component", s.Component)
+	c.target("component", s.Component)
 	c.require("times", s.Times >= 0, "times cannot be negative")
 	if write := s.AfterWrite; write != nil {
 		c.path += ".afterWrite"
@@ -121,15 +125,15 @@ func (s Crash) check(c *Checker) {
 	}
 }
 
-func (s Crash) canMiss() bool { return s.AfterWrite != nil }
+func (s Crash) canMiss() bool { return s.AfterWrite != nil || componentOf(s.Component) != s.Component }
 
 func (s Crash) whyNotReal(component string) string {
-	return when(s.Component == component && s.AfterWrite != nil, "a real "+component+" cannot be stopped exactly after one write")
+	return when(componentOf(s.Component) == component && s.canMiss(), "a real "+component+" cannot be stopped exactly after one write")
 }
 
 func (s Crash) run(_ context.Context, r *Runner) error {
-	write := s.AfterWrite
-	if write == nil {
+	write := cmp.Or(s.AfterWrite, &Write{})
+	if !s.canMiss() {
 		return r.world.Crash(s.Component, sim.Crash{Times: s.Times})
 	}
 	where, err := r.cel.CompileCondition(cmp.Or(write.Where, "true"))
@@ -137,7 +141,7 @@ func (s Crash) run(_ context.Context, r *Runner) error {
 		return err
 	}
 	in, w := r.clusterKey(write.In), r.watch("%s made no such write, or too few", s.Component)
-	w.client = s.Component
+	w.client = componentOf(s.Component)
 	return r.world.Crash(s.Component, sim.Crash{Times: s.Times, Nth: write.Nth, Struck: w.strike, After: func(e sim.Event) bool {
 		object := &unstructured.Unstructured{Object: e.After}
 		if e.After == nil {

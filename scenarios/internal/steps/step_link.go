@@ -22,9 +22,11 @@ const toVCenter = "vcenter"
 //
 //	link: {client: vm-operator, condition: hang}
 //	link: {client: capi, to: workload, condition: refuse}
+//	link: {client: capi/machineset, to: management, condition: unavailable}
 //	link: {client: kubelet, node: orders-workers-0, condition: hang}
 type Link struct {
-	// Client is the component whose link it is, or kubelet.
+	// Client is the component whose link it is, or kubelet. With component/controller only that controller's requests meet
+	// the condition, and the cache stays current. A condition for the whole component replaces those of its controllers.
 	Client string `yaml:"client"`
 	// Node names the node of a kubelet, whose heartbeat stops too.
 	Node string `yaml:"node,omitempty"`
@@ -38,7 +40,7 @@ type Link struct {
 func (l Link) check(c *Checker) {
 	destinations := append(c.clusterKeys(), sim.Management, sim.Workload)
 	if l.Client != sim.Kubelet {
-		c.component("client", l.Client)
+		c.target("client", l.Client)
 		destinations = append(destinations, toVCenter)
 	}
 	c.require("", (l.Client == sim.Kubelet) == (l.Node != ""), `the client kubelet needs a "node", and no other client takes one`)
@@ -57,6 +59,10 @@ func (l Link) whyNotHosted() string {
 		when(strings.HasPrefix(l.Client, "kube-"), l.Client+" is the cluster's own, and its link cannot be cut")))
 }
 
+func (l Link) whyNotReal(component string) string {
+	return when(componentOf(l.Client) == component && l.Client != component, "the controllers of a real "+component+" cannot be told apart")
+}
+
 func (l Link) run(_ context.Context, r *Runner) error {
 	to := r.clusterKey(l.destination())
 	if r.isReal(l.Client) {
@@ -65,7 +71,7 @@ func (l Link) run(_ context.Context, r *Runner) error {
 		}
 	}
 	w := r.watch("%s did not use its link to %s meanwhile", l.Client, to)
-	w.counting(fmt.Sprint("link ", l.Client, "/", l.Node, " ", to), l.strikes(r, to)).client = l.Client
+	w.counting(fmt.Sprint("link ", l.Client, "/", l.Node, " ", to), l.strikes(r, to)).client = componentOf(l.Client)
 	switch {
 	case l.Client == sim.Kubelet:
 		return r.world.SetKubeletLink(l.Node, l.destination(), l.Condition)
@@ -77,10 +83,10 @@ func (l Link) run(_ context.Context, r *Runner) error {
 
 func (l Link) strikes(r *Runner, to string) func() int {
 	if to == toVCenter {
-		return r.calls(func(c sim.Call) bool { return c.Client == l.Client && c.Outcome == string(l.Condition) })
+		return r.calls(func(c sim.Call) bool { return c.Client == componentOf(l.Client) && c.Outcome == string(l.Condition) })
 	}
 	return func() int {
-		count := r.world.APILinkStrikes(l.Client, l.Node, to)
+		count := r.world.APILinkStrikes(componentOf(l.Client), l.Node, to)
 		for _, report := range r.realReports(l.Client) {
 			count += report.FailedRequests[to]
 		}

@@ -35,7 +35,7 @@ func Start(env *component.Env) {
 	})
 	prototype := &controlplanev1.KubeadmControlPlane{}
 	c := env.ControllerWith("kubeadmcontrolplane", reconciler, engine.QueueOptions{MinInterval: 10 * time.Second}).
-		For(prototype).
+		For(prototype).SeesOwnWrites(&clusterv1.Machine{}).
 		Owns(&clusterv1.Machine{}, "KubeadmControlPlane")
 	objects.Watch(env, c, objects.Siblings(env.Client, prototype), &clusterv1.Cluster{})
 	objects.WatchNodes(env, c, prototype)

@@ -37,7 +37,7 @@ func Start(env *component.Env) {
 		return status.Reached(set.Spec.Replicas, set.Status.Replicas, set.Status.AvailableReplicas)
 	})
 	c := env.ControllerWith("machineset", reconciler, engine.QueueOptions{MinInterval: 3 * time.Second}).
-		For(&clusterv1.MachineSet{}).
+		For(&clusterv1.MachineSet{}).SeesOwnWrites(&clusterv1.Machine{}).
 		Owns(&clusterv1.Machine{}, "MachineSet")
 	objects.Watch(env, c, objects.Siblings(env.Client, &clusterv1.MachineSet{}),
 		&clusterv1.Cluster{}, &clusterv1.MachineDeployment{}, &controlplanev1.KubeadmControlPlane{})

@@ -82,7 +82,11 @@ func Release(ctx context.Context, c *kube.Client, object client.Object, finalize
 	if len(object.GetFinalizers()) > 0 {
 		return nil
 	}
-	stored := c.Mirror().Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object)).Object.DeepCopyObject().(client.Object)
+	record := c.Mirror().Record(c.KindOf(object).GroupKind(), client.ObjectKeyFromObject(object))
+	if record == nil {
+		return nil
+	}
+	stored := record.Object.DeepCopyObject().(client.Object)
 	stored.SetFinalizers(nil)
 	return c.Save(ctx, stored)
 }

@@ -19,7 +19,7 @@ func Register(env *component.Env) error {
 	env.Controller("clusterclass", component.Reconciling(env.Client, classReconciler{env}.reconcile)).For(&clusterv1.ClusterClass{})
 
 	clusters := &clusterReconciler{env: env, writer: writerFor(env), memories: map[client.ObjectKey]*memory{}}
-	watchTopologies(env, env.ControllerWith("topology/cluster", clusters, engine.QueueOptions{MinInterval: batchInterval}))
+	watchTopologies(env, env.ControllerWith("topology/cluster", clusters, engine.QueueOptions{MinInterval: batchInterval}).SeesOwnWrites())
 
 	registerCleanUp(env)
 	return nil

@@ -35,7 +35,7 @@ func Start(env *component.Env) {
 		return reconcile.Result{RequeueAfter: p.availability.Recheck}, err
 	})
 	c := env.ControllerWith(name, reconciler, engine.QueueOptions{MinInterval: batch}).
-		For(&appsv1.DaemonSet{}).
+		For(&appsv1.DaemonSet{}).SeesOwnWrites(&corev1.Pod{}).
 		WatchKind(env.Client, pods.Kind(), objects.Claimants[appsv1.DaemonSet](env.Client))
 	component.Watch(c, env.Client, func(*corev1.Node) []client.ObjectKey {
 		return objects.KeysWhere(env.Client, func(*appsv1.DaemonSet) bool { return true })

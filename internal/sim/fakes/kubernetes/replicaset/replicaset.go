@@ -28,7 +28,7 @@ type controller struct{ *component.Env }
 // Start runs the ReplicaSet controller.
 func Start(env *component.Env) {
 	env.ControllerWith("replicaset", component.Reconciling(env.Client, controller{env}.sync), engine.QueueOptions{MinInterval: time.Second}).
-		For(&appsv1.ReplicaSet{}).
+		For(&appsv1.ReplicaSet{}).SeesOwnWrites(&corev1.Pod{}).
 		WatchKind(env.Client, pods.Kind(), objects.Claimants[appsv1.ReplicaSet](env.Client))
 }
 
