@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// cache is what a component knows of a cluster. It is the mirror itself, unless the link is down or a lag is set.
-type cache struct {
+// informers hold what a component knows of a cluster: its cache. That is the mirror itself, unless the link is down or a lag is set.
+type informers struct {
 	// stale is what the component knows then, and unseen is what has happened since, oldest first.
 	stale     *store
 	unseen    []unseen
@@ -161,7 +161,7 @@ func (l *Link) show(change Change) {
 }
 
 // renumber follows Publish, which gives an object a new resource version and no event.
-func (c *cache) renumber(old, next *Record) {
+func (c *informers) renumber(old, next *Record) {
 	if c.stale != nil && c.stale.byKey[old.key] == old {
 		c.stale.put(next)
 	}
@@ -173,7 +173,7 @@ func (c *cache) renumber(old, next *Record) {
 }
 
 // sign notes which step has made the changes.
-func (c *cache) sign(author string, changes []Change) {
+func (c *informers) sign(author string, changes []Change) {
 	for i := range c.unseen {
 		if slices.Contains(changes, c.unseen[i].Change) {
 			c.unseen[i].author = author

@@ -42,14 +42,14 @@ type Link struct {
 	conditions netfault.Conditions
 	watchers   []func() bool
 	strikes    int
-	cache
+	informers
 }
 
 // Link returns the link of that name. Its errors name the API server by address.
 func (m *Mirror) Link(name, address string) *Link {
 	if m.links[name] == nil {
 		l := &Link{server: &net.TCPAddr{IP: net.ParseIP(address), Port: 6443}, conditions: netfault.Conditions{}}
-		l.cache = cache{lags: map[string]time.Duration{}, read: map[schema.GroupKind]bool{}, delayed: map[schema.GroupKind]int{}}
+		l.informers = informers{lags: map[string]time.Duration{}, read: map[schema.GroupKind]bool{}, delayed: map[schema.GroupKind]int{}}
 		l.view = &Mirror{follower: m.follower, link: l}
 		m.links[name] = l
 	}
