@@ -29,13 +29,15 @@ const (
 	Quorum Invariant = "quorum"
 	// BoundedSessions holds while vCenter has few sessions.
 	BoundedSessions Invariant = "bounded-sessions"
+	// MaxSurge holds while no controller has raised a MachineDeployment's MachineSets above its replicas and maxSurge.
+	MaxSurge Invariant = "max-surge"
 )
 
 const sessionBound = 40
 
 // Invariants lists them all.
 func Invariants() []Invariant {
-	return []Invariant{NoLostDisk, NoSharedDisk, NoOrphanVM, Quorum, BoundedSessions}
+	return []Invariant{NoLostDisk, NoSharedDisk, NoOrphanVM, Quorum, BoundedSessions, MaxSurge}
 }
 
 // Violation is the first breach of an invariant.
@@ -61,10 +63,12 @@ func (w *World) checkInvariants() {
 	if w.invariants.checkedAt == len(w.timeline.events) && !w.invariants.stale {
 		return
 	}
+	recent := w.timeline.events[min(w.invariants.checkedAt, len(w.timeline.events)):]
 	w.invariants.checkedAt, w.invariants.stale = len(w.timeline.events), false
 	vms := w.bed.VCenter.VMs()
 	breaches := map[Invariant]string{
 		NoLostDisk: w.lostDisk(), NoSharedDisk: sharedDisk(vms), NoOrphanVM: w.orphanVM(vms), Quorum: w.lostQuorum(),
+		MaxSurge: w.exceededSurge(recent),
 	}
 	if sessions := w.bed.VCenter.Sessions(); sessions > sessionBound {
 		breaches[BoundedSessions] = fmt.Sprintf("vCenter has %d sessions", sessions)

@@ -59,6 +59,7 @@ type (
 	NodeName           = steps.NodeName
 	Selection          = steps.Selection
 	Target             = steps.Target
+	Attempt            = steps.Attempt
 	Write              = steps.Write
 )
 

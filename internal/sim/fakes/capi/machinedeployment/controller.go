@@ -34,6 +34,9 @@ func Start(env *component.Env) {
 	c := env.ControllerWith("machinedeployment", reconciler, engine.QueueOptions{MinInterval: 5 * time.Second}).
 		For(&clusterv1.MachineDeployment{}).
 		Owns(&clusterv1.MachineSet{}, "MachineDeployment")
+	if env.Chooses(uncachedSet, "defer") {
+		c.SeesOwnWrites(&clusterv1.MachineSet{})
+	}
 	objects.Watch(env, c, objects.Siblings(env.Client, &clusterv1.MachineDeployment{}), &clusterv1.Cluster{})
 	component.Watch(c, env.Client, func(machine *clusterv1.Machine) []client.ObjectKey {
 		if name, ok := machine.Labels[clusterv1.MachineDeploymentNameLabel]; ok {

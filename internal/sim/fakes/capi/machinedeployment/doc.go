@@ -10,6 +10,9 @@
 // where upstream reads the MachineSets' statuses. Limits, revisions and the comparison of templates are upstream's
 // own code. Its planner is not exported.
 //
+// From v1.4.0 it waits 10 seconds for its cache to show a new MachineSet. v1.14.2 puts off the next reconcile instead.
+// The waits after an update or a deletion, which v1.12 and v1.13 have, belong to no modelled release.
+//
 // It leaves out the OnDelete strategy, which it rejects, scaling while spec.paused is set, in-place updates, the
 // adoption of orphans, and events. Nothing is inferred.
 package machinedeployment

@@ -9,11 +9,13 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/core/reconcilers/machinedeployment/mdutil"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vrepro/vrepro/internal/sim/fakes/capi/objects"
 )
@@ -38,14 +40,13 @@ func (p *pass) rollOut(ctx context.Context) error {
 		return err
 	}
 	maps.Copy(current.Annotations, annotations)
-	metav1.SetMetaDataAnnotation(&p.deployment.ObjectMeta, clusterv1.RevisionAnnotation, revision)
 	p.resize(current)
 	if isNew {
-		if err := p.env.Client.Create(ctx, current); err != nil {
-			return fmt.Errorf("failed to create MachineSet %s: %w", current.Name, err)
+		if err := p.create(ctx, current); err != nil {
+			return err
 		}
-		p.log.Info("MachineSet created", "MachineSet", current.Name)
 	}
+	metav1.SetMetaDataAnnotation(&p.deployment.ObjectMeta, clusterv1.RevisionAnnotation, revision)
 	for _, set := range p.sets {
 		// The timeouts reach old sets too, which is how a slow deletion is cut short.
 		if !p.env.Before("v1.4.0") {
@@ -57,6 +58,21 @@ func (p *pass) rollOut(ctx context.Context) error {
 		}
 	}
 	return p.prune(ctx, current, old)
+}
+
+// cacheWait is how long the releases that wait for their cache do so.
+const cacheWait = 10 * time.Second
+
+func (p *pass) create(ctx context.Context, set *clusterv1.MachineSet) error {
+	c, key := p.env.Client, client.ObjectKeyFromObject(set)
+	if err := c.Create(ctx, set); err != nil {
+		return fmt.Errorf("failed to create MachineSet %s: %w", set.Name, err)
+	}
+	p.log.Info("MachineSet created", "MachineSet", set.Name)
+	if p.env.Chooses(uncachedSet, "wait") && !c.AwaitCached(ctx, cacheWait, set) {
+		return fmt.Errorf("failed to get the MachineSet %s after creation: %w", key, c.Get(ctx, key, &clusterv1.MachineSet{}))
+	}
+	return nil
 }
 
 // currentSet returns the largest set that is up to date, or nil.
@@ -74,7 +90,7 @@ func (p *pass) newSet() *clusterv1.MachineSet {
 	deployment := p.deployment
 	hash := templateHash(deployment)
 	name, unique := deployment.Name+"-"+utilrand.SafeEncodeString(hash), hash
-	if !p.env.Before("v1.4.0") {
+	if p.env.Chooses(setName, "random") {
 		name = p.env.GenerateName(deployment.Name + "-")
 		unique += "-" + name[len(name)-5:]
 	}
@@ -131,8 +147,7 @@ func (p *pass) prune(ctx context.Context, current *clusterv1.MachineSet, old []*
 	if !complete || len(old) == 0 {
 		return nil
 	}
-	if p.env.Before("v1.14.2") {
-		// revisionHistoryLimit, which v1beta2 no longer has, defaulted to 1.
+	if p.env.Chooses(oldSets, "keep-one") {
 		old = old[:len(old)-1]
 	}
 	_, err := objects.Delete(ctx, p.env.Client, old...)

@@ -40,7 +40,7 @@ type Family struct {
 
 // Families lists the operations, then the faults.
 func Families() []Family {
-	return slices.Concat(operations(), componentFaults(), vcenterFaults(), nodeFaults())
+	return slices.Concat(operations(), componentFaults(), vcenterFaults(), nodeFaults(), races())
 }
 
 // Offers lists the family's moves whose preconditions hold, in a fixed order.

@@ -13,20 +13,33 @@ const (
 	fewestMoves, mostMoves = 4, 8
 	// noveltyFactor favours a family that an earlier move has made possible, which would otherwise seldom get its turn.
 	noveltyFactor = 8
+	raceTime      = 3 * time.Minute
 )
 
 // draw plays random moves, each chosen among those that the world allows at that moment.
 func (g *game) draw(ctx context.Context, seed uint64, run int) error {
-	random := rand.New(rand.NewPCG(seed, uint64(run)))
+	// Races have a stream of their own, so that they are added to a run and do not redraw it.
+	random, racing := rand.New(rand.NewPCG(seed, uint64(run))), rand.New(rand.NewPCG(^seed, uint64(run)))
 	g.reorder(uint64(run))
 	waits := []time.Duration{0, 0, 0, 10 * time.Second, time.Minute, 3 * time.Minute, 8 * time.Minute, 15 * time.Minute}
-	novel := slices.DeleteFunc(moves.Families(), func(f moves.Family) bool { return len(g.offers(f)) > 0 })
+	races := slices.DeleteFunc(moves.Families(), func(f moves.Family) bool { return !f.IsRace() })
+	others := slices.DeleteFunc(moves.Families(), moves.Family.IsRace)
+	novel := slices.DeleteFunc(slices.Clone(others), func(f moves.Family) bool { return len(g.offers(f)) > 0 })
 	for number := range fewestMoves + random.IntN(mostMoves-fewestMoves+1) {
-		turns := []Turn{g.drawMove(random, number+1, novel)}
+		move, family := g.drawMove(random, number+1, others, novel)
+		turns := []Turn{move}
+		if family.IsOperation() && racing.IntN(2) == 0 {
+			race, _ := g.drawMove(racing, mostMoves+move.Move, races, nil)
+			turns = []Turn{race, move}
+		}
 		if wait := waits[random.IntN(len(waits))]; wait > 0 {
 			turns = append(turns, Turn{Wait: wait})
-			for _, open := range append(slices.Clone(g.open), openMove{number: number + 1}) {
-				if random.IntN(2) == 0 {
+			for _, open := range append(slices.Clone(g.open), openMove{number: move.Move}, openMove{number: mostMoves + move.Move}) {
+				coin := random
+				if open.number > mostMoves {
+					coin = racing
+				}
+				if coin.IntN(2) == 0 {
 					turns = append(turns, Turn{Move: open.number, Undo: true})
 				}
 			}
@@ -37,23 +50,28 @@ func (g *game) draw(ctx context.Context, seed uint64, run int) error {
 			}
 		}
 	}
+	// A race that has just been laid needs the time in which the operation's work is done.
+	if slices.ContainsFunc(g.open, func(m openMove) bool { return m.number > mostMoves }) {
+		return g.take(ctx, Turn{Wait: raceTime})
+	}
 	return nil
 }
 
-// drawMove always has a choice, since some faults have no preconditions.
-func (g *game) drawMove(random *rand.Rand, number int, novel []moves.Family) Turn {
+// drawMove gives a turn that does nothing if no family has a move on offer.
+func (g *game) drawMove(random *rand.Rand, number int, families, novel []moves.Family) (Turn, moves.Family) {
 	var tickets []moves.Family
-	for _, family := range moves.Families() {
+	for _, family := range families {
 		weight := family.Weight
 		if slices.ContainsFunc(novel, func(f moves.Family) bool { return f.Name == family.Name }) {
 			weight *= noveltyFactor
 		}
 		tickets = append(tickets, slices.Repeat([]moves.Family{family}, weight)...)
 	}
-	for {
+	for slices.ContainsFunc(families, func(f moves.Family) bool { return len(g.offers(f)) > 0 }) {
 		family := tickets[random.IntN(len(tickets))]
 		if offers := g.offers(family); len(offers) > 0 {
-			return Turn{Move: number, Family: family.Name, Choice: offers[random.IntN(len(offers))].Choice}
+			return Turn{Move: number, Family: family.Name, Choice: offers[random.IntN(len(offers))].Choice}, family
 		}
 	}
+	return Turn{}, moves.Family{}
 }
