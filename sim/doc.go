@@ -22,7 +22,8 @@
 // # Faults
 //
 // Each component has its own links, to vCenter and to each API server. [VCenter.SetLink] and [World.SetAPILink] break
-// them. [World.Restart] costs a component its memory, and [World.Hold] freezes it. Every other fault is a step in a
+// them. [World.Restart] costs a component its memory, and [World.Hold] freezes it. [World.SetCacheLag] makes its reads
+// stale, and [World.PauseReconcile] stops a reconcile before its write. Every other fault is a step in a
 // scenario file, which [github.com/vrepro/vrepro/scenarios] runs.
 //
 // # Your own code

@@ -23,10 +23,11 @@ world:
 sequences:
   lag: [cacheLag: {component: capi, resource: machinesets, by: $(lag)}]
   roll-out: # As clusterctl alpha rollout restart does.
-  - patch: {resource: machinedeployments, namespace: $(namespace), name: $(cluster)-$(pool), merge: {spec: {rollout: {after: "2025-01-01T02:00:00Z"}}}}
+  - remember: {asked: string(timestamp(int(now)))}
+  - patch: {resource: machinedeployments, namespace: $(namespace), name: $(cluster)-$(pool), merge: {spec: {rollout: {after: $(asked)}}}}
   symptoms:
   - expect:
-      within: 2h
+      within: 5m
       holdsFor: 10s
       that:
         one rollout has made several MachineSets: created.machinesets.size() >= 2
@@ -34,7 +35,7 @@ sequences:
       logs: [{from: capi@$(impatient), text: after creation, times: 2}]
   rolled-once:
   - expect:
-      within: 3h
+      within: 30m
       holdsFor: 10m
       that:
         the cluster is healthy: healthy

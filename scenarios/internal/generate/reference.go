@@ -37,7 +37,7 @@ func reference(reflector *jsonschema.Reflector) ([]byte, error) {
 		return e
 	}
 	var text bytes.Buffer
-	functions := template.FuncMap{"describe": describe, "lower": strings.ToLower}
+	functions := template.FuncMap{"describe": describe, "lower": strings.ToLower, "controllerTable": controllerTable}
 	err := template.Must(template.New("").Funcs(functions).Parse(page)).Execute(&text, steps.Families())
 	return text.Bytes(), err
 }

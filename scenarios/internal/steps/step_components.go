@@ -59,7 +59,7 @@ func (s Step) Selects(component string) string {
 }
 
 // Hold suspends a component until it is resumed or restarted. It keeps its memory, its pod stays Ready, and its webhooks answer.
-// component/controller suspends only [that controller](components.md#controllers).
+// component/controller suspends only [that controller](#the-controllers-of-a-component).
 //
 //	hold: capv
 //	hold: capi/machineset

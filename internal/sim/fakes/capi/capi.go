@@ -16,7 +16,7 @@ import (
 // Core returns the manager of Clusters, Machines, MachineSets, MachineDeployments and MachineHealthChecks.
 func Core() component.Component {
 	core := manager("capi", "capi", cluster.Start, machine.Start, machineset.Start, machinedeployment.Start, healthcheck.Start)
-	core.Decisions = slices.Concat(cluster.Decisions(), machine.Decisions(), machineset.Decisions(), healthcheck.Decisions())
+	core.Decisions = slices.Concat(cluster.Decisions(), machine.Decisions(), machineset.Decisions(), machinedeployment.Decisions(), healthcheck.Decisions())
 	return core
 }
 

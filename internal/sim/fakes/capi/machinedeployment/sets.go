@@ -40,13 +40,13 @@ func (p *pass) rollOut(ctx context.Context) error {
 		return err
 	}
 	maps.Copy(current.Annotations, annotations)
+	metav1.SetMetaDataAnnotation(&p.deployment.ObjectMeta, clusterv1.RevisionAnnotation, revision)
 	p.resize(current)
 	if isNew {
 		if err := p.create(ctx, current); err != nil {
 			return err
 		}
 	}
-	metav1.SetMetaDataAnnotation(&p.deployment.ObjectMeta, clusterv1.RevisionAnnotation, revision)
 	for _, set := range p.sets {
 		// The timeouts reach old sets too, which is how a slow deletion is cut short.
 		if !p.env.Before("v1.4.0") {
