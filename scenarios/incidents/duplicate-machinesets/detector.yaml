@@ -34,7 +34,8 @@ rules:
       MachineDeployment $(self[0].owner('MachineDeployment')) has $(self.size()) MachineSets in use for one template.
       Cluster API created one while its cache did not show another.
     evidence:
-      - text: was created $(it.age()) ago, has revision $(it.annotation('machinedeployment.clusters.x-k8s.io/revision')), and asks for $(it.?spec.replicas.orValue(0)) replicas
+      - of: self
+        text: was created $(it.age()) ago, has revision $(it.annotation('machinedeployment.clusters.x-k8s.io/revision')), and asks for $(it.?spec.replicas.orValue(0)) replicas
       - of: timeouts.last()
 pasted:
   - anyOf:
