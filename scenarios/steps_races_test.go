@@ -22,7 +22,7 @@ func TestRaceSteps(t *testing.T) {
 - cacheLag: {component: capi, resource: machines, by: 1m}
 - scale: {pool: md-0, by: 1}
 - expect: {within: 30s, that: {a Machine is created: size(machines) == 3}}
-- expect: {holdsFor: 50s, that: {"it is not seen, nor made again": "size(machines) == 3 && machines.exists(m, m.status.?phase.orValue('') == '')"}}
+- expect: {holdsFor: 50s, that: {"it is not seen, nor made again": "size(machines) == 3 && machines.exists(m, !has(m.status))"}}
 - cacheLag: {component: capi, by: 0}
 - expect: {within: 20m, that: {it joins: healthy}}
 `
