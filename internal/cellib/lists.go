@@ -2,7 +2,6 @@ package cellib
 
 import (
 	"fmt"
-	"regexp"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
@@ -92,11 +91,11 @@ func (c Call) scan(lines *List, keep func(*Item) bool) *List {
 }
 
 func matching(c Call, lines *List) any {
-	pattern, err := regexp.Compile(c.Text(1))
+	matches, err := lineMatcher(c.Text(1))
 	if err != nil {
 		return fmt.Errorf("matching(): %w", err)
 	}
-	return c.scan(lines, func(line *Item) bool { return pattern.MatchString(line.Name) })
+	return c.scan(lines, func(line *Item) bool { return matches(line.Name) })
 }
 
 func within(c Call, lines *List) any {

@@ -10,9 +10,8 @@ import (
 
 const (
 	tools = `(?:sudo +)?(?:kubectl|oc|k|clusterctl|tanzu|govc|helm|kubeadm|etcdctl|journalctl|[ez]?grep|rg|jq|yq|awk|sed|findstr|Select-String) `
-	// mostWrapped is how many lines a terminal may have made of one, and mostNested how far above a line its headings may be.
-	mostWrapped = 6
-	mostNested  = 200
+	// mostNested is how far above a line its headings may be.
+	mostNested = 200
 )
 
 // command matches what a person typed, as opposed to what a program answered.
@@ -25,6 +24,16 @@ var command = regexp.MustCompile(strings.Join([]string{
 	`\| *[ez]?grep (?:-\S+ )*(?:"[^"]*"|'[^']*'|\S+)`,
 }, "|"))
 
+var startsAsCommand = regexp.MustCompile(`^(?:PS |` + tools + `)`)
+
+// commandsIn spares the slow pattern the lines that lack all of its marks, as nearly all of a log's do.
+func commandsIn(text string) [][]int {
+	if !strings.ContainsAny(text, "$#%❯➜`|") && !strings.Contains(text, "taint ") && !startsAsCommand.MatchString(text) {
+		return nil
+	}
+	return command.FindAllStringIndex(text, -1)
+}
+
 // span is a part of an entry's squeezed text.
 type span struct{ start, end int }
 
@@ -35,7 +44,7 @@ func commands(entry []snapshot.Line) []span {
 		text, done := strings.TrimRight(unquoted(line.Text), " \t\r"), 0
 		parts := [][]int{{0, len(text)}}
 		if !carried {
-			parts = command.FindAllStringIndex(text, -1)
+			parts = commandsIn(text)
 		}
 		for _, part := range parts {
 			start := offset + len(squeeze(nil, text[done:part[0]]))
@@ -84,43 +93,4 @@ func indentation(text string) int {
 		rest = rest[1:]
 	}
 	return len(text) - len(rest)
-}
-
-// Until drops the matches that a later line of their file shows to be over. If the expression that finds that line
-// captures a name, it ends only the matches that have the name.
-func Until(lines []snapshot.Line, matches []Match, ends []*regexp.Regexp) []Match {
-	if len(matches) == 0 || len(ends) == 0 {
-		return matches
-	}
-	type subject struct{ file, name string }
-	last := map[subject]int{}
-	for i := matches[0].Position + 1; i < len(lines); i++ {
-		text := unwrapped(lines[i:min(i+mostWrapped, len(lines))])
-		for _, end := range ends {
-			at := end.FindStringSubmatchIndex(text)
-			if at == nil || at[0] >= len(unquoted(lines[i].Text)) || command.MatchString(text[:at[1]]) {
-				continue
-			}
-			last[subject{lines[i].Origin.File, string(end.ExpandString(nil, "$1", text, at))}] = i
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(matches), func(m Match) bool {
-		return slices.ContainsFunc(append(objectName.FindAllString(m.Text, -1), ""), func(name string) bool {
-			i := last[subject{m.Origin.File, name}]
-			// Some log viewers put the newest line first.
-			return i > m.Position && !lines[i].At.Before(m.At)
-		})
-	})
-}
-
-var objectName = regexp.MustCompile(`\w(?:[\w.-]*\w)?`)
-
-// unwrapped joins the first line with those that a terminal may have broken off it, all at one width.
-func unwrapped(lines []snapshot.Line) string {
-	const narrowest = 60
-	text := unquoted(lines[0].Text)
-	for i := 1; i < len(lines) && len(lines[i-1].Text) >= narrowest && len(lines[i].Text) <= len(lines[i-1].Text) && continues(lines[i-1], lines[i]); i++ {
-		text += lines[i].Text
-	}
-	return text
 }

@@ -33,7 +33,7 @@ func (p Pattern) Searchable() bool { return len(p) > 0 && len(squeeze(nil, p[0])
 // Match is one appearance of a Pattern.
 type Match struct {
 	// Line is where it begins. Its Text holds all the lines that the match touches, joined.
-	snapshot.Line
+	*snapshot.Line
 	// Position orders matches: it is the index of that line.
 	Position int
 	// last is the index of the line on which it ends.
@@ -48,7 +48,7 @@ func Search[Name comparable](lines []snapshot.Line, groups map[Name][]Pattern) m
 	if len(lines) == 0 {
 		return map[Name][]Match{}
 	}
-	var s searcher[Name]
+	s := searcher[Name]{needles: map[uint16][]needle[Name]{}}
 	for name, patterns := range groups {
 		for _, pattern := range patterns {
 			s.add(name, pattern)
@@ -71,8 +71,8 @@ type needle[Name comparable] struct {
 }
 
 type searcher[Name comparable] struct {
-	needles []needle[Name]
-	// keys spares nearly every position of a large log the comparison with each needle.
+	needles map[uint16][]needle[Name]
+	// keys spares nearly every position of a large log a look in needles.
 	keys [1 << 16]bool
 	// text is the present entry, squeezed, and ends are its lines' ends in it.
 	text []byte
@@ -84,8 +84,8 @@ func (s *searcher[Name]) add(name Name, pattern Pattern) {
 	for _, phrase := range pattern {
 		n.phrases = append(n.phrases, squeeze(nil, phrase))
 	}
-	s.keys[key(n.phrases[0])] = true
-	s.needles = append(s.needles, n)
+	k := key(n.phrases[0])
+	s.keys[k], s.needles[k] = true, append(s.needles[k], n)
 }
 
 func key(text []byte) uint16 {
@@ -101,10 +101,11 @@ func (s *searcher[Name]) search(entry []snapshot.Line, position int, matches map
 	}
 	var typed []span
 	for start := 0; start+keyLength <= len(s.text); start++ {
-		if !s.keys[key(s.text[start:])] {
+		k := key(s.text[start:])
+		if !s.keys[k] {
 			continue
 		}
-		for _, n := range s.needles {
+		for _, n := range s.needles[k] {
 			end, ok := n.matchAt(s.text, start)
 			if !ok {
 				continue
@@ -138,14 +139,18 @@ func (n needle[Name]) matchAt(text []byte, start int) (end int, ok bool) {
 	return end, true
 }
 
-func join(lines []snapshot.Line) snapshot.Line {
+func join(lines []snapshot.Line) *snapshot.Line {
+	// A long log can match on every line.
+	if len(lines) == 1 && strings.TrimSpace(unquoted(lines[0].Text)) == lines[0].Text {
+		return &lines[0]
+	}
 	joined := lines[0]
 	texts := make([]string, len(lines))
 	for i, line := range lines {
 		texts[i] = strings.TrimSpace(unquoted(line.Text))
 	}
 	joined.Text = strings.Join(texts, " ")
-	return joined
+	return &joined
 }
 
 func squeeze(squeezed []byte, text string) []byte {

@@ -47,15 +47,26 @@ func Text(text string) string {
 		return text
 	}
 	var result strings.Builder
-	result.Grow(len(text))
 	var s scrubber
+	// The text is copied up to done, and only once it has to change.
+	done, at := 0, 0
 	for line := range strings.Lines(text) {
 		body := strings.TrimSuffix(line, "\n")
 		start := len(stampStart.FindString(body[:min(len(body), longestLead)]))
-		result.WriteString(body[:start])
-		result.WriteString(s.line(body[start:]))
-		result.WriteString(line[len(body):])
+		if scrubbed := s.line(body[start:]); scrubbed != body[start:] {
+			if done == 0 {
+				result.Grow(len(text))
+			}
+			result.WriteString(text[done : at+start])
+			result.WriteString(scrubbed)
+			done = at + len(body)
+		}
+		at += len(line)
 	}
+	if done == 0 {
+		return text
+	}
+	result.WriteString(text[done:])
 	return result.String()
 }
 
@@ -262,13 +273,15 @@ func withoutBlobs(line string) string {
 
 // lowerASCII keeps every byte at its index.
 func lowerASCII(text string) string {
-	lower := []byte(text)
-	for i, c := range lower {
+	var lower strings.Builder
+	lower.Grow(len(text))
+	for _, c := range []byte(text) {
 		if 'A' <= c && c <= 'Z' {
-			lower[i] = c - 'A' + 'a'
+			c += 'a' - 'A'
 		}
+		lower.WriteByte(c)
 	}
-	return string(lower)
+	return lower.String()
 }
 
 func consistsOf(text, bytes string) bool { return text != "" && strings.Trim(text, bytes) == "" }

@@ -9,6 +9,8 @@ import (
 type (
 	text  = config.Text
 	texts = config.List[config.Text]
+	// series is phrases in their order. Each may have several wordings.
+	series = config.List[texts]
 )
 
 // document is a rules file as it is written.
@@ -31,14 +33,14 @@ type document struct {
 		Of       texts `yaml:"of,omitempty"`
 		Seen     texts `yaml:"seen,omitempty"`
 	} `yaml:"versions,omitempty"`
-	Kinds    config.Map[text]               `yaml:"kinds,omitempty"`
-	Logs     config.Map[text]               `yaml:"logs,omitempty"`
-	Signs    config.Map[config.List[texts]] `yaml:"signs,omitempty"`
-	Let      config.Map[text]               `yaml:"let,omitempty"`
-	Needs    texts                          `yaml:"needs,omitempty"`
-	RuledOut config.List[claimDocument]     `yaml:"ruledOut,omitempty"`
-	Rules    config.List[ruleDocument]      `yaml:"rules"`
-	Pasted   config.List[symptomDocument]   `yaml:"pasted,omitempty"`
+	Kinds    config.Map[text]                `yaml:"kinds,omitempty"`
+	Logs     config.Map[text]                `yaml:"logs,omitempty"`
+	Signs    config.Map[config.List[series]] `yaml:"signs,omitempty"`
+	Let      config.Map[text]                `yaml:"let,omitempty"`
+	Needs    texts                           `yaml:"needs,omitempty"`
+	RuledOut config.List[claimDocument]      `yaml:"ruledOut,omitempty"`
+	Rules    config.List[ruleDocument]       `yaml:"rules"`
+	Pasted   config.List[symptomDocument]    `yaml:"pasted,omitempty"`
 }
 
 type claimDocument struct {
@@ -68,9 +70,9 @@ type citationDocument struct {
 }
 
 type symptomDocument struct {
-	Phrases  texts                         `yaml:"phrases,omitempty"`
-	AnyOf    config.List[texts]            `yaml:"anyOf,omitempty"`
-	Except   config.List[texts]            `yaml:"except,omitempty"`
+	Phrases  series                        `yaml:"phrases,omitempty"`
+	AnyOf    config.List[series]           `yaml:"anyOf,omitempty"`
+	Except   config.List[series]           `yaml:"except,omitempty"`
 	Until    texts                         `yaml:"until,omitempty"`
 	Repeats  *int                          `yaml:"repeats,omitempty"`
 	AtLeast  *int                          `yaml:"atLeast,omitempty"`

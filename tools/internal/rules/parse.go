@@ -150,7 +150,7 @@ func (p *parser) checkLog(name string) error {
 	return nil
 }
 
-func (p *parser) declareSigns(signs config.Map[config.List[texts]]) {
+func (p *parser) declareSigns(signs config.Map[config.List[series]]) {
 	for _, e := range signs {
 		if p.declare(e.Name, e.Line, cel.Variable(e.Name, cellib.TypeOf[[]cellib.Line]())) {
 			p.sign(e.Name, e.Line, e.Value...)
@@ -159,14 +159,28 @@ func (p *parser) declareSigns(signs config.Map[config.List[texts]]) {
 }
 
 // sign takes alternatives, each a series of phrases.
-func (p *parser) sign(name string, line int, alternatives ...texts) {
+func (p *parser) sign(name string, line int, alternatives ...series) {
+	const mostPatterns = 256
 	p.signs[name] = []pasted.Pattern{}
 	for _, phrases := range alternatives {
-		var pattern pasted.Pattern
-		for _, phrase := range phrases {
-			pattern, line = append(pattern, p.prose(phrase)), phrases[0].Line
+		if len(phrases) > 0 && len(phrases[0]) > 0 {
+			line = phrases[0][0].Line
 		}
-		if p.signs[name] = append(p.signs[name], pattern); !pattern.Searchable() {
+		patterns := []pasted.Pattern{nil}
+		for _, wordings := range phrases {
+			if count := len(patterns) * len(wordings); count == 0 || count > mostPatterns {
+				p.input.Failf(line, "the wordings of these phrases make %d combinations; a series needs from 1 to %d", count, mostPatterns)
+				return
+			}
+			var longer []pasted.Pattern
+			for _, wording := range wordings {
+				for _, pattern := range patterns {
+					longer = append(longer, append(slices.Clip(pattern), p.prose(wording)))
+				}
+			}
+			patterns = longer
+		}
+		if p.signs[name] = append(p.signs[name], patterns...); slices.ContainsFunc(patterns, func(p pasted.Pattern) bool { return !p.Searchable() }) {
 			p.input.Failf(line, "a phrase that begins a search needs eight or more characters besides spaces and quotes")
 		}
 	}
@@ -257,7 +271,11 @@ func (p *parser) symptom(d symptomDocument) {
 		s.phrases, s.except, s.unless = fmt.Sprint("phrases ", n), fmt.Sprint("except ", n), fmt.Sprint("unless ", n)
 		p.sign(s.phrases, d.Summary.Line, d.AnyOf...)
 		p.sign(s.except, d.Summary.Line, d.Except...)
-		p.sign(s.unless, d.Summary.Line, slices.Collect(slices.Chunk(d.Unless, 1))...)
+		var others []series
+		for _, phrase := range d.Unless {
+			others = append(others, series{{phrase}})
+		}
+		p.sign(s.unless, d.Summary.Line, others...)
 		for _, end := range d.Until {
 			if compiled, err := regexp.Compile(p.prose(end)); p.input.Check(end.Line, err) {
 				s.until = append(s.until, compiled)

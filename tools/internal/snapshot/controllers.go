@@ -112,6 +112,21 @@ func (c Controller) RunsIn(o Raw) bool {
 	return marked && !helper.MatchString(o.Name)
 }
 
+// Marks are what RunsIn goes by, for a script that must do the same. The patterns mean the same to awk.
+type Marks struct {
+	// Labels are "key=value". Any one is enough, and so is the Image, beside a container named Sidecar if that is set.
+	Labels         []string
+	Image, Sidecar string
+	// Helper matches the names of the pods that have these and yet are not the controller.
+	Helper string
+}
+
+// Marks takes one of Controllers.
+func (c Controller) Marks() Marks {
+	m := marksOf[c]
+	return Marks{Labels: m.labels, Image: m.image.String(), Sidecar: m.sidecar, Helper: helper.String()}
+}
+
 // mayHaveImage spares a big site the decoding of every pod. Each pattern of marksOf has one of these words.
 func mayHaveImage(o Raw) bool {
 	return o.JSON == nil || slices.ContainsFunc([]string{"vsphere", "-controller", "vmop", "-cloud-provider"}, func(word string) bool {

@@ -2,8 +2,10 @@ package snapshot
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -50,6 +52,8 @@ type Line struct {
 	Text string
 	// Container is empty if it is not known.
 	Container string
+	// Header is the length of what was taken off the front of Text.
+	Header int32
 	// Error means that the line was logged as an error.
 	Error bool
 	// Previous means that it is from the container that ran before a restart.
@@ -121,9 +125,11 @@ func splitLines(line Line, text string, now time.Time) []Line {
 	lines := make([]Line, 0, strings.Count(text, "\n")+1)
 	for text := range strings.Lines(text) {
 		var stamp time.Time
-		if stamp, line.Text, line.Error = splitLine(strings.TrimSuffix(text, "\n"), now); !stamp.IsZero() {
+		text = strings.TrimSuffix(text, "\n")
+		if stamp, line.Text, line.Error = splitLine(text, now); !stamp.IsZero() {
 			line.At = stamp
 		}
+		line.Header = int32(min(len(text)-len(line.Text), math.MaxInt32))
 		if lines = append(lines, line); line.Origin.Line > 0 {
 			line.Origin.Line++
 		}
@@ -133,9 +139,11 @@ func splitLines(line Line, text string, now time.Time) []Line {
 
 var (
 	klogHeader = regexp.MustCompile(`^[IWEF](\d{4} \d\d:\d\d:\d\d\.\d+) +\d+ \S+\] `)
+	zapError   = regexp.MustCompile(`^\s*(?:ERROR|FATAL)\s`)
 	// criPrefix follows the time in the files under a node's /var/log/pods.
 	criPrefix = regexp.MustCompile(`^std(out|err) [FP] `)
-	jsonStamp = regexp.MustCompile(`^\{(?:"level":"\w+",)?"(?:ts|time)":(?:"([^"]+)"|(\d{10})(?:\d{3})?[.,])`)
+	jsonStamp = regexp.MustCompile(`"(?:ts|time)": ?(?:"([^"]+)"|(\d{10})(?:\d{3})?[.,}])`)
+	jsonError = regexp.MustCompile(`"level": ?"(?:error|fatal|panic)"`)
 )
 
 // jsonTime reads the time of a structured line: RFC 3339, or seconds or milliseconds since 1970.
@@ -156,23 +164,43 @@ func splitLine(text string, now time.Time) (_ time.Time, message string, failed 
 	if strings.HasPrefix(text, "[pod/") {
 		_, text, _ = strings.Cut(text, "] ")
 	}
-	word, rest, _ := strings.Cut(text, " ")
-	at, err := time.Parse(time.RFC3339Nano, word)
-	if err == nil {
-		text = criPrefix.ReplaceAllString(rest, "")
+	at, text := splitStamp(text)
+	if header := klogHeader.FindStringSubmatch(text); header != nil {
+		if at.IsZero() {
+			at = klogTime(header[1], now)
+		}
+		return at, text[len(header[0]):], text[0] == 'E' || text[0] == 'F'
 	}
-	header := klogHeader.FindStringSubmatch(text)
-	if header == nil {
+	if strings.HasPrefix(text, `{"`) {
 		if at.IsZero() {
 			at = jsonTime(text)
 		}
-		return at, text, strings.HasPrefix(text, `{"level":"error"`) || strings.Contains(text, "\tERROR\t") ||
-			strings.HasPrefix(text, `{"ts":`) && strings.Contains(text, `"err":`) && !strings.Contains(text, `"v":`)
+		// Cluster API's JSON has no level, and gives only errors no verbosity.
+		return at, text, jsonError.MatchString(text) || strings.Contains(text, `"ts":`) && strings.Contains(text, `"err":`) && !strings.Contains(text, `"v":`)
 	}
-	if at.IsZero() {
-		at = klogTime(header[1], now)
+	// zap separates its fields by tabs, which a terminal turns into spaces.
+	return at, text, strings.Contains(text, "\tERROR\t") || !at.IsZero() && zapError.MatchString(text)
+}
+
+// splitStamp takes off the time that the container runtime, kubectl or zap has put on a line.
+func splitStamp(text string) (time.Time, string) {
+	if strings.HasPrefix(text, `{"log":"`) {
+		var docker struct {
+			Log  string
+			Time time.Time
+		}
+		if json.Unmarshal([]byte(text), &docker) == nil {
+			// Its escapes may have hidden control characters.
+			return docker.Time, scrubLine(strings.TrimRight(docker.Log, "\r\n"))
+		}
 	}
-	return at, text[len(header[0]):], text[0] == 'E' || text[0] == 'F'
+	if end := strings.IndexAny(text, " \t"); end > len(time.DateOnly) && text[4] == '-' {
+		if at, err := time.Parse(time.RFC3339Nano, text[:end]); err == nil {
+			rest := text[end+1:]
+			return at, rest[len(criPrefix.FindString(rest)):]
+		}
+	}
+	return time.Time{}, text
 }
 
 func klogTime(stamp string, now time.Time) time.Time {

@@ -58,7 +58,8 @@ func TestLogTimes(t *testing.T) {
 	log.Merge(SplitLines(Line{Source: "test"}, "I1231 23:59:00.000000       1 a.go:1] last year\nno time\n2025-01-01T00:01:00Z I0101 05:01:00.000000 1 a.go:1] stamped\n",
 		time.Date(2025, 1, 1, 0, 2, 0, 0, time.UTC)), true)
 	before, after := time.Date(2024, 12, 31, 23, 59, 0, 0, time.UTC), time.Date(2025, 1, 1, 0, 1, 0, 0, time.UTC)
-	want := []Line{{Source: "test", At: before, Text: "last year"}, {Source: "test", At: before, Text: "no time"}, {Source: "test", At: after, Text: "stamped"}}
+	want := []Line{{Source: "test", At: before, Text: "last year", Header: 38}, {Source: "test", At: before, Text: "no time"},
+		{Source: "test", At: after, Text: "stamped", Header: 53}}
 	if !reflect.DeepEqual(log.Items, want) || !log.CutAt.Equal(before) {
 		t.Errorf("got %+v", log)
 	}
