@@ -28,6 +28,7 @@ type assembler struct {
 // Snapshot fails if no file gave anything. A zero now is taken from the evidence.
 func Snapshot(files []*parse.File, now time.Time, extras snapshot.Extras) (*snapshot.Snapshot, error) {
 	a := &assembler{extras: extras, site: &snapshot.Snapshot{Reading: snapshot.Reading{Skipped: map[string][]string{}}}}
+	placeLogs(files)
 	for _, f := range files {
 		a.account(f)
 	}
@@ -55,8 +56,8 @@ func (a *assembler) warn(format string, arguments ...any) {
 // account counts the file as read or skipped.
 func (a *assembler) account(f *parse.File) {
 	const most = 3
-	if f.Warning != "" {
-		a.warn("%s: %s", f.Path, f.Warning)
+	for _, warning := range f.Warnings {
+		a.warn("%s: %s", f.Path, warning)
 	}
 	if t := f.Thinned; t != nil && t.Dropped > 0 && f.Skipped == "" {
 		a.warn("%s is too long to keep whole: before its end, %d entries that repeat a wording and %d others were dropped; "+

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
@@ -61,6 +62,10 @@ func (s *scanner) addVM(managed managedVM, line int) {
 	s.VCenter.HasVMs = true
 	state := managed.Runtime.ConnectionState
 	if managed.Config == nil && (state == "" || state == "connected") {
+		return
+	}
+	if power := managed.Runtime.PowerState; !slices.Contains([]string{"", "poweredOn", "poweredOff", "suspended"}, power) {
+		s.problem(line, fmt.Errorf("a VM has the power state %q, which is not poweredOn, poweredOff or suspended", power))
 		return
 	}
 	managed.Config = cmp.Or(managed.Config, &vmConfig{})

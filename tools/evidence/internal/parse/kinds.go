@@ -23,6 +23,18 @@ func (k kinds) of(t typeMeta) (snapshot.Kind, bool) {
 	return snapshot.Kind{}, false
 }
 
+// meantBy finds the kind from which this one differs only in case or punctuation, as after an edit by hand.
+func (k kinds) meantBy(t typeMeta) (snapshot.Kind, bool) {
+	group, _ := object.SplitAPIVersion(t.APIVersion)
+	name := strings.Trim(t.Kind, " .,;")
+	for _, kind := range k {
+		if kind.Name != t.Kind && strings.EqualFold(kind.Name, name) && kind.Group == group && t.APIVersion != "" {
+			return kind, true
+		}
+	}
+	return snapshot.Kind{}, false
+}
+
 var shortNames = map[string]string{
 	"no": "nodes", "po": "pods", "pv": "persistentvolumes", "pvs": "persistentvolumes", "pvc": "persistentvolumeclaims",
 	"pvcs": "persistentvolumeclaims", "deploy": "deployments", "sts": "statefulsets", "ds": "daemonsets", "ev": "events",

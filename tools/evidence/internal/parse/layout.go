@@ -93,9 +93,9 @@ func (p *Parser) locate(file string) Place {
 func (p *Parser) ReasonToSkip(file string) string {
 	at, base := p.locate(file), path.Base(file)
 	switch {
-	case at.pod != "" && len(at.Controllers) == 0 || strings.Contains(file, "/host_service_logs/") || strings.Contains(file, "/audit_logs/") ||
+	case at.pod != "" && len(at.Controllers) == 0 && !mayBeRenamed(at.container) || strings.Contains(file, "/host_service_logs/") || strings.Contains(file, "/audit_logs/") ||
 		strings.Contains(file, "/machines/") && (base == "pod-logs.tar.gz" || base == "containerd.log"):
-		return "log of another program"
+		return OtherLog
 	case strings.EqualFold(strings.TrimSuffix(at.kindWord, "s"), "secret") || at.kindWord == "image-pull-secrets":
 		return "Secrets"
 	case at.Kind.Name == "" && (at.kindWord == "configmaps" || at.kindWord == "customresourcedefinitions" || at.kindWord == "custom-resource-definitions"):

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vrepro/vrepro/tools/evidence/internal/printed"
 	"github.com/vrepro/vrepro/tools/internal/printable"
 	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
@@ -16,6 +17,21 @@ type Log struct {
 	// Container is empty if it is not known.
 	Container string
 	Passage
+}
+
+// PodLog is the log of a pod whose name is no controller's. The Pod's labels and images may yet show it to be one.
+type PodLog struct {
+	Namespace, Pod string
+	Log
+}
+
+// OtherLog is the reason to skip the log of a program that no detector reads.
+const OtherLog = "log of another program"
+
+// mayBeRenamed goes by the container's name, which distributions keep when they rename a Deployment.
+// Without one, the file has a section for each container.
+func mayBeRenamed(container string) bool {
+	return container == "" || slices.ContainsFunc(snapshot.Controllers(), func(c snapshot.Controller) bool { return c.LogsIn(container) })
 }
 
 // IsLog reports whether a long file that begins with the text may be thinned, which would break any document in it.
@@ -43,9 +59,12 @@ func (p *Parser) controllersAt(at Place) []snapshot.Controller {
 	})
 }
 
-func (f *File) addLog(controllers []snapshot.Controller, container string, passage Passage) {
-	for _, controller := range controllers {
-		f.Logs = append(f.Logs, Log{controller, container, passage})
+func (f *File) addLog(at Place, passage Passage) {
+	for _, controller := range at.Controllers {
+		f.Logs = append(f.Logs, Log{controller, at.container, passage})
+	}
+	if len(at.Controllers) == 0 {
+		f.Unplaced = append(f.Unplaced, PodLog{at.Namespace, at.pod, Log{Container: at.container, Passage: passage}})
 	}
 }
 
@@ -54,13 +73,13 @@ func (p *Parser) addPodLog(f *File, text string) {
 	if strings.Contains(text, sectionStart) {
 		p.splitSections(f, passage)
 	} else if !strings.HasPrefix(text, snapshot.LogGone) && (text != "" || f.Bundle) {
-		f.addLog(f.Controllers, f.container, passage)
+		f.addLog(f.Place, passage)
 	}
 }
 
 const sectionStart = "==== START logs for container "
 
-var section = regexp.MustCompile(`^(\S+) of pod \S*/(\S+) ====\n`)
+var section = regexp.MustCompile(`^(\S+) of pod (\S*)/(\S+) ====\n`)
 
 // splitSections reads the logs as "kubectl cluster-info dump" frames them.
 func (p *Parser) splitSections(f *File, passage Passage) {
@@ -68,8 +87,9 @@ func (p *Parser) splitSections(f *File, passage Passage) {
 	for text := range strings.SplitSeq(passage.Text, sectionStart) {
 		if match := section.FindStringSubmatch(text); match != nil {
 			body, _, _ := strings.Cut(text[len(match[0]):], "==== END logs for container ")
-			if controllers := p.controllersAt(Place{container: match[1], pod: match[2]}); len(controllers) > 0 && looksLikeLog(body) {
-				f.addLog(controllers, match[1], Passage{Line: line + 1, Text: strings.Clone(body)})
+			at := Place{container: match[1], Namespace: match[2], pod: match[3]}
+			if at.Controllers = p.controllersAt(at); (len(at.Controllers) > 0 || mayBeRenamed(at.container)) && looksLikeLog(body) {
+				f.addLog(at, Passage{Line: line + 1, Text: strings.Clone(body)})
 			}
 		}
 		line += strings.Count(text, "\n")
@@ -98,9 +118,9 @@ func (p *Parser) findLogs(f *File) {
 }
 
 var (
-	logLine = regexp.MustCompile(`^(\[pod/\S+ )?([IWEF]\d{4} \d\d:|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|\{"(ts|level|time)":)`)
-	// preamble is what a terminal and kubectl put above a log.
-	preamble = regexp.MustCompile(`\b(kubectl|k|oc)(\.exe)? .*\blogs\b|^Found \d+ pods, using|^Defaulted container|^Warning: `)
+	logLine = regexp.MustCompile(`^(\[pod/\S+ )?([IWEF]\d{4} \d\d:|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|\{"(log|ts|level|time|msg|caller)":)`)
+	// preamble is what a terminal, kubectl or the sender puts around a log.
+	preamble = regexp.MustCompile(`\b(kubectl|k|oc)(\.exe)? .*\blogs\b|^Found \d+ pods, using|^Defaulted container|^Warning: |^(#|//) |^` + printed.Fence + `\w*\s*$`)
 )
 
 // looksLikeLog tells a log from a ticket that quotes one.

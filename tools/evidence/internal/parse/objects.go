@@ -2,6 +2,7 @@ package parse
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -99,6 +100,10 @@ func (s *scanner) addItem(group *Group, item value, implied typeMeta) {
 func (s *scanner) wanted(group *Group, t typeMeta) bool {
 	group.Size++
 	_, known := s.kinds.of(t)
+	if meant, mistyped := s.kinds.meantBy(t); mistyped {
+		group.Partial = true
+		s.Problems = append(s.Problems, fmt.Sprintf("there is no kind %q in %s; write %q", t.Kind, t.APIVersion, meant.Name))
+	}
 	return known || t.Kind == "Event" || t.Kind == "Lease"
 }
 

@@ -25,6 +25,8 @@ type File struct {
 	// Logs are the stretches of the file that are one controller's log, and Text the others that are no document.
 	Logs []Log
 	Text []Passage
+	// Unplaced are the logs that only their Pods can tell the controller of.
+	Unplaced []PodLog
 	// Printed holds the objects of each table and description in Text. They are not redacted yet: see Partial.
 	Printed [][]*printed.Object
 	VCenter Inventory
@@ -36,9 +38,9 @@ type File struct {
 	Failure string
 	// Newest is the latest moment that the objects record.
 	Newest time.Time
-	// Problems describe what could not be read. They make the file's lists incomplete, and a Warning does not.
+	// Problems describe what could not be read. They make the file's lists incomplete, and Warnings do not.
 	Problems []string
-	Warning  string
+	Warnings []string
 	// Skipped says why the file gave nothing. It is empty if it gave something.
 	Skipped string
 }
@@ -107,7 +109,7 @@ func (p *Parser) Parse(in unpack.File) (File, error) {
 		p.findLogs(&f)
 	default:
 		if f.Root == "" {
-			text = unquoted(fromExport(text))
+			text = unquoted(f.fromExport(fromIndentedLog(text)))
 		}
 		if err := p.scan(&f, text); err != nil {
 			return f, fmt.Errorf("%s: %w", f.Path, err)
@@ -122,10 +124,18 @@ func (p *Parser) Parse(in unpack.File) (File, error) {
 	}
 	f.Skipped = f.reasonUnused()
 	if before, _, found := bytes.Cut(in.Text, []byte(string(utf8.RuneError))); found && (f.Skipped == "" || len(f.Problems) > 0) {
-		f.Warning = fmt.Sprintf("line %d is not valid UTF-8, so some characters were lost; if the file is in Windows-1252 or another encoding, save it as UTF-8",
-			f.lineNumber(1+bytes.Count(before, []byte("\n"))))
+		f.warn(f.lineNumber(1+bytes.Count(before, []byte("\n"))),
+			"is not valid UTF-8, so some characters were lost; if the file is in Windows-1252 or another encoding, save it as UTF-8")
 	}
 	return f, nil
+}
+
+// warn keeps only the first few, since one cause can strike every line.
+func (f *File) warn(line int, problem string) {
+	const most = 3
+	if len(f.Warnings) < most {
+		f.Warnings = append(f.Warnings, fmt.Sprintf("line %d %s", line, problem))
+	}
 }
 
 func startsAsData(text string) bool {
@@ -148,6 +158,8 @@ func (f *File) reasonUnused() string {
 		return "broken"
 	case f.Failure != "":
 		return "not collected"
+	case len(f.Unplaced) > 0:
+		return OtherLog
 	case len(f.Groups) > 0:
 		return otherKinds
 	}

@@ -10,7 +10,7 @@ import (
 
 // findPrinted reads the tables and descriptions in the file's Text, where they also stay.
 func (p *Parser) findPrinted(f *File) {
-	reader := printed.Reader{Kind: p.kinds.named, Command: p.printingCommand}
+	reader := printed.Reader{Kind: p.kinds.named, Command: p.printingCommand, Warn: f.warn}
 	for _, passage := range f.Text {
 		f.Printed = append(f.Printed, reader.Read(passage.Text, passage.Line)...)
 	}

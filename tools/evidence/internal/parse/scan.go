@@ -64,7 +64,12 @@ func (s *scanner) documentAt(first line) int {
 func (s *scanner) addText(from, to int) {
 	for line := range strings.Lines(s.text[from:to]) {
 		if line = strings.TrimSpace(line); line != "" && line != "---" && line != "..." {
-			s.Text = append(s.Text, Passage{Line: s.lineOf(from), Text: strings.Clone(s.text[from:to])})
+			passage := Passage{Line: s.lineOf(from), Text: s.text[from:to]}
+			// A small part must not keep the whole file in memory.
+			if 2*len(passage.Text) < len(s.text) {
+				passage.Text = strings.Clone(passage.Text)
+			}
+			s.Text = append(s.Text, passage)
 			return
 		}
 	}

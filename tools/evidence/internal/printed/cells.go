@@ -12,12 +12,18 @@ type header struct {
 	headings []string
 	// starts are their columns on the screen. It is nil for a header that was assumed.
 	starts []int
+	// pieces is into how many lines of that width a terminal has broken it. Both are zero if it is whole.
+	pieces, width int
 }
 
 // cells are a row's, by heading. One that is known to be empty is there, and one that cannot be told is not.
 type cells map[string]string
 
 var (
+	// capitals matches the headings, without a remark after them.
+	capitals = regexp.MustCompile(`^(?:[A-Z][A-Z\d()/%_.-]*(?:\s+|$))*`)
+	// remark is what people put after a row to point at it.
+	remark = regexp.MustCompile(`\s+(?:<+[-=]+|<<|←|#|//)(?:\s.*)?$`)
 	// kubectl puts at least two spaces between cells, and at most one inside a cell.
 	spacedCell = regexp.MustCompile(`[^ \t]+(?: [^ \t]+)*`)
 	// These find the cells of a table whose spaces a web page has collapsed.
@@ -28,9 +34,10 @@ var (
 )
 
 func readHeader(l line) (h header, ok bool) {
-	if !strings.HasPrefix(l.body, "NAME") && !strings.HasPrefix(l.body, "LAST SEEN") || l.body != strings.ToUpper(l.body) {
+	if !strings.HasPrefix(l.body, "NAME") && !strings.HasPrefix(l.body, "LAST SEEN") {
 		return h, false
 	}
+	l.body = strings.TrimSpace(capitals.FindString(l.body))
 	pattern := spacedCell
 	if !strings.Contains(l.body, "  ") && !strings.Contains(l.body, "\t") {
 		pattern = collapsedHeading
@@ -64,6 +71,9 @@ func split(l line, cell *regexp.Regexp) (texts []string, starts []int) {
 
 // read returns nil if the line is no row of the table.
 func (h header) read(l line) cells {
+	if !h.has("MESSAGE") {
+		l.body = remark.ReplaceAllString(l.body, "")
+	}
 	texts, starts := split(l, spacedCell)
 	if row := h.aligned(texts, starts); row != nil {
 		return row

@@ -87,6 +87,12 @@ func (o *Object) Update(later *Object) {
 	}
 	o.Version = cmp.Or(later.Version, o.Version)
 	merge(o.fields, later.fields)
+	// A list that was shown in full may have become shorter.
+	for path := range later.whole {
+		if items, ok := later.fields.At(strings.Split(path, ".")...).([]any); ok {
+			o.set(path, items)
+		}
+	}
 	maps.Copy(o.whole, later.whole)
 }
 

@@ -23,23 +23,27 @@ type Reader struct {
 	Kind func(name string) (object.Kind, bool)
 	// Command returns nil for a line that is no command.
 	Command func(line string) *Command
+	// Warn is told of output that was recognised, and could not be read. The problem continues "line N".
+	Warn func(line int, problem string)
 }
 
 // line is one line of text. Its tabs, but not its indentation, are still in its body.
 type line struct {
 	number, indent int
-	body           string
+	// width counts the characters that it had, trailing spaces included.
+	width int
+	body  string
 }
 
 // Read returns the objects of each table and description in the text, which starts on that line. They are not redacted.
 func (r Reader) Read(text string, number int) (outputs [][]*Object) {
 	if !strings.Contains(text, "NAME") && !strings.Contains(text, "Name:") && !strings.Contains(text, "LAST SEEN") &&
-		!strings.Contains(text, " get ") && !strings.Contains(text, " describe ") && !strings.Contains(text, "BackOff") {
+		!strings.Contains(text, " get ") && !strings.Contains(text, " describe ") && !strings.Contains(text, "BackOff") && !strings.Contains(text, "NotReady") {
 		return nil
 	}
 	var command Command
 	var described object.Kind
-	for rest := linesOf(text, number); len(rest) > 0; {
+	for rest := r.withoutStrayText(linesOf(text, number)); len(rest) > 0; {
 		if typed := r.Command(rest[0].body); typed != nil {
 			command, described, rest = *typed, object.Kind{}, rest[1:]
 			continue
@@ -68,19 +72,6 @@ func (r Reader) Read(text string, number int) (outputs [][]*Object) {
 		rest = rest[max(length, 1):]
 	}
 	return outputs
-}
-
-// linesOf leaves out blank lines, which some ticket systems put after every line.
-func linesOf(text string, number int) (lines []line) {
-	for raw := range strings.Lines(text) {
-		raw = raw[AfterFence(raw):]
-		if body := strings.TrimSpace(raw); body != "" {
-			margin := raw[:strings.Index(raw, body)]
-			lines = append(lines, line{number, len(margin) + 7*strings.Count(margin, "\t"), body})
-		}
-		number++
-	}
-	return lines
 }
 
 // Fence matches what opens or closes a block of code in Markdown or Jira.

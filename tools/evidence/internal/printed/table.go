@@ -2,6 +2,7 @@ package printed
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,30 +13,39 @@ import (
 
 // table reads the one that starts on the first line, and returns how many lines it has.
 func (r Reader) table(lines []line, command Command) (objects []*Object, length int) {
-	h, headed := readHeader(lines[0])
+	h, headed := readWrappedHeader(lines)
 	if pod := failingPod.FindStringSubmatch(lines[0].body); pod != nil && command.Kind.Name == "" {
 		command = Command{Kind: snapshot.KindPod, AllNamespaces: pod[1] != ""}
+	} else if failingNode.MatchString(lines[0].body) {
+		command = Command{Kind: snapshot.KindNode}
 	}
 	if headed {
-		length = 1
+		length = max(h.pieces, 1)
 	} else if h, headed = assumedHeader(command); !headed {
 		return nil, 0
 	}
 	if h.has("SINCE") && h.has("MESSAGE") {
+		if h.pieces > 0 {
+			r.Warn(lines[0].number, "begins a tree of clusterctl's that a terminal has wrapped, so it was not read; save it with > FILE")
+			return nil, length
+		}
 		return r.tree(h, lines, command.Namespace)
 	}
+	_, wanted := layoutOf(h, command.Kind)
 	for skipped := 0; length+skipped < len(lines) && skipped < 2; {
 		l := lines[length+skipped]
 		if _, next := readHeader(l); next || r.Command(l.body) != nil || fence.MatchString(l.body) || strings.HasPrefix(l.body, "Name:") {
 			break
 		}
-		row := h.read(l)
+		row, pieces := h.readWrapped(lines[length+skipped:])
 		// One other line does not end the table: it may be "...", or the end of a row that was wrapped.
 		if row == nil {
-			skipped++
+			if skipped++; wanted && h.starts != nil && rowLike.MatchString(l.body) {
+				r.Warn(l.number, fmt.Sprintf("was left out, because its cells do not fit the headings on line %d", lines[0].number))
+			}
 			continue
 		}
-		length, skipped = length+skipped+1, 0
+		length, skipped = length+skipped+pieces, 0
 		if o := r.row(h, row, command, l.number); o != nil {
 			objects = append(objects, o)
 		}
@@ -43,8 +53,13 @@ func (r Reader) table(lines []line, command Command) (objects []*Object, length 
 	return objects, length
 }
 
-// failingPod is a row that needs neither a header nor a command to be known as a pod's.
-var failingPod = regexp.MustCompile(`^([a-z][\w-]*\s+)?[a-z][\w.-]*\s+\d+/\d+\s+\S+BackOff\s+\d`)
+var (
+	// These rows need neither a header nor a command to be known as a pod's and a node's.
+	failingPod  = regexp.MustCompile(`^([a-z][\w-]*\s+)?[a-z][\w.-]*\s+\d+/\d+\s+\S+BackOff\s+\d`)
+	failingNode = regexp.MustCompile(`^[a-z0-9][\w.-]*\s+NotReady\S*\s+\S+\s+\d\w+\s+v\d`)
+	// rowLike matches three cells or more, of which the first could be a name.
+	rowLike = regexp.MustCompile(`^[a-z0-9]\S*\s{2,}\S.*\s{2}\S`)
+)
 
 // assumedHeader is for the rows that grep leaves.
 func assumedHeader(command Command) (header, bool) {
