@@ -55,6 +55,24 @@ func Error(line snapshot.Line) (string, bool) {
 	return "", false
 }
 
+// Plain returns the gist of an error that has no log's header, as kubectl, kubeadm, Rancher and a panic print one.
+func Plain(line string) (string, bool) {
+	if !strings.Contains(line, "rror") && !strings.Contains(line, "RROR") && !strings.Contains(line, "panic") {
+		return "", false
+	}
+	match := plainError.FindStringSubmatch(line)
+	if match == nil || notListed.MatchString(line) {
+		return "", false
+	}
+	return match[1] + match[2], true
+}
+
+var (
+	plainError = regexp.MustCompile(`^(?:\[[^\]]*\] )?((?:Error from server|error execution phase|(?:[Ee]rror|ERROR|panic|fatal error):) \S.*)|\[ERROR\] +(\S.*)`)
+	// notListed is kubectl's answer to someone who asks for what they cannot have, which says nothing of the cluster.
+	notListed = regexp.MustCompile(`\(NotFound\)|doesn't have a resource type|cannot (?:list|get) resource|unknown (?:flag|command)`)
+)
+
 // Of drops a structured line's other fields, which name the objects and differ between releases.
 func Of(line string) string {
 	said := message.FindStringSubmatch(line)

@@ -1,6 +1,7 @@
 package stuck
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,11 +14,13 @@ func (v *survey) surveyClusters() {
 	m := v.management
 	var groups []member
 	for _, group := range m.All(snapshot.KindMachineDeployment, snapshot.KindMachineSet, snapshot.KindControlPlane) {
-		groups = append(groups, memberOf(group))
+		groups = append(groups, v.rowMember(group))
 	}
 	var infrastructure []member
 	for _, object := range m.Of(snapshot.KindVSphereCluster).Items {
-		if snapshot.Reconciled(object) || failed(object) || object.Owner(snapshot.KindCluster) != "" {
+		if object.Partial {
+			infrastructure = append(infrastructure, v.rowMember(object))
+		} else if snapshot.Reconciled(object) || failed(object) || object.Owner(snapshot.KindCluster) != "" {
 			infrastructure = append(infrastructure, infrastructureMember(object))
 		}
 	}
@@ -38,7 +41,7 @@ func (v *survey) surveyClusters() {
 			v.reportDeleting(o.ClusterKey(), o)
 		}
 		alone := !hasCluster && len(v.machines[o.ClusterKey()]) == 0
-		if !v.troubled[o.ClusterKey()] && (v.erring(o) || alone && o.problem != "" && v.lasted(o.since, progressLimit)) {
+		if !v.troubled[o.ClusterKey()] && (v.erring(o) || alone && o.problem != "" && v.overdue(o.Raw, o.since, progressLimit)) {
 			v.troubled[o.ClusterKey()] = o.ClusterKey() != ""
 			v.report(waiting, o.ClusterKey(), "is not ready", o.since, o)
 		}
@@ -46,7 +49,7 @@ func (v *survey) surveyClusters() {
 	for _, owner := range m.Of(snapshot.KindTanzuCluster).Items {
 		if _, hasCluster := m.Of(snapshot.KindCluster).Get(owner.Namespace, owner.Name); !hasCluster {
 			o := memberOf(owner)
-			if v.reportDeleting(owner.Key(), o); !v.troubled[owner.Key()] && (v.erring(o) || v.neverProvisioned(owner)) {
+			if v.reportDeleting(owner.Key(), o); !v.troubled[owner.Key()] && (v.erring(o) || v.neverProvisioned(owner) || v.failsUndated(o)) {
 				v.report(waiting, owner.Key(), "is not ready", o.since, o)
 			}
 		}
@@ -73,6 +76,8 @@ func (v *survey) surveyCluster(cluster snapshot.Raw, groups, infrastructure []me
 		v.report(waiting, key, "reports an error", head.since, head)
 	case len(cluster.Conditions) == 0 && v.neverProvisioned(cluster):
 		v.report(waiting, key, "is still "+phase(cluster), cluster.Created, slices.Concat([]member{head}, infrastructure)...)
+	case len(machines) == 0 && v.failsUndated(head):
+		v.report(waiting, key, "is not ready", head.since, head)
 	default:
 		if state, c, stalled := v.stalled(cluster, machines); stalled {
 			if head.problem == "" {
@@ -82,6 +87,24 @@ func (v *survey) surveyCluster(cluster snapshot.Raw, groups, infrastructure []me
 			v.report(waiting, key, state, c.Since, slices.Concat([]member{head}, groups[:min(len(groups), 1)])...)
 		}
 	}
+}
+
+// rowMember also takes for a problem what a table shows without a condition: that nothing is ready, long after the start.
+func (v *survey) rowMember(object snapshot.Raw) member {
+	o, status := memberOf(object), object.Fields().Map("status")
+	switch {
+	case !object.Partial || len(object.Conditions) > 0 || o.problem != "" || !v.lasted(object.Created, progressLimit):
+	case status.Int("replicas") > 0 && object.Shows("status", "readyReplicas") && status.Int("readyReplicas") == 0:
+		o.problem = fmt.Sprintf("has no ready Machine, of %d", status.Int("replicas"))
+	case status.Int("replicas") == 0 && status.At("ready") == false:
+		o.problem = "is not ready, and the evidence does not show why"
+	}
+	return o
+}
+
+// failsUndated reports a table's failing condition, in an object that is old enough to have become ready.
+func (v *survey) failsUndated(o member) bool {
+	return o.problem != "" && o.since.IsZero() && v.overdue(o.Raw, o.since, progressLimit)
 }
 
 // neverProvisioned reports a cluster that has been in its first phase for long.

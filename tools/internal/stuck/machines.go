@@ -60,7 +60,7 @@ func (v *survey) machineState(machine snapshot.Raw, chain []member) (string, tim
 		if v.overdue(machine, machine.Created, joinLimit) || erring >= 0 {
 			return "has no Node", machine.Created
 		}
-	case ready.Status != "True" && v.lasted(ready.Since, joinLimit):
+	case ready.Status != "True" && v.lasted(ready.Since, joinLimit) || ready.Status == "False" && v.overdue(machine, ready.Since, joinLimit):
 		return "is not ready", ready.Since
 	case v.erring(chain[0]):
 		return "reports an error", chain[0].since

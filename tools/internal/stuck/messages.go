@@ -66,6 +66,7 @@ func (v *survey) surveyMessages(quotes []string) {
 		}
 	}
 	if v.excerpt {
+		m.surveyFragments()
 		m.surveyLog("", "A program", v.site.Text, true)
 	}
 }
@@ -99,6 +100,9 @@ func (m *messages) surveyLog(cluster, program string, lines []snapshot.Line, pas
 		text, failed := gist.Error(line)
 		if !failed && m.excerpt {
 			text, failed = m.looseWarning(lines[i:])
+		}
+		if !failed && pasted {
+			text, failed = gist.Plain(line.Text)
 		}
 		if !failed || routine.MatchString(text) {
 			continue
