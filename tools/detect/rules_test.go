@@ -298,6 +298,8 @@ func TestMistakesAreRefusedWithTheirLine(t *testing.T) {
 		"$ cat own.yaml\n---\n" + rulesHead: `f:3: a second YAML document`,
 		rule("when: true") + "let: {a: self}\nneeds: a":                               `f:10: a uses self`,
 		rule("when: true") + "signs: {a: [long enough, short]}":                       `f:9: a phrase that begins a search needs eight`,
+		rule("when: true") + "signs: {a: [[[long enough, short], b]]}":                `f:9: a phrase that begins a search needs eight`,
+		rule("when: true") + "signs: {a: [[long enough, []]]}":                        `f:9: the wordings of these phrases make 0 combinations`,
 		rule("when: true") + "pasted: {when: true, phrases: long enough, summary: s}": `f:9: an item of pasted has either`,
 		rule("when: true") + "pasted: {phrases: long enough, until: '(', summary: s}": `f:9: error parsing regexp`,
 		rule("when: true") + "pasted: {phrases: long enough, repeats: 0, summary: s}": `repeats must be a whole number above zero`,

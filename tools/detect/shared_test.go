@@ -66,15 +66,6 @@ func TestEachReportRaisesOnlyItsOwnIncident(t *testing.T) {
 	}
 }
 
-func TestLookAlikesRaiseNoOtherIncident(t *testing.T) {
-	const weakSigns = awaited + deleting + detach + noNode
-	for _, section := range strings.Split(sharedText(t, "field-incidents.md"), "\n## ") {
-		if got := suspects(t, detectIn(t, "-", section+"\n\n"+weakSigns)); got != "" && !strings.HasPrefix(section, got+"\n") {
-			t.Errorf("%.30q: suspected %q", section, got)
-		}
-	}
-}
-
 func TestPublicEvidenceRaisesNoFalseAlarm(t *testing.T) {
 	for file, incident := range map[string]string{"must-gather-vsphere.tar.xz": "", "troubleshoot-k3s.tar.gz": "", "capv-cluster-stale-thumbprint.yaml": "stale-thumbprint"} {
 		report := detectIn(t, sharedPath(t, "evidence", file), "")

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/vrepro/vrepro/tools/detect"
-	"github.com/vrepro/vrepro/tools/internal/snapshot"
 )
 
 func TestASignCountsOnlyInItsContext(t *testing.T) {
@@ -65,7 +64,7 @@ func TestASignCountsOnlyInItsContext(t *testing.T) {
 		"a pause ends":    {`"Unpausing reconciliation for this object" name="c"`, ""},
 	} {
 		for _, width := range []int{1000, 80, 61} {
-			if got := suspects(t, run(&snapshot.Snapshot{Text: pastedLines(hardWrap(test.text, width))})); got != test.want {
+			if got := suspects(t, judgeText(t, hardWrap(test.text, width))); got != test.want {
 				t.Errorf("%s, %d columns: suspected %q, want %q", name, width, got, test.want)
 			}
 		}

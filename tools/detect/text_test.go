@@ -49,6 +49,14 @@ func pastedLines(text string) []snapshot.Line {
 	return lines
 }
 
+// judgeText judges a table as the objects that the reader makes of it.
+func judgeText(t *testing.T, text string) detect.Report {
+	if strings.HasPrefix(text, "NAME") {
+		return detect.Run(readFiles(t, map[string]string{"ticket": text}))
+	}
+	return run(&snapshot.Snapshot{Text: pastedLines(text)})
+}
+
 func hardWrap(text string, width int) string {
 	var wrapped strings.Builder
 	for line := range strings.Lines(text) {
@@ -120,12 +128,7 @@ func TestPastedText(t *testing.T) {
 		"orphaned attachment":    {"node wasn't found\nmaxWaitForUnmountDuration 6m0s expired, force detaching", ""},
 	} {
 		for _, width := range []int{1000, 80, 61} {
-			report := run(&snapshot.Snapshot{Text: pastedLines(hardWrap(test.text, width))})
-			if strings.HasPrefix(test.text, "NAME") {
-				// A table is judged as the objects that the reader makes of it.
-				report = detect.Run(readFiles(t, map[string]string{"ticket": hardWrap(test.text, width)}))
-			}
-			if got := suspects(t, report); got != test.want {
+			if got := suspects(t, judgeText(t, hardWrap(test.text, width))); got != test.want {
 				t.Errorf("%s, %d columns: suspected %q, want %q", name, width, got, test.want)
 			}
 		}

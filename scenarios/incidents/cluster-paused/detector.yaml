@@ -75,6 +75,7 @@ rules:
       - of: held.map(m, m.condition('Paused'))
 pasted:
   - anyOf: [Reconciliation is paused, Pausing reconciliation for this object, linked to a cluster that is paused, Cluster spec.paused is set to true]
+    # The second is Crossplane's.
     except: [Unpausing, via the pause annotation]
-    until: ['Unpausing reconciliation.* name="([^"]+)"']
+    until: 'Unpausing reconciliation.*\bname"?[=:]"([^"]+)"'
     summary: The text shows a controller skipping an object that is paused, or whose Cluster is.

@@ -121,13 +121,10 @@ signs:
   unitConflict: [[unit with key, .mount could not be enabled], [/run/systemd/generator/, .mount is transient or generated, scripts_user]]
   describedMounts: ["Mounts: /dev/", "Mounts: LABEL=", "mounts: - - /dev/", "mounts: - - LABEL="]
   describedMachineadm: [["Pre Kubeadm Commands:", machineadm]]
-  nodeAwaited: [Waiting for a Node with spec.providerID, to report spec.providerID, "Reason: NodeStartupTimeout", "Reason: WaitingForNodeRef",
+  nodeAwaited: [Waiting for a Node with, to report spec.providerID, "Reason: NodeStartupTimeout", "Reason: WaitingForNodeRef",
     "Reason: NodeProvisioning", does not have a corresponding Node yet]
-  otherCause: [Reconciler error, thumbprint does not match, VCenterUnreachable, "x509: certificate", incorrect user name or password,
-    InvalidLogin, unable to create tags manager, session count is limited, error checking if session is active,
-    Unable to find VM by BIOS UUID, Error state detected, unable to find template, CloningFailed, PoweringOnFailed, Insufficient resources,
-    failed calling webhook, Reconciliation is paused, cluster that is paused, "Paused: true", "Status: True Type: Paused",
-    node.cloudprovider.kubernetes.io/uninitialized, providerID is empty]
+  # A controller fails, or the node has joined and waits for the cloud provider.
+  otherCause: [Reconciler error, node.cloudprovider.kubernetes.io/uninitialized, providerID is empty]
 pasted:
   - when: unitConflict.size() > 0
     needs: machines

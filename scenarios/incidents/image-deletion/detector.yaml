@@ -110,7 +110,7 @@ rules:
     verdict: suspected
     summary: *denied
 signs:
-  denied: [[error validating image hardware version for PVC, not found], [error validating image for PVC, not found]]
+  denied: [[error validating image, for PVC, not found]]
   imageMissing: [[Failed to get VirtualMachineImage, not found], "Failed to get VirtualMachineImage:", "Failed to get the VM's image",
     "Reason: VirtualMachineImageNotFound"]
   detachAwaited: [Waiting for node volumes to be detached, WaitingForVolumeDetach, Time out to update VirtualMachines]

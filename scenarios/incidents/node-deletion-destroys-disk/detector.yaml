@@ -76,7 +76,6 @@ rules:
 pasted:
   - anyOf:
       - [AttachVolume.Attach failed, kubevols, was not found]
-      - [AttachVolume.Attach failed, .vmdk was not found]
-      - [Failed to attach, .vmdk was not found]
+      - [[AttachVolume.Attach failed, Failed to attach], .vmdk was not found]
     until: AttachVolume.Attach succeeded for volume \W*([\w.-]+)
     summary: The text shows an attach that fails because an in-tree volume's file is not at its path. It was destroyed, or only moved.

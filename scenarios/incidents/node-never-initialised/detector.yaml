@@ -34,7 +34,7 @@ rules:
         text: is $(it.?status.phase.orValue('new')), with the providerID '$(it.?spec.providerID.orValue(''))'
       - of: workload.log('cpi', self.name()).filter(l, l.error)
   - each: workload.nodes
-    when: tainted
+    when: tainted && collected(self.age())
     verdict: unknown
     summary: Node $(self.name()) is not initialised yet, but is too young to judge. Look again in 5m.
   - each: workload.nodes
@@ -54,15 +54,13 @@ rules:
       - text: has the providerID $(self.spec.providerID), and no Node after $(self.age())
 pasted:
   - anyOf:
-      - "Taints: node.cloudprovider.kubernetes.io/uninitialized"
-      - [error syncing, failed to get provider ID for node]
-      - [error syncing, failed to get instance metadata for node]
+      - [[failed to initialize node, failed to get provider ID for node], at cloudprovider]
+      - failed to get instance metadata for node
       - failed to get node modifiers from cloud provider
-      - [failed to initialize node, at cloudprovider]
     until: &initialised
       - Successfully initialized node (\S+) with
       - node/(\S+) untainted
-      - Kubernetes node is now available.* (?:"node"|[Nn]ode)="/?([^"]+)"
+      - (?i)Kubernetes node is now available.*\bnode"?="/?([^"]+)"
     repeats: 2
     summary: &waits The text shows a Node that the cloud provider has not initialised.
   # As describe, YAML, JSON, jsonpath and Go print a taint. A toleration and a kubelet's settings look the same.

@@ -61,25 +61,17 @@ rules:
     evidence: [text: 'names node $(name), which does not exist']
 pasted:
   - anyOf:
-      - [DetachVolume.Detach failed, wasn't found]
-      - [DetachVolume.Detach failed, has already been deleted]
-      - [DetachVolume.Detach failed, failed to get VirtualMachines for, not found]
-      - [Detach Error, wasn't found]
-      - [Detach Error, has already been deleted]
-      - [Detach Error, failed to get VirtualMachines for, not found]
-      - [failed to detach, wasn't found]
-      - [failed to detach, has already been deleted]
-      - [failed to detach, ManagedObjectNotFound]
-      - [ControllerUnpublishVolume, wasn't found]
+      - - [DetachVolume.Detach failed, Detach Error, failed to detach, ControllerUnpublishVolume]
+        - [wasn't found, has already been deleted, ManagedObjectNotFound]
+      # In a guest cluster. For an attach the driver says "for the node".
+      - [failed to get VirtualMachines for node, not found]
     except: [AttachVolume.Attach failed, ControllerPublishVolume]
     until: &detached
       - DetachVolume.Detach succeeded for volume \W*([\w.-]+)
-      - Volume detached successfully\W+(?:volumeID\W+)?([\w-]+)
+      - (?:Volume detached successfully|ControllerUnpublishVolume successful for)\W+(?:volume ?ID\W+)?([\w-]+)
     summary: The text shows a detach that fails because the CSI driver cannot find the node or its VM.
   # The driver's own line is the same for an attach.
-  - anyOf:
-      - [failed to find VirtualMachine for node, wasn't found]
-      - [failed to get VirtualMachines for, not found]
+  - phrases: [failed to find VirtualMachine for node, wasn't found]
     except: [Attach Error]
     unless: [AttachVolume.Attach failed, ControllerPublishVolume, failed to attach]
     until: *detached

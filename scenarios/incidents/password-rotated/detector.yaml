@@ -77,6 +77,6 @@ rules:
 pasted:
   - anyOf: [Cannot complete login due to an incorrect user name or password, vim.fault.InvalidLogin, with InvalidLogin error]
     # The cloud provider reads its Secret after a refusal, and logs another if that is wrong too.
-    until: [New session ID for, '(?:Created and |")cached vSphere client session', Fetching credentials from secrets]
+    until: [New session ID for, '(?:Created and |"|: )cached vSphere client session', Fetching credentials from secrets]
     repeats: 3
     summary: The text shows a login that vCenter refuses, and no later one that it accepts.

@@ -63,17 +63,12 @@ rules:
 pasted:
   - anyOf:
       - [Insufficient resources to satisfy, failover level]
-      - resources in the parent resource pool are insufficient
-      - resource available in the parent resource pool is insufficient
+      - [in the parent resource pool, [is insufficient, are insufficient]]
       - [host does not have sufficient, resources to satisfy the reservation]
-      - [Admission check failed for, resource]
-      - [PoweringOnFailed, insufficient]
-      - [PoweringOnFailed, license]
-      - [PoweringOnFailed, Permission to perform this operation was denied]
+      - [Admission check failed for, [cpu resource, memory resource]]
+      - [[PoweringOnFailed, failed to trigger power on op], [insufficient, license, Permission to perform this operation was denied]]
       - [Permission to perform this operation was denied, "reason: PoweringOnFailed"]
-      - [failed to trigger power on op, Permission to perform this operation was denied]
-      - [failed to trigger power on op, insufficient]
-      - [failed to trigger power on op, license]
     except: CloningFailed
-    until: (?:VM is |")powered on".*\bname"?="([^"]+)"
+    # Before v1.9 the VM's name ends the logger's.
+    until: ['"VM is powered on".*\bname"?[=:]"([^"]+)"', '/([\w.-]+)(?:: | "msg"=")powered on"']
     summary: The text shows vCenter refusing a VM for want of resources, a licence or a privilege.

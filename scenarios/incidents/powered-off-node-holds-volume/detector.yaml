@@ -27,6 +27,16 @@ let:
     workload.pods.filter(p, p.?spec.nodeName.orValue('') == self.name() && p.owner('DaemonSet') == '' &&
       p.?spec.volumes.orValue([]).exists(v, has(v.persistentVolumeClaim) || has(v.vsphereVolume)))
   stuck: users.filter(p, p.deletingFor() > duration('5m'))
+
+  lacking: "!(collected(workload.nodes) && collected(workload.pods))"
+  # The Multi-Attach event comes once and expires, so a late description has only the kubelet's timeouts.
+  withheld: >-
+    detachTried.size() > 0 ? [] : (otherMountFault.size() > 0 ? heldElsewhere : mountTimedOut + heldElsewhere).after(released)
+  # In the reporter's own words, which a log's key=value is not.
+  saidOff: >-
+    switchedOff.matching(r'(?i)\b(node|worker|VM|host)[^.]{0,30} (is|was|were|got|been) (powered|shut)|' +
+      r'(power(ed)?.off|shut ?down) (the |an? |one |our |its |of )*(\w+ )?(node|worker|VM|host)')
+      .filter(l, !l.text.matches(r'(?i)=|\b(no|not|never)\b[^.]{0,40}(power|shut)'))
 rules:
   - each: workload.nodes
     when: silent && stuck.exists(p, true)
@@ -52,16 +62,21 @@ rules:
     verdict: unknown
     summary: Node $(self.name()) is powered off with volumes attached, but not for long enough to judge.
     evidence: [of: ready]
+  - each: workload.nodes
+    when: lacking && collected(ready.reason) && ready.reason in ['NotReady', 'NodeStatusUnknown'] && withheld.size() > 0
+    verdict: suspected
+    summary: A pod waits for a volume that does not come, and Node $(self.name()) is down.
+    evidence: [of: withheld.last(), text: is not ready]
 signs:
   heldElsewhere: [Multi-Attach error, Volume is already exclusively attached to one node]
+  mountTimedOut: [[Unable to attach or mount volumes, timed out], timeout expired waiting for volumes to attach]
   released: AttachVolume.Attach succeeded
-  silence: [Kubelet stopped posting node status, "status is now: NodeNotReady", node.cloudprovider.kubernetes.io/shutdown,
-    "NotReady <none>", NotReady worker, [STATUS ROLES AGE, NotReady]]
+  otherMountFault: [AttachVolume.Attach failed, [MountVolume., failed for volume]]
+  silence: [Kubelet stopped posting node status, "status is now: NodeNotReady", node.cloudprovider.kubernetes.io/shutdown]
+  switchedOff: [power off, powered off, powered-off, shut down]
   # Here no detach is even tried.
   detachTried: [DetachVolume.Detach failed, failed to detach, Error detaching volume, No VM found, Failed to lock the file]
 pasted:
-  - when: >-
-      !(collected(workload.nodes) && collected(workload.pods)) && heldElsewhere.after(released).size() > 0 &&
-      silence.size() > 0 && detachTried.size() == 0
-    summary: The text shows a volume that another node still holds, and a node that is down.
-    evidence: [of: heldElsewhere.last(), of: silence.last()]
+  - when: lacking && withheld.size() > 0 && silence.size() + saidOff.size() > 0
+    summary: The text shows a pod that waits for a volume that does not come, and a node that is down.
+    evidence: [of: withheld.last(), of: silence.last().or(saidOff.first())]

@@ -57,7 +57,7 @@ rules:
     evidence: [of: deniedChecks]
 pasted:
   - anyOf: [session count is limited to, SessionCountReached, Out of HTTP sessions, SOAP session count limit reached]
-    until: &accepted [New session ID for, '(?:Created and |")cached vSphere client session']
+    until: &accepted [New session ID for, '(?:Created and |"|: )cached vSphere client session']
     summary: The text shows that vCenter has run out of sessions. Its list of sessions shows which client holds them.
   - anyOf: [[create tags manager, 503 Service Unavailable], "/rest/com/vmware/cis/session: 503"]
     # Then all of vCenter is down.

@@ -60,13 +60,10 @@ rules:
     evidence: [of: inTree]
 pasted:
   - anyOf:
-      - [failed to detach, Invalid configuration for device]
-      - [DetachVolume.Detach failed, Invalid configuration for device]
-      - [Error detaching volume, Invalid configuration for device]
-      - [Detach Error, Invalid configuration for device]
+      - [[failed to detach, DetachVolume.Detach failed, Error detaching volume, Detach Error], Invalid configuration for device]
       - [Cannot remove virtual disk, part of a snapshot]
     except: [AttachVolume.Attach failed, failed to attach]
     until:
       - DetachVolume.Detach succeeded for volume \W*([\w.-]+)
-      - Volume detached successfully\W+(?:volumeID\W+)?([\w-]+)
+      - (?:Volume detached successfully|ControllerUnpublishVolume successful for)\W+(?:volume ?ID\W+)?([\w-]+)
     summary: The text shows a detach that vSphere refuses, as it does when the VM has a snapshot.

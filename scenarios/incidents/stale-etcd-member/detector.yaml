@@ -49,10 +49,7 @@ rules:
     summary: Control plane $(self.name()) does not find etcd healthy, and names no member. `etcdctl member list` shows whether one is stale.
     evidence: [of: unsure]
 pasted:
-  - anyOf:
-      - [error execution phase check-etcd, etcd cluster is not healthy]
-      - [error execution phase, "etcdserver: unhealthy cluster"]
-      - [error execution phase, not enough started members]
+  - phrases: [error execution phase, [etcd cluster is not healthy, "etcdserver: unhealthy cluster", not enough started members]]
     until: &removed ['Etcd members? without .* removed from the cluster', 'Member +\w+ removed from cluster', This node has joined the cluster]
     summary: The text shows a join that failed because an etcd member is down.
   - anyOf: [[etcd member, does not have a corresponding machine], list of etcd members does not match the list of Machines]

@@ -56,5 +56,5 @@ rules:
 pasted:
   # The second is EKS Anywhere's check.
   - anyOf: [thumbprint does not match, "thumbprint mismatch detected, expected"]
-    until: [New session ID for, '(?:Created and |")cached vSphere client session']
+    until: [New session ID for, '(?:Created and |"|: )cached vSphere client session']
     summary: The text shows a client that refuses vCenter's certificate for its thumbprint.

@@ -65,10 +65,9 @@ rules:
       - of: complaining.map(m, m.saying('unable to find temp'))
 pasted:
   # The last of each is OpenShift's Machine API.
-  - anyOf: [[unable to find template by name, not found], [unable to find tempate by name, not found], "template not found, specify valid value"]
-    until: &cloned (?i)"cloning machine".*\bname"?="([^"]+)"
+  - anyOf: [[unable to find temp, by name, not found], "template not found, specify valid value"]
+    until: &cloned (?i)cloning machine(?:"| with clone mode).*\bname"?[=:]"([^"]+)"
     summary: The text shows a template that vCenter does not have under that name.
-  - anyOf: [[unable to find template by name, resolves to multiple], [unable to find tempate by name, resolves to multiple],
-      "multiple templates found, specify one"]
+  - anyOf: [[unable to find temp, by name, resolves to multiple], "multiple templates found, specify one"]
     until: *cloned
     summary: The text shows a template name that matches several VMs.

@@ -165,7 +165,7 @@ rules:
 signs:
   keepAliveFailed: [failed to keep alive, "rest client session expired, clearing session"]
   loggedOut: performing session log out
-  inactiveLoggedOut: [logout the session because it is inactive, logout the REST session because it is inactive, logout REST session succeed]
+  inactiveLoggedOut: [session because it is inactive, logout REST session succeed]
   logoutReturned: [logout session succeed, failed to logout session, unable to logout session, cached vSphere client session]
   # In a goroutine dump.
   handlerStopping: keepalive.(*handler).Stop
@@ -177,9 +177,9 @@ signs:
     VM state is not reconciled, Task is still, VSphereVM is ready, "Reason: Cloning", "Reason: PoweringOn", WaitingForIPAllocation,
     WaitingForStaticIPAllocation]
   otherCause: [Reconciler error, thumbprint does not match, VCenterUnreachable, "x509: certificate", incorrect user name or password,
-    InvalidLogin, unable to create tags manager, session count is limited, error checking if session is active,
-    Unable to find VM by BIOS UUID, Error state detected, unable to find template, CloningFailed, PoweringOnFailed, Insufficient resources,
-    failed calling webhook, Reconciliation is paused, cluster that is paused, "Paused: true", "Status: True Type: Paused",
+    InvalidLogin, create tags manager, session count is limited, error checking if session is active,
+    Unable to find VM by BIOS UUID, Error state detected, unable to find temp, CloningFailed, PoweringOnFailed, Insufficient resources,
+    failed calling webhook, Reconciliation is paused, cluster that is paused, "Paused: true",
     node.cloudprovider.kubernetes.io/uninitialized, providerID is empty]
 pasted:
   - when: >-

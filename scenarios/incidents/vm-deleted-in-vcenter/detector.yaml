@@ -85,5 +85,6 @@ rules:
 pasted:
   # CAPV logs "VM not found by bios uuid" at the end of every deletion, so that is no sign.
   - anyOf: [Unable to find VM by BIOS UUID, [vm with bios uuid, not found], NotFoundByBIOSUUID]
-    until: (?i)"vm found by bios uuid".*\bname"?="([^"]+)"
+    # Before v1.9 the VM's name ends the logger's.
+    until: ['"VM found by bios uuid".*\bname"?[=:]"([^"]+)"', '/([\w.-]+)(?:: | "msg"=")vm found by bios uuid']
     summary: The text shows that CAPV cannot find a VM. One that is only inaccessible gives the same message.

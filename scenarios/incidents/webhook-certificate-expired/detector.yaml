@@ -18,10 +18,11 @@ let:
   refusal: "'(?s)(failed calling (admission )?webhook|conversion webhook).*x509:'"
   # Go words a certificate that is not yet valid as it does an expired one, up to this. That is a fault of a clock.
   premature: "' is before '"
-  refusals: logs.filter(l, l.text.contains('x509:') && l.text.matches(refusal))
+  refusals: logs.matching(refusal)
   failures: refusals.filter(l, !l.text.contains(premature))
   early: known(refusals).filter(l, l.text.contains(premature) && since(l.at) < gap)
   recent: failures.filter(l, since(l.at) < window)
+  spell: failures.filter(l, since(l.at) < window + window)
   expired: recent.filter(l, l.text.contains('certificate has expired'))
   told: >-
     (collected(events) ? events : []).filter(e, e.?message.orValue('').contains('x509:') && e.message.matches(refusal) && !e.message.contains(premature) &&
@@ -38,9 +39,7 @@ rules:
     objects: []
     evidence: [of: expired]
   - each: site
-    when: >-
-      cel.bind(all, failures.filter(l, since(l.at) < window + window),
-        recent.exists(last, all.exists(l, since(l.at) - since(last.at) > gap)))
+    when: recent.exists(last, spell.exists(l, since(l.at) - since(last.at) > gap))
     summary: The API server does not trust a webhook's certificate, and has refused the controllers' writes for longer than a rotation takes.
     objects: []
     evidence: [of: recent]
@@ -67,16 +66,10 @@ rules:
     objects: []
     evidence: [of: early]
 pasted:
-  - anyOf:
-      - [failed calling webhook, "x509: certificate has expired"]
-      - [failed calling admission webhook, "x509: certificate has expired"]
-      - [conversion webhook for, "x509: certificate has expired"]
+  - phrases: [&called [failed calling webhook, failed calling admission webhook, conversion webhook for], "x509: certificate has expired"]
     except: [["not yet valid: current time", is before]]
     summary: The text shows a webhook whose certificate has expired.
-  - anyOf:
-      - [failed calling webhook, "x509: certificate signed by unknown authority"]
-      - [failed calling admission webhook, "x509: certificate signed by unknown authority"]
-      - [conversion webhook for, "x509: certificate signed by unknown authority"]
+  - phrases: [*called, "x509: certificate signed by unknown authority"]
     # kubectl's answer to a later try.
     until: ^\S+/\S+ (?:created|configured|patched)$
     summary: The text shows a webhook whose certificate is not in its CA bundle. During a rotation that is harmless for up to 90 seconds.
