@@ -49,13 +49,9 @@ func (s *Session) saveArtifacts(result Result, redactor redactor) error {
 	a.file("scripts.log").WriteString(a.mask.Text(string(runner.Output)))
 	a.addTimeline(world)
 	a.addObjects(world)
-	inventory := world.VCenter().Inventory()
-	a.json("vcenter.json", a.inventory(inventory))
-	for _, vm := range inventory.VMs {
-		files, _ := world.GuestFiles(vm.Name)
-		if log, ok := files["/var/log/cloud-init-output.log"]; ok {
-			a.file("guests", fileName(vm.Name), "cloud-init-output.log").WriteString(a.mask.Text(log))
-		}
+	a.json("vcenter.json", a.inventory(world.VCenter().Inventory()))
+	for _, log := range runner.Course().GuestLogs {
+		a.file("guests", fileName(log.VM), "cloud-init-output.log").WriteString(a.mask.Text(log.Output))
 	}
 	logs := a.file(artifact.LogsFile)
 	for _, line := range world.Logs() {

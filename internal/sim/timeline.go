@@ -172,6 +172,9 @@ func (w *World) WatchInventory(see func(vms []VM, disks []string)) {
 	w.timeline.watch()
 }
 
+// WatchGuests shows each VM's cloud-init output to see: now, and whenever cloud-init has run. It replaces any earlier watcher.
+func (w *World) WatchGuests(see func(vm, output string)) { w.guests.WatchOutput(see) }
+
 // TraceHash digests the time and content of all that has happened, the healthy start included.
 func (w *World) TraceHash() string { return hex.EncodeToString(w.timeline.digest.Sum(nil)[:8]) }
 

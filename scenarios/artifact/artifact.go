@@ -58,6 +58,8 @@ type Course struct {
 	// VMs and Disks begin with the state at the start, and go on with each change.
 	VMs   []VM   `json:"vms"`
 	Disks []Disk `json:"disks"`
+	// GuestLogs begin with those of the VMs that had booted at the start. They outlast their VMs.
+	GuestLogs []GuestLog `json:"guestLogs,omitempty"`
 	// Objects are as they were at the start: every Machine and Node, and whatever else the timeline changes.
 	Objects []Object `json:"objects"`
 }
@@ -106,6 +108,13 @@ type Disk struct {
 	Moment
 	Path string `json:"path"`
 	Gone bool   `json:"gone,omitempty"`
+}
+
+// GuestLog is what one run of cloud-init printed.
+type GuestLog struct {
+	Moment
+	VM     string `json:"vm"`
+	Output string `json:"output"`
 }
 
 // Object is named as in the timeline.

@@ -23,10 +23,11 @@ type recorder struct {
 func newRecorder(world *sim.World, cel *expr.Env) *recorder {
 	r := &recorder{world: world, cel: cel}
 	world.WatchInventory(r.inventory)
+	world.WatchGuests(r.guestLog)
 	return r
 }
 
-// Course returns the steps, verdicts, VMs and disks so far.
+// Course returns the steps, verdicts, VMs, disks and guest logs so far.
 func (r *Runner) Course() artifact.Course {
 	course := r.recorder.course
 	course.FormatVersion, course.Started, course.Ended = artifact.FormatVersion, r.world.Started(), r.world.Now()
@@ -58,6 +59,10 @@ func (r *recorder) detection(report detect.Report, own string) {
 		return result.Detector != own && result.Verdict != detect.Found && result.Verdict != detect.Suspected
 	})
 	r.course.Detections = append(r.course.Detections, artifact.Detection{Moment: r.now(), Results: results})
+}
+
+func (r *recorder) guestLog(vm, output string) {
+	r.course.GuestLogs = append(r.course.GuestLogs, artifact.GuestLog{Moment: r.now(), VM: vm, Output: output})
 }
 
 func (r *recorder) inventory(vms []sim.VM, disks []string) {

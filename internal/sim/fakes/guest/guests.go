@@ -34,6 +34,7 @@ type Guests struct {
 	queue      *engine.Queue
 	state      State
 	kubelets   map[string]*component.Env
+	seeOutput  func(vm, output string)
 }
 
 // Start resumes the guests from a state. staticPods gives the pods of a cluster's control plane nodes.
@@ -41,7 +42,7 @@ func Start(s *testbed.Testbed, state State, staticPods func(*component.Cluster) 
 	g := &Guests{bed: s, staticPods: staticPods, state: state.clone(), kubelets: map[string]*component.Env{}}
 	process := s.Engine.Start("guest")
 	g.queue = process.NewQueue("boot", reconcile.Func(func(_ context.Context, request reconcile.Request) (reconcile.Result, error) {
-		wait, err := g.sync(request.Name)
+		wait, err := g.syncWatched(request.Name)
 		return reconcile.Result{RequeueAfter: wait}, err
 	}), engine.QueueOptions{})
 	for _, cluster := range s.Workloads {

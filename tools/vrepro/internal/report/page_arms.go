@@ -18,17 +18,14 @@ import (
 	"github.com/vrepro/vrepro/tools/vrepro/internal/report/chart"
 )
 
-type pageScenario struct {
-	Name string
-	Arms []pageArm
-}
-
 type pageArm struct {
 	scenarios.Result
 	// ID is what a link to the arm has after its #.
-	ID                     string
-	Word, Verdict, Virtual string
-	Story                  artifact.Story
+	ID            string
+	Word, Virtual string
+	Verdict       pageVerdict
+	Story         artifact.Story
+	Replay        replay
 	// Findings are the own detector's last results, and any other's alarms.
 	Findings []detect.Result
 	// Chart is JSON, gzipped and in base64, so that a browser unpacks only the arms that it shows. Without it, NoChart says why.
@@ -46,43 +43,35 @@ func (a pageArm) Purpose() string {
 	}[a.Kind]
 }
 
-func (d *document) addArms(runs MergedRuns) (notes []string, err error) {
+func readArms(runs MergedRuns) (arms []pageArm, notes []string, err error) {
+	add := func(a pageArm) {
+		a.ID = a.Scenario + "/" + a.Arm
+		if slices.ContainsFunc(arms, func(other pageArm) bool { return other.ID == a.ID }) {
+			a.ID, a.Arm = fmt.Sprint(a.ID, "/", a.Seed), fmt.Sprint(a.Arm, ", seed ", a.Seed)
+		}
+		arms = append(arms, a)
+	}
 	var bare []string
 	for _, result := range runs.Runs {
-		a := pageArm{Result: result, Word: Word(result), Verdict: verdictOf(runs.Plan, result), Virtual: virtualTime(result)}
+		a := pageArm{Result: result, Word: Word(result), Verdict: verdictOfAll(runs.Plan, result), Virtual: virtualTime(result), Replay: replayOf(result)}
 		if err := a.read(); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if a.Chart == "" && a.NotRun == "" {
 			bare = append(bare, a.Scenario+"/"+a.Arm)
 		}
-		d.add(a)
+		add(a)
 	}
 	for _, missing := range runs.Missing {
-		d.add(pageArm{
+		add(pageArm{
 			Result: scenarios.Result{Scenario: missing.Scenario, Arm: missing.Name, Kind: missing.Kind, Seed: missing.Seed},
-			Word:   "missing", Verdict: "-", Virtual: "-", NoChart: "It has no result.",
+			Word:   wordMissing, Verdict: pageVerdict{Word: "-"}, Virtual: "-", NoChart: "It has no result.",
 		})
 	}
 	if len(bare) > 0 {
 		notes = append(notes, "these arms have no timeline, because their artifacts are absent or another run's: "+strings.Join(bare, ", "))
 	}
-	return notes, nil
-}
-
-func (d *document) add(a pageArm) {
-	i := slices.IndexFunc(d.Scenarios, func(s pageScenario) bool { return s.Name == a.Scenario })
-	if i < 0 {
-		i, d.Scenarios = len(d.Scenarios), append(d.Scenarios, pageScenario{Name: a.Scenario})
-	}
-	a.ID = a.Scenario + "/" + a.Arm
-	if slices.ContainsFunc(d.Scenarios[i].Arms, func(other pageArm) bool { return other.ID == a.ID }) {
-		a.ID, a.Arm = fmt.Sprint(a.ID, "/", a.Seed), fmt.Sprint(a.Arm, ", seed ", a.Seed)
-	}
-	d.Scenarios[i].Arms = append(d.Scenarios[i].Arms, a)
-	if d.Planned++; a.Passed {
-		d.Passed++
-	}
+	return arms, notes, nil
 }
 
 func (a *pageArm) read() error {
@@ -114,7 +103,7 @@ func (a *pageArm) read() error {
 	if handoff.Files == nil {
 		mask = maskFor(saved.Timeline)
 	}
-	a.Replay, a.Failure = mask.Text(a.Replay), masking.Masked(mask, a.Failure)
+	a.Replay, a.Failure = masking.Masked(mask, replayOfSaved(handoff)), masking.Masked(mask, a.Failure)
 	a.Chart, err = pack(masking.Masked(mask, chart.New(saved)))
 	return err
 }

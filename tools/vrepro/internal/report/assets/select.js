@@ -1,4 +1,3 @@
-
 // Which rows, states and events of a lane show, under the filter and the folding.
 
 function searchText(event) {
@@ -6,33 +5,33 @@ function searchText(event) {
   return event.searchText;
 }
 
-function filteredRow(chart, row, matches) {
+function filteredRow(row, matches) {
   const marks = row.marks
-    .map(mark => ({...mark, events: mark.events.filter(i => matches(`${row.name}\n${mark.label ?? ''}\n${searchText(chart.events[i])}`))}))
+    .map(mark => ({...mark, events: mark.events.filter(event => matches(`${row.name}\n${mark.label ?? ''}\n${searchText(event)}`))}))
     .filter(mark => mark.events.length);
-  const spans = row.spans.map(span => ({...span, dim: !matches(`${row.name}\n${span.label}`)}));
+  const spans = row.spans.map(span => ({...span, dim: !matches(`${row.name}\n${span.label}\n${span.event.text ?? ''}`)}));
   return {...row, marks, spans};
 }
 
-// Each shown row has a name and its members: itself, or all the rows of a folded group.
-function shownRows(chart, lane, {query, fold}) {
-  let rows = lane.rows;
-  if (query) {
-    const matches = matcher(query);
-    rows = rows.map(row => filteredRow(chart, row, matches)).filter(row => row.marks.length || row.spans.some(span => !span.dim));
+// Each shown row has a name and its members: itself, or all the rows of one arm in a folded group.
+function shownRows(lane, {filter, fold}) {
+  const alone = row => ({name: row.name, chart: row.chart, members: [row]});
+  if (filter.trim()) {
+    const matches = matcher(filter);
+    return lane.rows.map(row => filteredRow(row, matches)).filter(row => row.marks.length || row.spans.some(span => !span.dim)).map(alone);
   }
-  const shown = [], groups = new Map();
-  for (const row of rows) {
-    if (!fold || query || !row.group) {
-      shown.push({name: row.name, members: [row]});
+  const shown = new Map();
+  for (const row of lane.rows) {
+    if (!fold || !row.group) {
+      shown.set(row, alone(row));
       continue;
     }
-    if (!groups.has(row.group)) {
-      groups.set(row.group, {group: row.group, members: []});
-      shown.push(groups.get(row.group));
-    }
-    const group = groups.get(row.group);
-    group.name = `${group.members.push(row)} ${row.group}`;
+    const key = row.chart.side + row.group, members = [...shown.get(key)?.members ?? [], row];
+    shown.set(key, {name: `${members.length} ${row.group}`, group: row.group, chart: row.chart, members});
   }
-  return shown;
+  return [...shown.values()];
 }
+
+const eventsOf = rows => new Set(rows.flatMap(row => [
+  ...row.spans.filter(span => !span.dim).map(span => span.event), ...row.marks.flatMap(mark => mark.events),
+]));

@@ -1,6 +1,7 @@
-'use strict';
+// Elements and text. The scripts are joined into one module, and only main.js acts, once all have been read.
 
 const byId = id => document.getElementById(id);
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
 // Every element is made here, and a string only ever becomes a text node: nothing from a run is parsed as markup.
 function element(tag, className, ...children) {
@@ -39,4 +40,15 @@ function abridged(name, width) {
 function matcher(query) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   return text => words.every(word => text.toLowerCase().includes(word));
+}
+
+// How many characters must be added, dropped or replaced to turn one text into the other.
+function editDistance(a, b) {
+  let row = Array.from({length: b.length + 1}, (_, j) => j);
+  for (const letter of a) {
+    const next = [row[0] + 1];
+    for (let j = 0; j < b.length; j++) next.push(Math.min(next[j] + 1, row[j + 1] + 1, row[j] + (letter === b[j] ? 0 : 1)));
+    row = next;
+  }
+  return row.at(-1);
 }

@@ -41,30 +41,31 @@ type builder struct {
 	Chart
 	saved Saved
 
-	faults, machines, vms, disks, tasks, findings, errors, calls, others *Lane
+	faults, machines, vms, disks, tasks, findings, errors, logs, calls, others *Lane
 
 	objects map[objectKey]object.Fields
 	// machineRows has the row of each Machine by its bare name, which its Node shares.
 	machineRows map[string]string
 	inventory   inventory
+	nextSteps   []artifact.Step
 }
 
 // New plays the artifacts back.
 func New(saved Saved) Chart {
-	b := &builder{saved: saved, objects: map[objectKey]object.Fields{}, machineRows: map[string]string{}, inventory: newInventory(saved.Course)}
-	b.Seconds, b.Events, b.Logs = saved.Course.Ended.Sub(saved.Course.Started).Seconds(), []Event{}, []Log{}
+	b := &builder{saved: saved, objects: map[objectKey]object.Fields{}, machineRows: map[string]string{}, inventory: newInventory(saved.Course), nextSteps: saved.Course.Steps}
+	b.Seconds, b.Events, b.Order = saved.Course.Ended.Sub(saved.Course.Started).Seconds(), []Event{}, []int{}
 	lane := func(name string, closed bool) *Lane {
 		b.Lanes = append(b.Lanes, &Lane{Name: name, Closed: closed, Rows: []*Row{}, byName: map[string]*Row{}})
 		return b.Lanes[len(b.Lanes)-1]
 	}
 	b.faults, b.machines, b.vms, b.disks = lane("Faults", false), lane("Machines", false), lane("VMs", false), lane("Disks", false)
 	b.tasks, b.findings, b.errors = lane("vCenter tasks", false), lane("Findings", false), lane("Logged errors", false)
-	b.calls, b.others = lane("vCenter calls", true), lane("Other objects", true)
+	b.logs, b.calls, b.others = lane("Other log lines", true), lane("vCenter calls", true), lane("Other objects", true)
 
-	b.addSteps()
 	b.addFirstObjects()
 	for i, entry := range saved.Timeline {
 		b.addInventory(i)
+		b.addSteps(i)
 		switch entry.Verb {
 		case "note":
 			b.addNote(entry)
@@ -77,10 +78,11 @@ func New(saved Saved) Chart {
 		}
 	}
 	b.addInventory(len(saved.Timeline))
+	b.addSteps(len(saved.Timeline))
 	b.addFindings()
+	b.addGuestLogs()
 	b.addLogs()
 	b.fold()
-	b.Axis = newAxis(b.moments(), b.Seconds)
 	return b.Chart
 }
 
@@ -92,4 +94,10 @@ func (b *builder) seconds(at time.Time) float64 {
 func (b *builder) event(e Event) int {
 	b.Events = append(b.Events, e)
 	return len(b.Events) - 1
+}
+
+// action is event, for one that acted on the world.
+func (b *builder) action(e Event) int {
+	b.Order = append(b.Order, len(b.Events))
+	return b.event(e)
 }

@@ -4,10 +4,10 @@ package chart
 // Chart is one arm's timeline. Its times are virtual seconds from the arm's start.
 type Chart struct {
 	Seconds float64 `json:"seconds"`
-	Axis    []Knot  `json:"axis"`
 	Lanes   []*Lane `json:"lanes"`
 	Events  []Event `json:"events"`
-	Logs    []Log   `json:"logs"`
+	// Order lists the events that acted on the world, as they happened. Two arms part where theirs differ.
+	Order []int `json:"order"`
 }
 
 // margin is how far the chart reaches beyond the arm at both ends, so that its first and last states have a width.
@@ -46,6 +46,8 @@ const (
 	warn  Tone = "warn"
 	bad   Tone = "bad"
 	fault Tone = "fault"
+	// failed is only for what failed the arm. An incident that is reproduced is merely bad.
+	failed Tone = "failed"
 )
 
 // Span is a state.
@@ -79,6 +81,9 @@ type Event struct {
 	Subject string   `json:"subject,omitempty"`
 	Text    []string `json:"text,omitempty"`
 	Change  []Field  `json:"change,omitempty"`
+	// Logger is set if the Text is from a log, and says whose. Error says that it reports one.
+	Logger string `json:"logger,omitempty"`
+	Error  bool   `json:"error,omitempty"`
 }
 
 // Field is one changed value. Old or New is empty where the field is absent.
@@ -86,14 +91,6 @@ type Field struct {
 	Path string `json:"path"`
 	Old  string `json:"old,omitempty"`
 	New  string `json:"new,omitempty"`
-}
-
-// Log is a line of a component's log.
-type Log struct {
-	At     float64 `json:"at"`
-	Source string  `json:"source"`
-	Error  bool    `json:"error,omitempty"`
-	Text   string  `json:"text"`
 }
 
 func (l *Lane) row(name string) *Row {

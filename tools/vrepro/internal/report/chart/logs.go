@@ -11,16 +11,19 @@ var objectFields = regexp.MustCompile(` (controller|server)=".*`)
 
 func (b *builder) addLogs() {
 	for _, line := range b.saved.Logs {
-		log := Log{At: b.seconds(line.At), Source: line.Component, Error: line.Error, Text: shorten(line.Text)}
-		if b.Logs = append(b.Logs, log); !line.Error {
-			continue
+		text := shorten(line.Text)
+		message := objectFields.ReplaceAllString(text, "")
+		if cause, ok := strings.CutPrefix(message, `Reconciler error err="`); ok {
+			message = strings.TrimSuffix(cause, `"`)
 		}
-		e := Event{At: log.At, Title: "An error in the log of " + line.Component, Source: line.Container + ", in " + line.Cluster, Text: []string{log.Text}}
-		label := objectFields.ReplaceAllString(log.Text, "")
-		if cause, ok := strings.CutPrefix(label, `Reconciler error err="`); ok {
-			label = strings.TrimSuffix(cause, `"`)
+		lane, tone := b.logs, plain
+		if line.Error {
+			lane, tone = b.errors, bad
 		}
-		b.errors.row(line.Component).add(withoutNumbers(label), Mark{Label: label, Tone: bad}, b.event(e))
+		lane.row(line.Component).add(withoutNumbers(message), Mark{Label: message, Tone: tone}, b.event(Event{
+			At: b.seconds(line.At), Title: message, Source: "the log of " + line.Component + ", in " + line.Cluster,
+			Text: []string{text}, Logger: line.Component, Error: line.Error,
+		}))
 	}
 	for _, row := range b.errors.Rows {
 		keepCommonest(row)

@@ -120,7 +120,7 @@ func (b *builder) addWrite(entry artifact.Entry) {
 	if entry.Kind == "Event" && after != nil {
 		what, e.Subject, e.Text = after.Text("reason"), after.Text("involvedObject", "name"), []string{after.Text("message")}
 	}
-	event, mark := b.event(e), Mark{Tone: plain, repeated: what}
+	event, mark := b.action(e), Mark{Tone: plain, repeated: what}
 	// In an object's own row, only a write of the same values is a repeat.
 	same := withoutNumbers(fmt.Sprint(entry.Kind, e.Change))
 	if row, stateOf := b.machineRow(key); row != nil {
