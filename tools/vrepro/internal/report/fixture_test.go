@@ -12,6 +12,7 @@ import (
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/scenarios/artifact"
 	"github.com/vrepro/vrepro/tools/detect"
+	"github.com/vrepro/vrepro/tools/vrepro/internal/report/chart"
 )
 
 // markup would add elements, and change the title, if it were parsed anywhere.
@@ -35,12 +36,12 @@ func writeLines[T any](t *testing.T, path string, values ...T) {
 	must(t, os.WriteFile(path, content, 0o644))
 }
 
+func at(seconds int) time.Time { return time.Date(2025, 1, 1, 0, 0, seconds, 0, time.UTC) }
+
 // saveArm saves a run of ten hours. In its second minute a Machine begins to be deleted, and a detach begins to fail
-// for ever. Every name and text that a run does not choose itself ends in the suffix.
-func saveArm(t *testing.T, name, suffix string) scenarios.Result {
-	start := time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
-	at := func(seconds int) time.Time { return start.Add(time.Duration(seconds) * time.Second) }
-	machine, disk, end := "worker-a"+suffix, "[ds] data"+suffix, at(36000)
+// for ever. Every name and text that a run does not choose itself ends in the suffix. The edits make it another run.
+func saveArm(t *testing.T, name, suffix string, edits ...func(*chart.Saved)) scenarios.Result {
+	machine, disk, start, end := "worker-a"+suffix, "[ds] data"+suffix, at(0), at(36000)
 	running := func(name string) artifact.Object {
 		return artifact.Object{Where: "management", Kind: "Machine", Name: "ns/" + name, Fields: map[string]any{"status": map[string]any{"phase": "Running"}}}
 	}
@@ -68,12 +69,29 @@ func saveArm(t *testing.T, name, suffix string) scenarios.Result {
 		logs = append(logs, sim.LogLine{At: task.At, Component: "csi", Error: true, Text: fmt.Sprintf("attempt %d failed%s", i+1, suffix)})
 	}
 	result := scenarios.Result{Scenario: "s", Arm: name, Kind: "reproduce", Passed: true, TraceHash: "abc", Replay: "vrepro run s" + suffix, Artifacts: t.TempDir()}
+	saved := chart.Saved{Result: result, Course: course, Timeline: timeline, Logs: logs}
+	for _, edit := range edits {
+		edit(&saved)
+	}
 	handoff := artifact.Handoff{FormatVersion: artifact.FormatVersion, Story: artifact.Story{Title: "title" + suffix, Trigger: "trigger" + suffix}}
-	writeLines(t, filepath.Join(result.Artifacts, artifact.ResultFile), savedArm{Handoff: handoff, Result: result})
-	writeLines(t, filepath.Join(result.Artifacts, artifact.CourseFile), course)
-	writeLines(t, filepath.Join(result.Artifacts, artifact.TimelineFile), timeline...)
-	writeLines(t, filepath.Join(result.Artifacts, artifact.LogsFile), logs...)
-	return result
+	writeLines(t, filepath.Join(result.Artifacts, artifact.ResultFile), savedArm{Handoff: handoff, Result: saved.Result})
+	writeLines(t, filepath.Join(result.Artifacts, artifact.CourseFile), saved.Course)
+	writeLines(t, filepath.Join(result.Artifacts, artifact.TimelineFile), saved.Timeline...)
+	writeLines(t, filepath.Join(result.Artifacts, artifact.LogsFile), saved.Logs...)
+	return saved.Result
+}
+
+// addFiles gives saved artifacts the scenario's files, and lists them.
+func addFiles(t *testing.T, result scenarios.Result, files map[string]string) savedArm {
+	saved, err := readArm(result.Artifacts)
+	must(t, err)
+	saved.ReplayHere = "vrepro run scenario.yaml --arm " + result.Arm
+	for name, content := range files {
+		saved.Files = append(saved.Files, name)
+		must(t, os.WriteFile(filepath.Join(result.Artifacts, name), []byte(content), 0o644))
+	}
+	writeLines(t, filepath.Join(result.Artifacts, artifact.ResultFile), saved)
+	return saved
 }
 
 func merged(runs ...scenarios.Result) MergedRuns {

@@ -48,7 +48,7 @@ func TestAPageWithholdsTheSecretsInOlderArtifacts(t *testing.T) {
 	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.URLEncoding, strings.NewReader(a.Chart)))
 	must(t, err)
 	g.Expect(io.ReadAll(unpacked)).To(gomega.And(gomega.ContainSubstring("photon open (withheld)"), gomega.Not(gomega.ContainSubstring("sesame"))))
-	g.Expect(a.Replay).To(gomega.Equal("vrepro run s open (withheld)"))
+	g.Expect(a.Replay.Command).To(gomega.Equal("vrepro run s open (withheld)"))
 }
 
 func TestAPageIsToldFromOtherFiles(t *testing.T) {

@@ -15,9 +15,10 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/onsi/gomega"
 )
 
-// tab is a headless Chromium's, which can resolve no name.
+// tab is a headless Chromium's, which can resolve no name. An exception or a request fails its test.
 type tab struct {
 	t   *testing.T
 	ctx context.Context
@@ -52,9 +53,16 @@ func newTab(t *testing.T) tab {
 	seen := &observed{}
 	ctx, cancel = chromedp.NewContext(ctx, chromedp.WithListener(seen.note))
 	t.Cleanup(cancel)
-	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1440, 900)); err != nil {
+	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1366, 768)); err != nil {
 		t.Fatalf("this test needs Chromium or Chrome on PATH: %v", err)
 	}
+	t.Cleanup(func() {
+		seen.mu.Lock()
+		defer seen.mu.Unlock()
+		g := gomega.NewWithT(t)
+		g.Expect(seen.exceptions).To(gomega.BeEmpty())
+		g.Expect(seen.requests).To(gomega.HaveEach(gomega.MatchRegexp(`^file:///.*/report\.html$|^data:,$`)))
+	})
 	return tab{t, ctx, seen}
 }
 
@@ -67,14 +75,22 @@ func (b tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-// open returns the tab for use in a subtest, once a fresh copy of the page shows the view.
-func (b tab) open(t *testing.T, content []byte, view string) tab {
-	b.t = t
-	path := filepath.Join(t.TempDir(), "report.html")
-	must(t, os.WriteFile(path, content, 0o644))
-	b.do(chromedp.Navigate("file://" + path + "#" + view))
-	b.await(view)
-	return b
+// part runs a subtest on a fresh copy of a page, opened at what follows the # of a link.
+func (b tab) part(name string, content []byte, link string, check func(tab, gomega.Gomega)) {
+	b.t.Run(name, func(t *testing.T) {
+		b.t = t
+		path := filepath.Join(t.TempDir(), "report.html")
+		must(t, os.WriteFile(path, content, 0o644))
+		b.do(chromedp.EmulateViewport(1366, 768))
+		b.visit("file://" + path + "#" + link)
+		check(b, gomega.NewWithT(t))
+	})
+}
+
+// visit loads an address anew, as someone does to whom it was sent.
+func (b tab) visit(address string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(address), chromedp.WaitReady(chromedp.CSS("body[data-shown]")))
 }
 
 func (b tab) await(view string) {
@@ -105,7 +121,40 @@ func (b tab) texts(selector string) []string {
 	return evaluate[[]string](b, `[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.textContent)`, selector)
 }
 
-func (b tab) left(selector string) float64 {
+// inView are the texts of the elements that match, and that a reader sees without scrolling.
+func (b tab) inView(selector string) []string {
 	b.t.Helper()
-	return evaluate[float64](b, `document.querySelector(%q).getBoundingClientRect().left`, selector)
+	return evaluate[[]string](b, `[...document.querySelectorAll(%q)].filter(e => {
+		const box = e.getClientRects()[0];
+		return box && e.contains(document.elementFromPoint(box.left + box.width / 2, box.top + box.height / 2));
+	}).map(e => e.textContent)`, selector)
+}
+
+type box struct{ Left, Right, Width float64 }
+
+func (b tab) box(selector string) box {
+	b.t.Helper()
+	return evaluate[box](b, `document.querySelector(%q).getBoundingClientRect().toJSON()`, selector)
+}
+
+func (b tab) press(key string) {
+	b.t.Helper()
+	b.do(chromedp.KeyEvent(key))
+}
+
+func (b tab) hasFocus(selector string) bool {
+	b.t.Helper()
+	return evaluate[bool](b, `document.activeElement.matches(%q)`, selector)
+}
+
+func in(lane, selector string) string { return fmt.Sprintf("[data-lane=%q] %s", lane, selector) }
+
+func contains(text string) gomega.OmegaMatcher {
+	return gomega.ContainElement(gomega.ContainSubstring(text))
+}
+
+func pageOf(t *testing.T, runs MergedRuns, explored MergedFinds) []byte {
+	content, _, err := Page(runs, explored)
+	must(t, err)
+	return content
 }

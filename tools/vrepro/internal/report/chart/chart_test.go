@@ -73,18 +73,51 @@ func TestAChangeShowsOrderAndWithholdsSecrets(t *testing.T) {
 	g.Expect(c.Events[2].Change).To(gomega.HaveExactElements(Field{Path: "data.password", New: "(withheld)"}))
 }
 
-func TestTheAxisFillsTheWidthInOrder(t *testing.T) {
-	for _, test := range []struct {
-		moments []float64
-		seconds float64
-	}{{nil, 0}, {nil, 5}, {nil, 1e6}, {[]float64{-1, 3, 3, 60, 7260, 7270, 7271}, 7270}} {
-		knots := newAxis(test.moments, test.seconds)
-		for i := 1; i < len(knots); i++ {
-			if !(knots[i].At > knots[i-1].At && knots[i].X > knots[i-1].X) || knots[0].X != 0 || knots[len(knots)-1].X != 1 {
-				t.Errorf("%v gives %v", test, knots)
+// labels lists those of a lane's marks.
+func labels(c Chart, name string) (all []string) {
+	for _, lane := range c.Lanes {
+		for _, row := range lane.Rows {
+			for _, mark := range row.Marks {
+				if lane.Name == name {
+					all = append(all, fmt.Sprintf("%s %s: %s", row.Name, mark.Tone, mark.Label))
+				}
 			}
 		}
 	}
+	return all
+}
+
+func TestTheOrderHasWhatActsOnTheWorld(t *testing.T) {
+	call := func(method, outcome string) artifact.Entry {
+		return artifact.Entry{Event: sim.Event{Actor: "csi", Verb: "call", Kind: method, Outcome: outcome}}
+	}
+	saved := hour(write(0, "create", "Pod", "p", `{}`), call("FindByUuid", "ok"), call("DetachDisk_Task", "NotAuthenticated"))
+	saved.Course.Steps = []artifact.Step{
+		{Action: "expect"}, {Moment: artifact.Moment{After: 1}, Action: "cordon", Text: "cordon"},
+		{Moment: artifact.Moment{After: 3}, Action: "fix", Text: "fix", Failed: true},
+	}
+	c, g := New(saved), gomega.NewWithT(t)
+	var titles []string
+	for _, i := range c.Order {
+		titles = append(titles, c.Events[i].Title)
+	}
+	g.Expect(titles).To(gomega.HaveExactElements("create Pod p", "cordon", "DetachDisk_Task", "fix"))
+	g.Expect(labels(c, "Faults")).To(gomega.HaveExactElements("steps fault: cordon", "fix failed: failed: vrepro fix"))
+}
+
+func TestAFailedBootIsNamedByItsCause(t *testing.T) {
+	saved, first := hour(), artifact.Moment{At: at(0)}
+	saved.Course.VMs = []artifact.VM{{Moment: first, Name: "old", PoweredOn: true}}
+	saved.Course.GuestLogs = []artifact.GuestLog{
+		{Moment: first, VM: "old", Output: "long ago\n"},
+		{Moment: artifact.Moment{At: at(60)}, VM: "a", Output: "joined\n"},
+		{Moment: artifact.Moment{At: at(70)}, VM: "b", Output: "init\nno such unit\ncc_scripts_user.py[WARNING]: Failed to run module scripts_user\n"},
+		{Moment: artifact.Moment{At: at(80)}, VM: "c", Output: "init\nutil.py[WARNING]: Failed loading yaml blob\n"},
+	}
+	c, g := New(saved), gomega.NewWithT(t)
+	g.Expect(labels(c, "Logged errors")).To(gomega.HaveExactElements("cloud-init bad: no such unit", "cloud-init bad: util.py[WARNING]: Failed loading yaml blob"))
+	g.Expect(labels(c, "VMs")).To(gomega.HaveExactElements("a plain: ", "b bad: ", "c bad: "))
+	g.Expect(c.Events[0]).To(gomega.And(gomega.HaveField("Title", "VM old at the start"), gomega.HaveField("Text", []string{"long ago"})))
 }
 
 func TestBackOffsAreRepeats(t *testing.T) {
