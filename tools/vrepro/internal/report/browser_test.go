@@ -53,7 +53,7 @@ func TestThePageInABrowser(t *testing.T) {
 		b.write("#filter", "going")
 		g.Expect(b.texts(".row-name")).To(gomega.ConsistOf("worker-a"))
 		b.write("#arm-filter", "missing")
-		g.Expect(b.texts("[data-arm] a")).To(gomega.ConsistOf("lost"))
+		g.Expect(b.texts("[data-arm] a")).To(gomega.ConsistOf("s/lost"))
 		b.click(`[data-arm="s/lost"]`)
 		b.await("s/lost")
 		g.Expect(b.texts("dd")).To(contains("It has no result."))

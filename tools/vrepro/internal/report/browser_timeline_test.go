@@ -109,6 +109,7 @@ func TestTheTimeline(t *testing.T) {
 			"States differ at 1:01:00", "worker-a: Deleting", "worker-a: absent"))
 		g.Expect(b.texts(in("Machines", ".row-name"))).To(gomega.HaveExactElements("3 unchangedA", "3 unchangedB", "worker-aA", "worker-aB"))
 		g.Expect(b.box(in("Machines", ".A .span.bad")).Left).To(gomega.Equal(b.box(in("Machines", ".B .span.bad")).Left))
+		g.Expect(b.inView(".flag")).To(gomega.ConsistOf("they part", "states differ"))
 		g.Expect(b.box(".parting.events").Left).To(gomega.BeNumerically("~", b.box(in("Faults", ".B .pin.good")).Left, 1))
 		g.Expect(b.box(".parting.states").Left).To(gomega.BeNumerically("~", b.box(in("Machines", ".B .span.bad")).Right, 1))
 

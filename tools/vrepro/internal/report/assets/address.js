@@ -24,7 +24,9 @@ function noteAddress(view) {
 }
 
 const toggledLanes = view => view.lanes.split(',').filter(Boolean);
-const isOpen = (lane, view) => Boolean(view.filter.trim()) || Boolean(lane.closed) === toggledLanes(view).includes(lane.name);
+const isFiltered = view => view.filter.trim() !== '';
+// A filter searches every lane.
+const isOpen = (lane, view) => isFiltered(view) || Boolean(lane.closed) === toggledLanes(view).includes(lane.name);
 
 function withLaneToggled(view, name) {
   const toggled = toggledLanes(view);

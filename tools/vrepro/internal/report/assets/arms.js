@@ -27,8 +27,9 @@ function showSection(shown) {
 // Offers the arms that have a timeline, those of the same scenario first.
 function offerComparisons(select, shown) {
   const others = all('section').filter(section => section !== shown && section.dataset.chart).map(section => section.dataset);
+  const option = ({view, scenario}, same) => new Option(`vs ${same ? view.slice(scenario.length + 1) : view}`, view);
   const group = (label, same) => Object.assign(element('optgroup', '',
-    ...others.filter(d => (d.scenario === shown.dataset.scenario) === same).map(d => new Option(d.view, d.view))), {label});
+    ...others.filter(d => (d.scenario === shown.dataset.scenario) === same).map(d => option(d, same))), {label});
   const groups = [group('This scenario', true), group('Other scenarios', false)].filter(({children}) => children.length);
   select.replaceChildren(new Option('Compare with…', ''), ...groups);
   select.hidden = !others.length;

@@ -57,13 +57,13 @@ function describePartings(panel, {charts, partings}, choose) {
   if (!partings.length) panel.append(element('b', 'whole', 'They never part: the same things happen at the same times.'));
 }
 
-// A line for each parting, with a flag on the axis. The earlier of two close flags gives way.
+// A line for each parting, with a flag on the axis.
 function drawPartings(sheet, partings, {x, width, gutter}) {
-  let taken = Infinity;
-  for (const {kind, label, at} of partings.toSorted((a, b) => b.at - a.at)) {
-    const wide = textWidth(label) + 8, left = Math.max(0, Math.min(x(at) + wide > Math.min(width, taken) ? x(at) - wide : x(at), taken - wide));
+  const axis = sheet.querySelector('.axis .plot'), tracks = new Tracks();
+  for (const {kind, label, at} of partings) {
+    const wide = textWidth(label) + 8, left = x(at) + wide > width ? x(at) - wide : x(at) - 1;
     sheet.append(placed(element('div', `parting ${kind}`), gutter + x(at) - 1));
-    if (left + wide <= taken) sheet.querySelector('.axis .plot').append(placed(element('span', 'flag', label), left));
-    taken = left - 2;
+    axis.append(placed(element('span', 'flag', label), left, undefined, tracks.claim(left, left + wide)));
+    axis.style.paddingBottom = `${tracks.height}px`;
   }
 }

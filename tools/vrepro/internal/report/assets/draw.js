@@ -7,7 +7,7 @@ function drawSheet(pane, timeline, view) {
   const width = Math.max(300, pane.clientWidth - gutter - rightMargin) * 2 ** view.zoom;
   const frame = {x: scale(timeline.knots, width, view.squeeze), width, gutter, nameWidth, seconds: timeline.seconds};
   const shown = timeline.lanes.map(lane => isOpen(lane, view) ? shownRows(lane, view) : []);
-  const lanes = timeline.lanes.map((lane, i) => drawLane(lane, shown[i].map(row => drawRow(row, frame, view)), isOpen(lane, view)));
+  const lanes = timeline.lanes.map((lane, i) => drawLane(lane, shown[i].map(row => drawRow(row, frame, view)), view));
   const sheet = element('div', 'sheet', ...drawAxis(timeline, frame, view.squeeze), ...lanes);
   sheet.style.width = `${gutter + width + rightMargin}px`;
   drawPartings(sheet, timeline.partings, frame);
@@ -15,8 +15,9 @@ function drawSheet(pane, timeline, view) {
   return eventsOf(shown.flat().flatMap(row => row.members)).size;
 }
 
-function drawLane(lane, rows, open) {
-  const name = element('button', 'lane-name', lane.name);
+function drawLane(lane, rows, view) {
+  const name = element('button', 'lane-name', lane.name), open = isOpen(lane, view);
+  name.disabled = isFiltered(view);
   name.setAttribute('aria-expanded', open);
   if (!rows.length) {
     const why = !lane.rows.length ? 'none' : open ? 'no match' : `closed, with ${eventsOf(lane.rows).size} events; click the name to open`;
@@ -30,8 +31,8 @@ function drawLane(lane, rows, open) {
 function drawRow(row, frame, view) {
   const {side, seconds} = row.chart, plot = new RowPlot(row, frame, view.fold).node;
   if (seconds + margin < frame.seconds) {
-    const end = frame.x(seconds + margin);
-    plot.prepend(Object.assign(placed(element('span', 'ended'), end, frame.width - end), {title: `${side} has ended`}));
+    const end = frame.x(seconds + margin), lasts = row.members.some(({spans}) => spans.at(-1)?.to > seconds);
+    plot.prepend(placed(element('span', 'ended', lasts ? `${side} ends` : ''), end, frame.width - end));
   }
   const name = element('div', 'row-name', abridged(shortName(row.name), frame.nameWidth - (side ? 18 : 0)), sideTag(row.chart));
   name.title = row.members.map(member => member.name).join('\n');

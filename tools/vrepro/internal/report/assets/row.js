@@ -6,6 +6,10 @@ const longestLabel = 560, tickWidth = 7, narrowestSpan = 4;
 const tones = ['plain', 'good', 'busy', 'fault', 'warn', 'bad', 'failed'];
 const graver = (a, b) => tones.indexOf(a.tone) >= tones.indexOf(b.tone) ? a : b;
 
+// Any other state's label may be cut short, or left out. That of trouble goes under its bar instead.
+const isTrouble = bar => (bar.tone === 'bad' || bar.tone === 'failed') && !bar.dim;
+const labelFits = bar => bar.right - bar.left > Math.min(textWidth(bar.text) + 6, isTrouble(bar) ? 200 : 36);
+
 // Without a namespace or a folder.
 const shortName = name => name.replace(/^[^/]*\/|\.vmdk$/g, '');
 
@@ -24,7 +28,8 @@ class RowPlot {
       const xs = [...bars.flatMap(bar => [bar.left, bar.right]), ...loose.flatMap(mark => mark.events.map(event => x(event.at)))].sort((a, b) => a - b);
       if (!xs.length) continue;
       const track = this.tracks.claim(xs[0] - tickWidth / 2, xs.at(-1) + tickWidth / 2);
-      captions.push(...bars.filter(bar => !this.addBar(bar, track)));
+      for (const bar of bars) this.addBar(bar, track);
+      captions.push(...bars.filter(bar => isTrouble(bar) && !labelFits(bar)));
       ticks.push(...loose.map(mark => ({mark, track})));
     }
     for (const bar of captions) this.addLabel('caption', bar.tone, bar.text, bar.events, bar.left);
@@ -62,12 +67,9 @@ class RowPlot {
     return bars;
   }
 
-  // Returns false for trouble whose label does not fit, which must then go elsewhere.
-  addBar({tone, dim, title, text, events, left, right}, track) {
-    const width = right - left - 1, wanted = textWidth(text) + 6, trouble = (tone === 'bad' || tone === 'failed') && !dim;
-    const fits = width >= Math.min(wanted, trouble ? 200 : 36);
-    placed(this.add(`span ${tone}${dim ? ' dim' : ''}`, title, events, fits ? text : ''), left, width, track);
-    return fits || !trouble;
+  addBar(bar, track) {
+    const node = this.add(`span ${bar.tone}${bar.dim ? ' dim' : ''}`, bar.title, bar.events, labelFits(bar) ? bar.text : '');
+    placed(node, bar.left, bar.right - bar.left - 1, track);
   }
 
   // A label that begins at x, or near the right edge ends there.

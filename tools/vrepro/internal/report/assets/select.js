@@ -14,15 +14,15 @@ function filteredRow(row, matches) {
 }
 
 // Each shown row has a name and its members: itself, or all the rows of one arm in a folded group.
-function shownRows(lane, {filter, fold}) {
+function shownRows(lane, view) {
   const alone = row => ({name: row.name, chart: row.chart, members: [row]});
-  if (filter.trim()) {
-    const matches = matcher(filter);
+  if (isFiltered(view)) {
+    const matches = matcher(view.filter);
     return lane.rows.map(row => filteredRow(row, matches)).filter(row => row.marks.length || row.spans.some(span => !span.dim)).map(alone);
   }
   const shown = new Map();
   for (const row of lane.rows) {
-    if (!fold || !row.group) {
+    if (!view.fold || !row.group) {
       shown.set(row, alone(row));
       continue;
     }

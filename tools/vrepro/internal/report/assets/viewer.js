@@ -25,7 +25,7 @@ class Viewer {
   draw() {
     const {pane} = this, middle = (pane.scrollLeft + pane.clientWidth / 2) / pane.scrollWidth;
     const count = drawSheet(pane, this.timeline, this.view);
-    byId('matches').textContent = this.view.filter.trim() ? `${count} ${count === 1 ? 'match' : 'matches'}` : '';
+    byId('matches').textContent = isFiltered(this.view) ? `${count} ${count === 1 ? 'match' : 'matches'}` : '';
     pane.scrollLeft = middle * pane.scrollWidth - pane.clientWidth / 2;
     if (this.opener?.isConnected) return;
     this.opener = this.markOf(this.event);
