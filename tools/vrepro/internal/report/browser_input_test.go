@@ -17,7 +17,9 @@ func (b tab) copied() string {
 	b.click("section:not([hidden]) .copy")
 	gomega.NewWithT(b.t).Eventually(b.texts, "5s").WithArguments(".copy").Should(gomega.ConsistOf("Copied"))
 	evaluate[bool](b, `document.body.appendChild(document.createElement('textarea')).focus(), true`)
-	b.do(chromedp.KeyEvent("v", func(key *input.DispatchKeyEventParams) { key.Modifiers, key.Commands = int64(chromedp.ModifierCtrl), []string{"paste"} }))
+	b.do(chromedp.KeyEvent("v", func(key *input.DispatchKeyEventParams) {
+		key.Modifiers, key.Commands = int64(chromedp.ModifierCtrl), []string{"paste"}
+	}))
 	return evaluate[string](b, `document.querySelector('textarea').value`)
 }
 

@@ -64,7 +64,8 @@ func (b tab) covered() []string {
 
 func TestTheTimeline(t *testing.T) {
 	browser, content := newTab(t), pageOf(t, merged(
-		saveArm(t, "stuck", ""), saveArm(t, "same", ""), saveArm(t, "refused", "", refused), saveArm(t, "crowded", "", crowded), saveArm(t, "repaired", "", repaired),
+		saveArm(t, "stuck", ""), saveArm(t, "same", ""), saveArm(t, "later", "", func(s *chart.Saved) { s.Timeline[0].At = at(100) }),
+		saveArm(t, "refused", "", refused), saveArm(t, "crowded", "", crowded), saveArm(t, "repaired", "", repaired),
 		saveArm(t, "instant", "", func(s *chart.Saved) { s.Course.Ended = s.Course.Started }),
 	), MergedFinds{})
 
@@ -116,6 +117,9 @@ func TestTheTimeline(t *testing.T) {
 		b.click(in("Faults", ".B .pin.good"))
 		b.visit(evaluate[string](b, `location.href`))
 		g.Expect(b.texts("#details small")).To(contains("s/repaired"))
+	})
+	browser.part("a few seconds make no other state", content, "s/stuck?vs=s/later", func(b tab, g gomega.Gomega) {
+		g.Expect(b.texts("#parting > b")).To(gomega.ConsistOf("They part at 0:01:30"))
 	})
 	browser.part("two arms never part", content, "s/stuck?vs=s/same", func(b tab, g gomega.Gomega) {
 		g.Expect(b.texts("#parting")).To(contains("They never part"))

@@ -25,21 +25,33 @@ function firstOtherEvent(a, b) {
   return {kind: 'events', label: 'they part', at, sides};
 }
 
+// One arm often does the same a few seconds later, as after a restart. That is no difference.
+const mostLag = 60;
+
+const spanAt = (spans, at) => spans.find(span => span.from <= at && at < span.to);
+
+// Whether a row is in a state, or absent if that is undefined, at any time near the given one.
+function isNearlyIn(spans, label, at, end) {
+  const from = Math.max(at - mostLag, 0), to = Math.min(at + mostLag, end);
+  return [from, ...spans.flatMap(span => [span.from, span.to])].some(time => from <= time && time <= to && spanAt(spans, time)?.label === label);
+}
+
 // The first time, while both arms last, at which a Machine, a VM or a disk is in another state.
 function firstOtherState(a, b) {
-  let first;
-  for (const name of ['Machines', 'VMs', 'Disks']) {
-    const rows = [a, b].map(chart => new Map(chart.lanes.find(lane => lane.name === name).rows.map(row => [row.name, row.spans])));
-    for (const row of new Set(rows.flatMap(side => [...side.keys()]))) {
-      const spans = rows.map(side => side.get(row) ?? []), spansAt = at => spans.map(side => side.find(span => span.from <= at && at < span.to));
-      const times = spans.flat().flatMap(span => [Math.max(span.from, 0), span.to]).filter(at => at <= Math.min(a.seconds, b.seconds));
-      const at = times.sort((x, y) => x - y).find(at => new Set(spansAt(at).map(span => span?.label)).size > 1);
-      if (at === undefined || first?.at <= at) continue;
-      const sides = spansAt(at).map(span => ({event: span?.event, text: `${shortName(row)}: ${span?.label ?? 'absent'}`}));
-      first = {kind: 'states', label: 'states differ', at, sides};
+  const found = [];
+  for (const lane of ['Machines', 'VMs', 'Disks']) {
+    const rows = [a, b].map(chart => new Map(chart.lanes.find(({name}) => name === lane).rows.map(row => [row.name, row.spans])));
+    for (const name of new Set(rows.flatMap(side => [...side.keys()]))) {
+      const [inA, inB] = rows.map(side => side.get(name) ?? []);
+      const differs = at => !isNearlyIn(inB, spanAt(inA, at)?.label, at, b.seconds) || !isNearlyIn(inA, spanAt(inB, at)?.label, at, a.seconds);
+      const changes = [...inA, ...inB].flatMap(span => [Math.max(span.from, 0), span.to]);
+      const at = changes.sort((x, y) => x - y).find(at => at <= Math.min(a.seconds, b.seconds) && differs(at));
+      if (at === undefined) continue;
+      const sides = [inA, inB].map(spans => spanAt(spans, at)).map(span => ({event: span?.event, text: `${shortName(name)}: ${span?.label ?? 'absent'}`}));
+      found.push({kind: 'states', label: 'states differ', at, sides});
     }
   }
-  return first;
+  return found.sort((x, y) => x.at - y.at)[0];
 }
 
 const partingsOf = (a, b) => [firstOtherEvent(a, b), firstOtherState(a, b)].filter(Boolean);

@@ -32,7 +32,11 @@ class Viewer {
     this.opener?.classList.add('chosen');
   }
 
-  markOf(event) { return event && all('.plot button', this.pane).find(node => node.events.includes(event)); }
+  // An event may have both a tick and a mark with a label.
+  markOf(event) {
+    const marks = event ? all('.plot button', this.pane).filter(node => node.events.includes(event)) : [];
+    return marks.find(node => node.textContent) ?? marks[0];
+  }
 
   readTools() {
     const filter = byId('filter').value, refiltered = filter !== this.view.filter;
