@@ -5,6 +5,7 @@ import (
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/loopback"
+	"github.com/vrepro/vrepro/internal/sim/recording"
 	"github.com/vrepro/vrepro/internal/sim/startcache"
 )
 
@@ -19,7 +20,14 @@ func (p *Pool) NewUnprovisionedWorld(ctx context.Context, shape fixtures.World) 
 
 // BecomeAnother makes the pool like a new process's, but for its servers.
 func (p *Pool) BecomeAnother() (err error) {
+	p.ForgetRecordings()
 	p.cache, p.starts = startcache.Open(p.programs.APIServer), map[string]*healthyStart{}
 	p.certificate, err = loopback.NewCertificate()
 	return err
 }
+
+// ForgetRecordings makes the next world the first from its start.
+func (p *Pool) ForgetRecordings() { p.recordings = recording.Tree{} }
+
+// Replayed counts the writes that the API servers were spared.
+func (w *World) Replayed() int { return w.recording.Replayed }

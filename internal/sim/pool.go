@@ -17,6 +17,7 @@ import (
 	"github.com/vrepro/vrepro/internal/loopback"
 	"github.com/vrepro/vrepro/internal/scratch"
 	"github.com/vrepro/vrepro/internal/sim/controlplane"
+	"github.com/vrepro/vrepro/internal/sim/recording"
 	"github.com/vrepro/vrepro/internal/sim/startcache"
 	"github.com/vrepro/vrepro/internal/sim/testbed"
 )
@@ -35,9 +36,10 @@ type PoolOptions struct {
 // Pool owns control planes, which it resets between worlds, and remembers each shape's healthy start. It is safe
 // for concurrent use, and grows to the number of worlds that are open at once.
 type Pool struct {
-	programs binaries.Set
-	progress io.Writer
-	cache    *startcache.Cache
+	programs   binaries.Set
+	progress   io.Writer
+	cache      *startcache.Cache
+	recordings recording.Tree
 	// All worlds share vCenter's credentials, so that those of one still work in its successor.
 	password    string
 	certificate tls.Certificate
@@ -103,7 +105,13 @@ func (p *Pool) NewWorld(ctx context.Context, shape fixtures.World, seed uint64) 
 	if err != nil {
 		return nil, err
 	}
-	return p.open(ctx, shape, seed, *state)
+	name, err := startName(shape, seed)
+	if err != nil {
+		return nil, err
+	}
+	fork := *state
+	fork.recording = p.recordings.Start(name)
+	return p.open(ctx, shape, seed, fork)
 }
 
 func (p *Pool) acquire(ctx context.Context, workloads int) (planes, error) {

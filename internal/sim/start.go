@@ -15,6 +15,7 @@ import (
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/sim/blueprint"
 	"github.com/vrepro/vrepro/internal/sim/fakes/guest"
+	"github.com/vrepro/vrepro/internal/sim/recording"
 	"github.com/vrepro/vrepro/internal/sim/testbed"
 )
 
@@ -26,6 +27,8 @@ type worldState struct {
 	// Generation counts forks, so that each draws new names from the same seed.
 	Generation uint64
 	TraceHash  string
+	// recording is set for a world that may share its beginning with others.
+	recording *recording.Cursor
 }
 
 func emptyState(shape fixtures.World) worldState {
@@ -48,13 +51,17 @@ type healthyStart struct {
 	state *worldState
 }
 
+func startName(shape fixtures.World, seed uint64) (string, error) {
+	encoded, err := json.Marshal(shape)
+	return fmt.Sprint(seed, string(encoded)), err
+}
+
 func (p *Pool) healthyStart(ctx context.Context, shape fixtures.World, seed uint64) (*worldState, error) {
 	shape = withoutLaterReleases(shape)
-	encoded, err := json.Marshal(shape)
+	key, err := startName(shape, seed)
 	if err != nil {
 		return nil, err
 	}
-	key := fmt.Sprint(seed, string(encoded))
 	p.mu.Lock()
 	start := p.starts[key]
 	if start == nil {

@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -44,6 +45,38 @@ func TestACachedStartGivesTheSameWorld(t *testing.T) {
 	check(t, os.Truncate(filepath.Join(cache, "starts", first.Name()), first.Size()/2))
 	if again, third := play(); again != cold || third.Size() <= first.Size()/2 {
 		t.Errorf("after damage the hash is %s, not %s, and the entry has %d bytes", again, cold, third.Size())
+	}
+}
+
+func TestWorldsThatBeginAlikeShareTheirWrites(t *testing.T) {
+	pool := needWorlds(t)
+	// play grows a pool, does something, and shrinks it.
+	play := func(between func(*sim.World)) (hash string, replayed int) {
+		world, _ := newWorld(t, cluster("one"))
+		defer world.Close()
+		check(t, world.ScaleTo(t.Context(), sim.Workload, "a", 2))
+		check(t, world.Advance(t.Context(), 15*time.Minute))
+		between(world)
+		world.Note(fmt.Sprint(world.ScaleTo(t.Context(), sim.Workload, "a", 1)))
+		check(t, world.Advance(t.Context(), 15*time.Minute))
+		return world.TraceHash(), world.Replayed()
+	}
+	nothing := func(*sim.World) {}
+	for name, other := range map[string]func(*sim.World){
+		"later": func(w *sim.World) { check(t, w.Advance(t.Context(), time.Minute)) },
+		// No write shows this, and it makes the API server refuse the next one.
+		"with a webhook that fails": func(w *sim.World) { check(t, w.ChangeWebhookCertificate(t.Context(), "capi", sim.ExpireCertificate)) },
+	} {
+		pool.ForgetRecordings()
+		alone, none := play(other)
+		pool.ForgetRecordings()
+		first, _ := play(nothing)
+		parted, some := play(other)
+		again, all := play(nothing)
+		if parted != alone || again != first || parted == first || none != 0 || some == 0 || all <= some {
+			t.Errorf("%s: the hash is %s alone and %s shared, and the first world's %s and %s; %d, %d and %d writes were replayed",
+				name, alone, parted, first, again, none, some, all)
+		}
 	}
 }
 

@@ -49,6 +49,7 @@ func (w *World) ChangeWebhookCertificate(ctx context.Context, component string, 
 	if err := CheckWebhookCertificate(w.shape.Flavour, component, change); err != nil {
 		return err
 	}
+	w.recording.Stop()
 	service := w.programs.named(component)[0].webhooks
 	switch change {
 	case ExpireCertificate:
@@ -80,6 +81,7 @@ func (w *World) AddWebhook(ctx context.Context, cluster string, webhook Webhook)
 	if found.Mirror.Plane().Host != nil {
 		return fmt.Errorf("installing the webhook %s: %w", webhook.Name, controlplane.ErrHosted)
 	}
+	w.recording.Stop()
 	added := admissionv1.ValidatingWebhook{Name: webhook.Name, Rules: webhook.Rules}
 	if webhook.FailOpen {
 		added.FailurePolicy = new(admissionv1.Ignore)
@@ -96,6 +98,7 @@ func (w *World) RemoveWebhook(ctx context.Context, cluster, name string) error {
 	if err != nil {
 		return err
 	}
+	w.recording.Stop()
 	return found.Mirror.Plane().Webhooks.Remove(ctx, name)
 }
 

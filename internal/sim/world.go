@@ -18,6 +18,7 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/fakes/guest"
 	"github.com/vrepro/vrepro/internal/sim/kube"
 	"github.com/vrepro/vrepro/internal/sim/real"
+	"github.com/vrepro/vrepro/internal/sim/recording"
 	"github.com/vrepro/vrepro/internal/sim/testbed"
 	"github.com/vrepro/vrepro/internal/suggest"
 )
@@ -45,6 +46,7 @@ type World struct {
 	// problems were found when the timeline had problemsAt-1 events.
 	problems   []string
 	problemsAt int
+	recording  *recording.Cursor
 	generation uint64
 	started    time.Time
 	failure    error
@@ -56,13 +58,14 @@ func (p *Pool) open(ctx context.Context, shape fixtures.World, seed uint64, stat
 	if err != nil {
 		return nil, err
 	}
-	w := &World{shape: shape, generation: state.Generation, timeline: newTimeline(state.TraceHash)}
+	w := &World{shape: shape, generation: state.Generation, recording: state.recording, timeline: newTimeline(state.TraceHash)}
 	options := testbed.Options{
 		Flavour:     shape.Flavour,
 		Seed:        seed ^ state.Generation<<56,
 		StepLimit:   5000 + 500*shape.Nodes(),
 		Management:  acquired[0],
 		State:       state.Bed,
+		Recording:   w.recording,
 		Password:    p.password,
 		Certificate: p.certificate,
 		OnCall:      w.timeline.addCall,

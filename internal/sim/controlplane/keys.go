@@ -13,10 +13,12 @@ import (
 // Prefix starts the etcd key of every object.
 const Prefix = "/registry/"
 
-// housekeeping lists what the API server writes for itself, at times of its own choosing, and what configures it.
-// The plane resets the latter, since it must wait for the API server to notice.
+// configuration lists what configures the API server. The plane resets it, since it must wait for the API server to notice.
+var configuration = []string{"apiextensions.k8s.io/", "mutatingwebhookconfigurations/", "validatingwebhookconfigurations/"}
+
+// housekeeping lists what the API server writes for itself, at times of its own choosing.
 var housekeeping = []string{
-	"apiextensions.k8s.io/", "apiregistration.k8s.io/", "mutatingwebhookconfigurations/", "validatingwebhookconfigurations/",
+	"apiregistration.k8s.io/",
 	"configmaps/kube-system/extension-apiserver-authentication",
 	"configmaps/kube-system/kube-apiserver-legacy-service-account-token-tracking",
 	"endpointslices/default/kubernetes", "events/default/kubernetes.",
@@ -39,7 +41,17 @@ func (p *Plane) IsWorldKey(key string) bool {
 	if name, ok := strings.CutPrefix(path, "namespaces/"); ok {
 		return !IsSystemNamespace(name)
 	}
-	return !slices.ContainsFunc(housekeeping, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+	return !under(housekeeping, path) && !under(configuration, path)
+}
+
+// IsHousekeeping reports whether an etcd key is one that the API server writes for itself.
+func (p *Plane) IsHousekeeping(key string) bool {
+	path, ok := strings.CutPrefix(key, Prefix)
+	return !ok || under(housekeeping, path)
+}
+
+func under(prefixes []string, path string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 }
 
 // WorldKeys lists the keys for which IsWorldKey holds.

@@ -43,6 +43,7 @@ func (c *Client) write(ctx context.Context, r request, send func() error) error 
 	if err := c.pause(ctx, r); err != nil {
 		return err
 	}
+	defer m.replayer.commit()
 	lost, err := c.transmit(ctx, send)
 	if err != nil && !lost {
 		return err

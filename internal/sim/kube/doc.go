@@ -1,6 +1,7 @@
 // Package kube is a world's view of one control plane.
 //
-// Every write goes to the API server. Reads come from a [Mirror], which follows etcd itself: that gives one order
+// Every write goes to the API server, unless it has answered the same in a world with the same past: see package
+// recording. Reads come from a [Mirror], which follows etcd itself: that gives one order
 // for all kinds, and an exact answer to "have I seen everything?". A [Client] returns from a write only when the
 // mirror shows it.
 //

@@ -137,6 +137,7 @@ func (m *Mirror) AwaitChange(ctx context.Context, limit time.Duration) {
 
 // Config returns an outsider's access to the cluster.
 func (m *Mirror) Config() *rest.Config {
+	m.replayer.cursor.Stop()
 	if m.hostProxy != nil {
 		return rest.CopyConfig(m.hostProxy.config)
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/vrepro/vrepro/internal/sim/controlplane"
 	"github.com/vrepro/vrepro/internal/sim/netfault"
+	"github.com/vrepro/vrepro/internal/sim/recording"
 )
 
 // Change is one write. Old is nil for a creation, and New for a removal.
@@ -46,6 +47,9 @@ type Options struct {
 	Snapshot Snapshot
 	// OnPending is called, on another goroutine, when there are changes to Drain.
 	OnPending func()
+	// Recording, if set, is the world's place among those that began as it did. Name tells its mirrors apart.
+	Recording *recording.Cursor
+	Name      string
 }
 
 // Mirror holds every object of the world that is on one plane.
@@ -70,6 +74,7 @@ type follower struct {
 	// watches and hostProxy are set on a host cluster.
 	watches   *watches
 	hostProxy *hostProxy
+	replayer  *replayer
 
 	store
 	observers []*func(Change)
@@ -112,6 +117,7 @@ func NewMirror(ctx context.Context, plane *controlplane.Plane, options Options) 
 		lost:    make(chan struct{}),
 	}}
 	m.offset.Store(int64(options.Offset))
+	m.replayer = &replayer{follower: m.follower, next: shiftingTransport{m.follower}, cursor: options.Recording, name: options.Name}
 	if plane.Host != nil {
 		return m, m.followHost(ctx, options)
 	}
@@ -125,6 +131,7 @@ func NewMirror(ctx context.Context, plane *controlplane.Plane, options Options) 
 	if err := m.restore(ctx, options.Snapshot); err != nil {
 		return nil, fmt.Errorf("resetting a control plane: %w", err)
 	}
+	m.replayer.revisions = []int64{m.applied}
 	var watching context.Context
 	watching, m.stop = context.WithCancel(plane.Alive())
 	// Every key is watched, so that every revision arrives.
@@ -133,7 +140,7 @@ func NewMirror(ctx context.Context, plane *controlplane.Plane, options Options) 
 }
 
 func (m *Mirror) connect() (err error) {
-	shifting := &http.Client{Transport: faultyTransport{next: shiftingTransport{m.follower}, meeting: &m.meeting}}
+	shifting := &http.Client{Transport: faultyTransport{next: m.replayer, meeting: &m.meeting}}
 	if m.api, err = client.New(m.plane.Config, client.Options{HTTPClient: shifting, Scheme: m.plane.Scheme, Mapper: m.plane.Mapper}); err != nil {
 		return err
 	}
@@ -170,7 +177,7 @@ func (m *Mirror) Plane() *controlplane.Plane { return m.plane }
 func (m *Mirror) Offset() time.Duration { return time.Duration(m.shown.Load()) }
 
 // StoredOffset is stored time minus virtual time.
-func (m *Mirror) StoredOffset() time.Duration { return time.Duration(m.offset.Load()) }
+func (f *follower) StoredOffset() time.Duration { return time.Duration(f.offset.Load()) }
 
 // Observe calls f for each later change. f must not write or yield.
 func (m *Mirror) Observe(f func(Change)) (cancel func()) {
@@ -267,7 +274,7 @@ func (m *Mirror) syncTo(ctx context.Context, revision int64) error {
 
 func (m *Mirror) apply(event *clientv3.Event) error {
 	key, revision := string(event.Kv.Key), event.Kv.ModRevision
-	if !m.plane.IsWorldKey(key) {
+	if m.replayer.see(event); !m.plane.IsWorldKey(key) {
 		return nil
 	}
 	change := Change{Old: m.byKey[key], Actor: m.actor, Revision: revision}

@@ -17,6 +17,7 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/controlplane"
 	"github.com/vrepro/vrepro/internal/sim/engine"
 	"github.com/vrepro/vrepro/internal/sim/kube"
+	"github.com/vrepro/vrepro/internal/sim/recording"
 	"github.com/vrepro/vrepro/internal/sim/vcenter"
 	"github.com/vrepro/vrepro/internal/sim/vcenter/access"
 	"github.com/vrepro/vrepro/internal/sim/vcenter/inventory"
@@ -48,6 +49,8 @@ type Options struct {
 	Management *controlplane.Plane
 	Workloads  []Workload
 	State      State
+	// Recording, if set, lets it share the API servers' work with others from that State.
+	Recording *recording.Cursor
 	// Password and Certificate are vCenter's. The defaults are new ones.
 	Password    string
 	Certificate tls.Certificate
@@ -99,6 +102,7 @@ func New(ctx context.Context, options Options) (_ *Testbed, err error) {
 		cluster.Mirror, err = kube.NewMirror(ctx, planned.Plane, kube.Options{
 			Clock: t.Engine.Now, After: t.Engine.After, Offset: offset, OnPending: t.Engine.Wake,
 			Snapshot: options.State.Objects[cluster.Name()], StoredOffset: options.State.StoredOffset,
+			Recording: options.Recording, Name: cluster.Name(),
 		})
 		if err != nil {
 			return nil, controlplane.Explain(err, planned.Plane)

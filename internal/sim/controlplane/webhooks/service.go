@@ -57,6 +57,19 @@ func (r *Routes) allServices(yield func(*Service) bool) {
 	r.services.Range(func(_, s any) bool { return yield(s.(*Service)) })
 }
 
+// Down lists the owners whose services are without a pod.
+func (r *Routes) Down() (owners []string) {
+	for s := range r.allServices {
+		s.mu.Lock()
+		if s.down {
+			owners = append(owners, s.owner)
+		}
+		s.mu.Unlock()
+	}
+	slices.Sort(owners)
+	return owners
+}
+
 func (r *Routes) open(owner string) (*Service, error) {
 	if s := r.Service(owner); s != nil {
 		return s, nil
