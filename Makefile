@@ -18,15 +18,15 @@ build: ## Build bin/vrepro.
 	go build -o bin/vrepro ./tools/vrepro
 
 # -p 2, because each world keeps about one core busy and takes a gigabyte. GOGC trades memory for time, in the compiler too.
-# The longest packages come first, so that none is left to run alone at the end.
+# "make lint" runs vet. The longest packages come first, so that none is left to run alone at the end.
 .PHONY: test
 test: ## Run the tests.
 	@echo "Results come in order. The first, from the command's tests, takes the longest: several minutes, and six more to compile once."
-	GOGC=300 go test -p 2 -timeout 30m ./tools/vrepro/e2e ./suites ./scenarios ./tools/fix ./...
+	GOGC=300 go test -p 2 -vet=off -timeout 30m ./tools/vrepro/e2e ./suites ./scenarios ./tools/fix ./...
 
 .PHONY: test-quick
-test-quick: ## Run the tests that build no whole world and no program, for an edit-and-run loop.
-	GOGC=300 go test -short $$(go list ./... | grep -v -e /suites -e /e2e)
+test-quick: ## Run the tests that start no API server and build no program, for an edit-and-run loop.
+	GOGC=300 go test -short -vet=off $$(go list ./... | grep -v -e /suites -e /e2e)
 
 .PHONY: test-browser
 test-browser: ## Test the report page. It needs Chromium or Chrome.

@@ -144,6 +144,7 @@ func TestTheSeedDecidesTheTrace(t *testing.T) {
 		}
 		return result.TraceHash
 	}
+	pool := sharedPool(t)
 	alone, err := sim.NewPool(t.Context(), sim.PoolOptions{})
 	if err != nil {
 		t.Fatal(err)
@@ -152,7 +153,6 @@ func TestTheSeedDecidesTheTrace(t *testing.T) {
 	if err := alone.Close(); err != nil {
 		t.Error(err)
 	}
-	pool := sharedPool(t)
 	var together sync.WaitGroup
 	for range 2 {
 		together.Go(func() {

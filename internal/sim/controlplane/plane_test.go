@@ -43,6 +43,9 @@ func must[T any](value T, err error) func(*testing.T) T {
 }
 
 func TestAStartedPlane(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts an API server")
+	}
 	log.SetLogger(logr.Discard())
 	programs := must(binaries.Provision(t.Context(), binaries.Options{Progress: t.Output()}))(t)
 	// This is too long for the address of a socket.

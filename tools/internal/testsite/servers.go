@@ -50,6 +50,9 @@ func StartServer(t *testing.T) Server { return startServer(t, false) }
 func StartLegacyServer(t *testing.T) Server { return startServer(t, true) }
 
 func startServer(t *testing.T, legacy bool) Server {
+	if testing.Short() {
+		t.Skip("it starts an API server")
+	}
 	log.SetLogger(logr.Discard())
 	set, err := binaries.Provision(t.Context(), binaries.Options{Progress: t.Output()})
 	Must(t, err)

@@ -3,9 +3,9 @@ package faketest
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -30,24 +30,32 @@ const (
 )
 
 // Planes are shared by the tests of a package, which must not run in parallel.
-type Planes struct{ management, workload *controlplane.Plane }
+type Planes struct {
+	management, workload *controlplane.Plane
+	started              sync.Once
+	err                  error
+}
 
-// Main is a TestMain that starts the planes.
+// Main is a TestMain that stops the planes, if a test has started them.
 func (p *Planes) Main(m *testing.M) {
+	m.Run()
+	for _, plane := range []*controlplane.Plane{p.management, p.workload} {
+		if plane != nil {
+			_ = plane.Stop()
+		}
+	}
+}
+
+func (p *Planes) start() error {
 	ctx := context.Background()
 	programs, err := binaries.Provision(ctx, binaries.Options{Progress: os.Stderr})
-	if err == nil {
-		var starts errgroup.Group
-		starts.Go(func() (err error) { p.management, err = testbed.StartManagementPlane(ctx, programs); return err })
-		starts.Go(func() (err error) { p.workload, err = testbed.StartWorkloadPlane(ctx, programs); return err })
-		err = starts.Wait()
-	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		return err
 	}
-	m.Run()
-	_, _ = p.management.Stop(), p.workload.Stop()
+	var starts errgroup.Group
+	starts.Go(func() (err error) { p.management, err = testbed.StartManagementPlane(ctx, programs); return err })
+	starts.Go(func() (err error) { p.workload, err = testbed.StartWorkloadPlane(ctx, programs); return err })
+	return starts.Wait()
 }
 
 // Harness is an empty testbed whose methods fail the test on an error.
@@ -65,6 +73,12 @@ type Harness struct {
 // New empties the planes. If the test fails, the end of the components' logs is printed.
 func (p *Planes) New(t *testing.T, flavour fixtures.Flavour, contents inventory.Inventory) *Harness {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it starts an API server")
+	}
+	if p.started.Do(func() { p.err = p.start() }); p.err != nil {
+		t.Fatal(p.err)
+	}
 	var calls []vcenter.Call
 	bed, err := testbed.New(t.Context(), testbed.Options{
 		Flavour: flavour, Seed: 1, Management: p.management, State: testbed.State{Inventory: contents},

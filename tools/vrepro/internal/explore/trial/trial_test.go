@@ -13,12 +13,20 @@ import (
 	"github.com/vrepro/vrepro/tools/vrepro/internal/explore/moves"
 )
 
-func TestAFaultThatMissesIsNoFindAndStillReplays(t *testing.T) {
+func newPool(t *testing.T) *sim.Pool {
+	if testing.Short() {
+		t.Skip("it starts an API server")
+	}
 	pool, err := sim.NewPool(t.Context(), sim.PoolOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = pool.Close() }()
+	t.Cleanup(func() { _ = pool.Close() })
+	return pool
+}
+
+func TestAFaultThatMissesIsNoFindAndStillReplays(t *testing.T) {
+	pool := newPool(t)
 	world := fixtures.World{Flavour: fixtures.TKG, Clusters: []fixtures.Cluster{
 		{Name: "shop", Namespace: "prod", Version: "v1.33.1", ControlPlane: fixtures.ControlPlane{Replicas: 1}},
 	}}
@@ -49,11 +57,7 @@ func TestAFaultThatMissesIsNoFindAndStillReplays(t *testing.T) {
 }
 
 func TestEveryMoveOnOfferIsAValidStep(t *testing.T) {
-	pool, err := sim.NewPool(t.Context(), sim.PoolOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = pool.Close() }()
+	pool := newPool(t)
 	for _, name := range []string{"vcenter-disconnect", "image-deletion", "dual-mounts"} {
 		scenario, err := scenarios.Load(name, scenarios.Params{"controlPlane": "1", "workers": "1"})
 		if err != nil {
