@@ -14,6 +14,7 @@ import (
 )
 
 // Restart is `kubectl rollout restart`, and waits for the new pod, in which the component starts with no memory.
+// It may then crash.
 func (w *World) Restart(ctx context.Context, component string) error {
 	if err := w.checkComponent(component); err != nil {
 		return err
@@ -105,7 +106,7 @@ func (w *World) roll(ctx context.Context, name string, edit func(*program, *apps
 			return err
 		}
 		const limit = 10 * time.Minute
-		if ok, err := w.AdvanceUntil(ctx, limit, func() bool { return p.running != nil && p.pod != before }); err != nil {
+		if ok, err := w.AdvanceUntil(ctx, limit, func() bool { return p.pod != "" && p.pod != before }); err != nil {
 			return err
 		} else if !ok {
 			return fmt.Errorf("%s/%s has no new running pod after %s", p.Namespace, p.Deployment, limit)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +32,8 @@ type crashes struct {
 	doomed int
 	// culprit is the controller whose write is to end it, or empty for any.
 	culprit string
+	// previous is read by the logs route, outside the scheduler.
+	previous atomic.Pointer[previousContainer]
 }
 
 // Crash says when a component's process ends.
@@ -114,6 +117,7 @@ func (p *programs) crashed(program *program, release string, started time.Time) 
 		program.backOff = 0
 	}
 	program.backOff = min(max(firstBackOff, 2*program.backOff), longestBackOff)
+	program.previous.Store(&previousContainer{pod: program.pod, started: started, ended: ended})
 	exit := corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error", StartedAt: metav1.NewTime(started), FinishedAt: metav1.NewTime(ended)}
 	runtime := component.Component{Name: "runtime of " + program.Name, Containers: []string{"containerd"}, FieldManager: "kubelet",
 		Start: func(env *component.Env) error {
@@ -148,6 +152,9 @@ func (p *programs) restartContainer(ctx context.Context, env *component.Env, pro
 		status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(env.Now())}}
 	})
 	program.restarter = nil
+	replaced := *program.previous.Load()
+	replaced.replaced = true
+	program.previous.Store(&replaced)
 	if err := p.startContainer(program, release); err != nil {
 		return err
 	}

@@ -33,6 +33,7 @@ const (
 	MaxSurge Invariant = "max-surge"
 )
 
+// sessionBound is on top of one for each workload cluster, whose CSI driver logs in as it starts.
 const sessionBound = 40
 
 // Invariants lists them all.
@@ -70,7 +71,7 @@ func (w *World) checkInvariants() {
 		NoLostDisk: w.lostDisk(), NoSharedDisk: sharedDisk(vms), NoOrphanVM: w.orphanVM(vms), Quorum: w.lostQuorum(),
 		MaxSurge: w.exceededSurge(recent),
 	}
-	if sessions := w.bed.VCenter.Sessions(); sessions > sessionBound {
+	if sessions := w.bed.VCenter.Sessions(); sessions > sessionBound+len(w.bed.Workloads) {
 		breaches[BoundedSessions] = fmt.Sprintf("vCenter has %d sessions", sessions)
 	}
 	for _, invariant := range Invariants() {

@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/vrepro/vrepro/internal/sim/blueprint"
@@ -62,6 +63,9 @@ func (v *VCenter) Rename(ctx context.Context, vm, to string) error {
 func (v *VCenter) onVM(ctx context.Context, name string, act func(*vsphere.Session, context.Context, vsphere.VM) error) error {
 	return v.inSession(ctx, func(s *vsphere.Session) error {
 		vm, err := s.FindVMByName(ctx, name)
+		if i := slices.IndexFunc(v.VMs(), func(vm VM) bool { return vm.Name == name }); i >= 0 && vsphere.IsNotFound(err) {
+			vm, err = s.FindVM(ctx, v.VMs()[i].UUID) // It is in another folder.
+		}
 		if vsphere.IsNotFound(err) {
 			var names []string
 			for _, other := range v.VMs() {

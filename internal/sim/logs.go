@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/vrepro/vrepro/internal/sim/component"
+	"github.com/vrepro/vrepro/internal/sim/controlplane/webhooks"
 )
 
 // LogLine is one line of a component's log.
@@ -17,11 +18,51 @@ type LogLine = component.Line
 // Logs returns the components' logs from the beginning of the healthy start. They must not be changed.
 func (w *World) Logs() []LogLine { return w.bed.Logs.Lines() }
 
+func (w *World) serveLogs() {
+	closed := make(chan struct{})
+	w.cleanUp = append(w.cleanUp, func() { close(closed) })
+	for _, cluster := range w.bed.Clusters() {
+		w.cleanUp = append(w.cleanUp, cluster.Mirror.Plane().Routes.Handle(webhooks.LogsPath, podLogs{w.bed.Logs, w.programs, cluster, closed}))
+	}
+}
+
 // podLogs is the endpoint of all of a cluster's kubelets, from which the API server serves pods/log.
 type podLogs struct {
-	logs    *component.Logs
-	cluster *component.Cluster
-	closed  <-chan struct{}
+	logs     *component.Logs
+	programs *programs
+	cluster  *component.Cluster
+	closed   <-chan struct{}
+}
+
+// previousContainer is the last one of a program that crashed. The back-off keeps its lines apart from the others in time.
+type previousContainer struct {
+	// pod is empty for a static program.
+	pod            string
+	started, ended time.Time
+	// replaced is false during the back-off, when its log is the current one too.
+	replaced bool
+}
+
+// previous is nil unless the container has crashed.
+func (p podLogs) previous(pod, container string) *previousContainer {
+	for _, program := range p.programs.all {
+		last := program.previous.Load()
+		if last != nil && program.cluster == p.cluster && program.Containers[0] == container && (last.pod == pod || last.pod == "") {
+			return last
+		}
+	}
+	return nil
+}
+
+// shows reports whether a line of that time is in the log asked for: the previous container's, or the current one's.
+func (c *previousContainer) shows(at time.Time, previous bool) bool {
+	switch {
+	case c == nil:
+		return true
+	case previous || !c.replaced:
+		return !at.Before(c.started) && !at.After(c.ended)
+	}
+	return at.After(c.ended)
 }
 
 const followInterval = 200 * time.Millisecond
@@ -33,7 +74,8 @@ func (p podLogs) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	pod, container, query := path[3], path[4], request.URL.Query()
-	if query.Get("previous") == "true" {
+	last, previous := p.previous(pod, container), query.Get("previous") == "true"
+	if previous && last == nil {
 		http.Error(w, fmt.Sprintf("previous terminated container %q in pod %q not found", container, pod), http.StatusBadRequest)
 		return
 	}
@@ -47,7 +89,8 @@ func (p podLogs) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		var all []LogLine
 		all, read = p.logs.Since(read)
 		for _, line := range all {
-			if line.Cluster == p.cluster.Name() && line.Container == container && (line.Pod == pod || line.Pod == "") && !line.At.Before(since) {
+			if line.Cluster == p.cluster.Name() && line.Container == container && (line.Pod == pod || line.Pod == "") &&
+				!line.At.Before(since) && last.shows(line.At, previous) {
 				lines = append(lines, line)
 			}
 		}

@@ -14,7 +14,6 @@ import (
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/loopback"
 	"github.com/vrepro/vrepro/internal/sim/component"
-	"github.com/vrepro/vrepro/internal/sim/controlplane/webhooks"
 	"github.com/vrepro/vrepro/internal/sim/fakes/guest"
 	"github.com/vrepro/vrepro/internal/sim/kube"
 	"github.com/vrepro/vrepro/internal/sim/real"
@@ -98,11 +97,8 @@ func (p *Pool) open(ctx context.Context, shape fixtures.World, seed uint64, stat
 			w.Close()
 		}
 	}()
-	closed := make(chan struct{})
-	w.cleanUp = append(w.cleanUp, func() { close(closed) })
 	for _, cluster := range w.bed.Clusters() {
 		cluster.Mirror.Observe(func(change kube.Change) { w.timeline.addWrite(w.Now(), cluster.Name(), change) })
-		w.cleanUp = append(w.cleanUp, cluster.Mirror.Plane().Routes.Handle(webhooks.LogsPath, podLogs{w.bed.Logs, cluster, closed}))
 	}
 	if w.vcenter, err = newVCenter(w, loopback.PEM(p.certificate)); err != nil {
 		return nil, err
@@ -111,6 +107,7 @@ func (p *Pool) open(ctx context.Context, shape fixtures.World, seed uint64, stat
 	if w.guests, err = guest.Start(w.bed, state.Guests, w.programs.staticPods); err != nil {
 		return nil, err
 	}
+	w.serveLogs()
 	if err := w.programs.start(); err != nil {
 		return nil, err
 	}

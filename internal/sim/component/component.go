@@ -28,6 +28,8 @@ type Component struct {
 	Decisions []Decision
 	// ConfigSecret names the Secret, in Namespace, that holds its vCenter account and thumbprint, if it has one.
 	ConfigSecret string
+	// TrustsAnyVCenter makes it accept any certificate if it is given no thumbprint.
+	TrustsAnyVCenter bool
 	// Inferred says what is modelled without upstream's source, if anything is.
 	Inferred string
 	// Start registers controllers and steps. It must not write, call vCenter or yield. All that it builds is lost

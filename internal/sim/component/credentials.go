@@ -1,6 +1,8 @@
 package component
 
 import (
+	"strconv"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/vrepro/vrepro/internal/sim/kube"
@@ -12,6 +14,9 @@ const (
 	UsernameKey   = "username"
 	PasswordKey   = "password"
 	ThumbprintKey = "thumbprint"
+	// CAFileKey, with any value, stands for a mounted file that holds vCenter's authority.
+	CAFileKey   = "ca-file"
+	InsecureKey = "insecure-flag"
 )
 
 // VCenter returns the component's own link, with what its ConfigSecret holds now. A component with no such Secret
@@ -27,7 +32,19 @@ func (e *Env) VCenter() (vsphere.Endpoint, error) {
 		e.Log.Info("the Secret with vCenter's credentials was not found", "secret", e.component.Namespace+"/"+e.component.ConfigSecret)
 		secret = &corev1.Secret{}
 	}
-	return WithAccount(endpoint, secret).Pinned(string(secret.Data[ThumbprintKey])), nil
+	return e.withTrust(WithAccount(endpoint, secret), secret), nil
+}
+
+// withTrust leaves the endpoint only the grounds for trust that the Secret gives. A container's own authorities do not
+// include vCenter's.
+func (e *Env) withTrust(endpoint vsphere.Endpoint, secret *corev1.Secret) vsphere.Endpoint {
+	trusting := endpoint.Pinned(string(secret.Data[ThumbprintKey]))
+	insecure, _ := strconv.ParseBool(string(secret.Data[InsecureKey]))
+	trusting.Insecure = insecure || trusting.Insecure && e.component.TrustsAnyVCenter
+	if len(secret.Data[CAFileKey]) > 0 {
+		trusting.RootCAs = endpoint.RootCAs
+	}
+	return trusting
 }
 
 // WithAccount returns the endpoint with the user name and password of a Secret.

@@ -27,6 +27,8 @@
 //   - Two accounts. Outsiders are the administrator. Components have the service account, whose password can change
 //     and which can be locked. Limits, denied privileges, restarts and an expired certificate touch components only.
 //   - Privileges, checked from a table of methods before a call starts its task.
+//   - Folders, resource pools and networks that can be renamed and removed. A network behaves as a distributed port
+//     group does, and only an empty folder can be removed.
 //   - A [callfault.Spec] for any method. One that answers NotAuthenticated or 401 ends the session.
 //   - Tasks that fail after they start, and fault messages that a person can read.
 //   - A task history that survives a rebuild. Read it with a task history collector (the last 1000 tasks) or from
@@ -48,7 +50,7 @@
 // reverting to a snapshot. VM names and BIOS UUIDs must be unique. Events, snapshots and session records carry wall
 // time, and WaitForUpdates waits in real time, unless its caller is on the world's clock.
 // An inaccessible VM still shows its configuration.
-// Only what an [inventory.Inventory] holds survives a rebuild: sizes, folders and the files of library items do not.
+// Only what an [inventory.Inventory] holds survives a rebuild: sizes, folders, pools, networks and the files of library items do not.
 //
 // # What is inferred
 //

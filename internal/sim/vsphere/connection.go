@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"sync/atomic"
@@ -42,7 +41,8 @@ func (e Endpoint) Pinned(thumbprint string) Endpoint {
 	return e
 }
 
-// Dial returns a client that is not logged in, so that the caller can wrap its RoundTripper first.
+// Dial returns a client that is not logged in, so that the caller can wrap its RoundTripper first. Its errors are
+// govmomi's own, which upstream's programs quote.
 func Dial(ctx context.Context, endpoint Endpoint) (*vim25.Client, error) {
 	if endpoint.URL == nil {
 		return nil, errors.New("the vCenter endpoint has no URL")
@@ -60,7 +60,7 @@ func Dial(ctx context.Context, endpoint Endpoint) (*vim25.Client, error) {
 	}
 	if err != nil {
 		transport.CloseIdleConnections()
-		return nil, fmt.Errorf("connect to vCenter: %w", err)
+		return nil, err
 	}
 	if endpoint.OnDial != nil {
 		endpoint.OnDial(transport.CloseIdleConnections)

@@ -36,7 +36,7 @@ func NewSession(client *vim25.Client) *Session {
 
 func (s *Session) login(ctx context.Context) error {
 	if err := session.NewManager(s.client).Login(ctx, s.user); err != nil {
-		return fmt.Errorf("log in to vCenter: %w", err)
+		return err
 	}
 	s.logins.Add(1)
 	return nil

@@ -49,7 +49,7 @@ type Kind struct {
 func Families() []Family {
 	return []Family{
 		timeSteps(), objectSteps(), nodeSteps(), clusterSteps(), componentSteps(), linkSteps(), raceSteps(), webhookSteps(), callSteps(),
-		accountSteps(), vmSteps(), infrastructureSteps(), guestSteps(), detectorSteps(), fixSteps(), scriptSteps(),
+		accountSteps(), vmSteps(), inventorySteps(), infrastructureSteps(), guestSteps(), detectorSteps(), fixSteps(), scriptSteps(),
 	}
 }
 

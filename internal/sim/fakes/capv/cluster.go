@@ -48,7 +48,7 @@ func (r clusterReconciler) reconcile(ctx context.Context, infra *infrav1.VSphere
 	session, err := r.sessions.forCluster(ctx, infra)
 	if err != nil {
 		r.markAvailable(infra, failed(infrav1.VCenterUnreachableReason, clusterv1beta1.ConditionSeverityError, err))
-		return reconcile.Result{}, fmt.Errorf("unexpected error while probing vcenter for %s/%s: %w", infra.Namespace, infra.Name, err)
+		return reconcile.Result{}, fmt.Errorf("unexpected error while probing vcenter for %s: %w", fullName("VSphereCluster", infra), err)
 	}
 	if err := defaultEndpoint(r.env, cluster, &infra.Spec.ControlPlaneEndpoint); err != nil {
 		return reconcile.Result{}, err
@@ -83,7 +83,9 @@ func (r clusterReconciler) ownSecret(ctx context.Context, infra *infrav1.VSphere
 
 // delete leaves the Secret to the garbage collector.
 func (r clusterReconciler) delete(ctx context.Context, infra *infrav1.VSphereCluster) (reconcile.Result, error) {
-	if len(members[infrav1.VSphereMachine](r.env, infra.Namespace, ownerName(infra, clusterv1.ClusterKind))) > 0 {
+	machines := members[infrav1.VSphereMachine](r.env, infra.Namespace, ownerName(infra, clusterv1.ClusterKind))
+	if len(machines) > 0 && r.env.Chooses("cluster-deletion", "after-machines") {
+		controllerLog(r.env, "vspherecluster", infra).Info("Waiting for VSphereMachines to be deleted", "count", len(machines))
 		return reconcile.Result{RequeueAfter: machinesRecheck}, nil
 	}
 	if secret := r.identitySecret(infra); secret != nil && controllerutil.RemoveFinalizer(secret, infrav1.IdentitySecretFinalizer) {

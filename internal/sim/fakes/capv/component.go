@@ -17,13 +17,18 @@ const resyncPeriod = 10*time.Minute + 31*time.Second
 // Component returns capv-controller-manager. The world's flavour chooses its mode.
 func Component() component.Component {
 	return component.Component{
-		Name:         "capv",
-		Namespace:    "capv-system",
-		Deployment:   "capv-controller-manager",
-		Containers:   []string{"manager"},
-		Releases:     releaseNames(),
-		ConfigSecret: "capv-manager-bootstrap-credentials",
-		Start:        start,
+		Name:       "capv",
+		Namespace:  "capv-system",
+		Deployment: "capv-controller-manager",
+		Containers: []string{"manager"},
+		Releases: []string{
+			"v1.5.3", "v1.5.6", "v1.6.0", "v1.6.2", "v1.7.0", "v1.7.1", "v1.7.5", "v1.7.7", "v1.8.0", "v1.8.5", "v1.8.10", "v1.9.0", "v1.9.4",
+			"v1.10.1", "v1.13.0", "v1.17.0",
+		},
+		Decisions:        decisions(),
+		TrustsAnyVCenter: true,
+		ConfigSecret:     "capv-manager-bootstrap-credentials",
+		Start:            start,
 	}
 }
 

@@ -3,6 +3,9 @@
 //
 // # What it models
 //
+// This is what the built-in releases do. decisions.go has where they differ, and the other ways that a scenario can
+// choose. Logs and errors are in the words of the release, which changed in v1.9.0.
+//
 // In govmomi mode (the TKG flavour), VSphereClusters, VSphereMachines and VSphereVMs.
 //
 // A VM is cloned with its bootstrap data, with the VSphereVM's UID as its instance UUID. It is then reconfigured with
@@ -29,7 +32,7 @@
 //
 // The two controllers share a cache under one mutex, keyed by server, datacenter and user. An entry is a SOAP and a
 // REST session, each with a keep-alive; the SOAP one is govmomi's own handler. No call has a timeout.
-// releases.go says which releases log out from inside the handler's callback when a keep-alive fails, and which check
+// decisions.go says which releases log out from inside the handler's callback when a keep-alive fails, and which check
 // the cache with SessionIsActive. The older ones never end a dropped entry's REST session, nor the SOAP session when
 // the REST login fails. From v1.10.1 there are no keep-alives.
 //
@@ -43,7 +46,7 @@
 //
 // # What it leaves out
 //
-// VSphereClusterIdentity, the file format of the bootstrap credentials, sizes, a NIC's settings, linked
+// VSphereClusterIdentity, the file format of the bootstrap credentials, sizes, a NIC's settings, the first NIC's network, linked
 // clones, tags, soft power-off, failure domains, cluster modules, resource policies, load balancers, defaulting
 // webhooks, checks of new objects, and the logout in the REST keep-alive of the releases that log out. spec.server is only a name: every
 // session goes to the world's vCenter.
@@ -53,8 +56,9 @@
 // metadata of a running VM is never rewritten, as upstream does after an upgrade that words it anew. A failed task is retried after a minute, where upstream's back-off makes it about 100 seconds.
 // Retries start at one second, and a controller does not react to its own status.
 //
-// Every release claims addresses, adds its finalizer, retries a failed clone and words a failed task as later ones
-// do. A guest gets one static address, which must be in 127.0.0.0/8. A deleted VSphereMachine does not need its Machine.
+// Every release claims addresses, adds its finalizer, retries a failed clone or task and words a failed task as later
+// ones do. Upstream's choices were after-clone for finalizer-added before v1.8.0, swallow for clone-error before
+// v1.6.0, and no-requeue for failed-task before v1.13.0. v1.17.0 still heeds a terminal failure. A guest gets one static address, which must be in 127.0.0.0/8. A deleted VSphereMachine does not need its Machine.
 //
 // # What is inferred
 //

@@ -40,7 +40,7 @@ func (c *sessionCache) account(ctx context.Context, infra *infrav1.VSphereCluste
 	if infra == nil || infra.Spec.IdentityRef == nil {
 		return c.endpoint, nil
 	}
-	const failure = "failed to retrieve credentials from IdentityRef"
+	failure := worded(c.env, "failed to retrieve credentials from IdentityRef", "failed to get credentials from IdentityRef")
 	ref := infra.Spec.IdentityRef
 	if ref.Kind != infrav1.SecretKind {
 		return c.endpoint, fmt.Errorf("%s: the kind %s is not modelled; use a Secret", failure, ref.Kind)

@@ -1,6 +1,7 @@
 package capv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ func (known datacenters) open(ctx context.Context, client *vim25.Client, name st
 	if _, ok := known[name]; !ok {
 		found, err := finder.DatacenterOrDefault(ctx, name)
 		if err != nil {
-			return lookup{}, fmt.Errorf("unable to find datacenter %q: %w", name, err)
+			return lookup{}, err
 		}
 		known[name] = foundDatacenter{ref: found.Reference(), path: found.InventoryPath}
 	}
@@ -131,12 +132,14 @@ func (p *vmPass) findVM(ctx context.Context) (*actualVM, error) {
 func (p *vmPass) locateVM(ctx context.Context) (*object.VirtualMachine, error) {
 	if id := p.vm.Spec.BiosUUID; id != "" {
 		vm, err := p.inventory.search(ctx, byBIOSUUID, id)
-		if vm == nil && err == nil {
-			p.log.Info("vm not found by bios uuid", "biosuuid", id)
+		if vm != nil {
+			p.log.Info(p.words("vm found by bios uuid", "VM found by bios uuid"))
+		} else if err == nil {
+			p.log.Info(p.words("vm not found by bios uuid", "VM not found by bios uuid"), p.words("biosuuid", "biosUUID"), id)
 		}
 		return vm, err
 	}
-	if vm, err := p.inventory.search(ctx, byInstanceUUID, string(p.vm.UID)); vm != nil || err != nil {
+	if vm, err := p.inventory.search(ctx, byInstanceUUID, string(p.vm.UID)); vm != nil || err != nil || p.env.Chooses("look-before-clone", "uuid") {
 		return vm, err
 	}
 	folder, err := p.inventory.FolderOrDefault(ctx, p.vm.Spec.Folder)
@@ -150,7 +153,8 @@ func (p *vmPass) locateVM(ctx context.Context) (*object.VirtualMachine, error) {
 	return vm, err
 }
 
-// newBIOSUUID stands in for vCenter's choice. It differs between VSphereVMs of one name, and repeats with the seed.
+// newBIOSUUID stands in for vCenter's choice. It differs between VSphereVMs of one name and from that of a VM
+// that was lost, and repeats with the seed.
 func (p *vmPass) newBIOSUUID() string {
-	return component.StableUUID("bios", p.vm.Namespace, p.vm.Name, strconv.FormatInt(p.vm.CreationTimestamp.Unix(), 10))
+	return component.StableUUID(cmp.Or(p.vm.Spec.BiosUUID, "bios"), p.vm.Namespace, p.vm.Name, strconv.FormatInt(p.vm.CreationTimestamp.Unix(), 10))
 }

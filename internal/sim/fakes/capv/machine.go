@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -70,10 +71,10 @@ func (r machineReconciler) reconcile(ctx context.Context, infra *infrav1.VSphere
 func (r machineReconciler) ensureVM(
 	ctx context.Context, log logr.Logger, scope machineScope, infra *infrav1.VSphereMachine, vm *infrav1.VSphereVM,
 ) (*infrav1.VSphereVM, error) {
-	// Upstream says "updated" whether or not anything changed.
-	save, outcome := r.env.Client.Save, "updated vm"
+	before := vm.DeepCopy()
+	save, outcome := r.env.Client.Save, worded(r.env, "updated vm", "Updated VSphereVM")
 	if vm == nil {
-		vm, outcome = &infrav1.VSphereVM{ObjectMeta: scope.childMeta(r.env, infra, scope.name)}, "created vm"
+		vm, outcome = &infrav1.VSphereVM{ObjectMeta: scope.childMeta(r.env, infra, scope.name)}, worded(r.env, "created vm", "Created VSphereVM")
 		save = func(ctx context.Context, object client.Object) error { return r.env.Client.Create(ctx, object) }
 	}
 	vm.Spec.VirtualMachineCloneSpec = *infra.Spec.VirtualMachineCloneSpec.DeepCopy()
@@ -83,6 +84,10 @@ func (r machineReconciler) ensureVM(
 	if cluster := kube.Find[infrav1.VSphereCluster](r.env.Client, infra.Namespace, scope.cluster.Spec.InfrastructureRef.Name); cluster != nil {
 		vm.Spec.Server = cmp.Or(vm.Spec.Server, cluster.Spec.Server)
 		vm.Spec.Thumbprint = cmp.Or(vm.Spec.Thumbprint, cluster.Spec.Thumbprint)
+	}
+	// The older releases say "updated" whether or not anything has changed.
+	if before != nil && !r.env.Before(releaseNewWording) && equality.Semantic.DeepEqual(before.Spec, vm.Spec) {
+		return vm, nil
 	}
 	if err := save(ctx, vm); err != nil {
 		return nil, err
@@ -103,8 +108,10 @@ func (r machineReconciler) mirrorTrouble(infra *infrav1.VSphereMachine, vm *infr
 func (r machineReconciler) follow(log logr.Logger, infra *infrav1.VSphereMachine, vm *infrav1.VSphereVM) reconcile.Result {
 	if !vm.Status.Ready || vm.Spec.BiosUUID == "" {
 		r.mirrorTrouble(infra, vm)
-		log.Info("status.ready not found", "vmGVK", infrav1.GroupVersion.WithKind("VSphereVM"), "vmNamespace", vm.Namespace, "vmName", vm.Name)
-		log.Info("waiting for ready state")
+		if r.env.Before(releaseNewWording) {
+			log.Info("status.ready not found", "vmGVK", infrav1.GroupVersion.WithKind("VSphereVM"), "vmNamespace", vm.Namespace, "vmName", vm.Name)
+		}
+		log.Info(worded(r.env, "waiting for ready state", "Waiting for VSphereVM to become ready"))
 		return reconcile.Result{RequeueAfter: readyRecheck}
 	}
 	if len(vm.Status.Addresses) == 0 {

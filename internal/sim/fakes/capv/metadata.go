@@ -33,11 +33,11 @@ func (p *vmPass) writeMetadata(ctx context.Context, actual *actualVM) (done bool
 	if err := p.inventory.read(ctx, actual.Reference(), &content, "config.hardware.device", "config.extraConfig"); err != nil || content.Config == nil {
 		return false, err
 	}
-	wanted := metadata(p.vm.Name, devices, inventory.NICs(content.Config.Hardware.Device), !p.env.Before(releasePausedCondition))
+	wanted := metadata(p.vm.Name, devices, inventory.NICs(content.Config.Hardware.Device), !p.env.Before(releaseV1Beta2))
 	if object.OptionValueList(content.Config.ExtraConfig).StringMap()[component.MetadataKey] == base64.StdEncoding.EncodeToString(wanted) {
 		return true, nil
 	}
-	p.log.Info("updating metadata")
+	p.log.Info(p.words("updating metadata", "Updating VM metadata"))
 	var config types.VirtualMachineConfigSpec
 	setEncoded(&config, component.MetadataKey, wanted)
 	task, err := actual.Reconfigure(ctx, config)

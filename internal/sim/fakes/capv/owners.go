@@ -3,7 +3,6 @@ package capv
 import (
 	"fmt"
 
-	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
@@ -49,10 +48,6 @@ func skipsPaused(env *component.Env, cluster *clusterv1.Cluster, object client.O
 	}
 	env.Log.Info(fmt.Sprintf("%s %s linked to a cluster that is paused", env.Client.KindOf(object).Kind, client.ObjectKeyFromObject(object)))
 	return true
-}
-
-func controllerLog(env *component.Env, controller string, object client.Object) logr.Logger {
-	return env.Log.WithName("capv-controller-manager/" + controller + "-controller/" + client.ObjectKeyFromObject(object).String())
 }
 
 func pauseChanged(before, after *clusterv1.Cluster) bool {

@@ -18,11 +18,14 @@ func (p *vmPass) provision(ctx context.Context) error {
 	if p.awaitsTask(ctx) {
 		return nil
 	}
+	if p.env.Chooses("look-before-clone", "trust-status") && !p.recordsClone() {
+		return p.clone(ctx)
+	}
 	actual, err := p.findVM(ctx)
 	switch {
-	case err != nil:
-		return err
-	case actual == nil && p.vm.Spec.BiosUUID != "":
+	case err != nil && !p.env.Chooses("lookup-error", "missing"):
+		return p.judge("lookup-error", err)
+	case actual == nil && p.vm.Spec.BiosUUID != "" && !p.env.Chooses("missing-vm", "clone-again"):
 		return p.reportLost()
 	case actual == nil:
 		return p.clone(ctx)
@@ -35,19 +38,26 @@ func (p *vmPass) provision(ctx context.Context) error {
 		p.reportRunning(actual)
 		return nil
 	case types.VirtualMachinePowerStatePoweredOff:
+		if p.vm.Status.Ready && p.env.Chooses("powered-off-vm", "leave-off") {
+			return nil
+		}
 		return p.powerOn(ctx, actual)
 	default:
 		return fmt.Errorf("unexpected power state %q for vm %s", actual.power, p)
 	}
 }
 
-// reportLost never leads to a new clone, whose BIOS UUID would not match the Machine's provider ID.
+// recordsClone reports whether the status shows that a clone has been started.
+func (p *vmPass) recordsClone() bool {
+	provisioned, begun := findCondition(p.vm, infrav1.VMProvisionedCondition)
+	return begun && provisioned.Reason != infrav1.CloningFailedReason
+}
+
 func (p *vmPass) reportLost() error {
 	uuid := p.vm.Spec.BiosUUID
 	err := errors.New("vm with bios uuid " + uuid + " not found")
-	if p.env.Before(releaseLostVMIsNotTerminal) {
-		p.vm.Status.FailureReason = new("UpdateError")
-		p.vm.Status.FailureMessage = new("Unable to find VM by BIOS UUID " + uuid + ". The vm was removed from infra")
+	if p.env.Chooses("missing-vm", "terminal") {
+		p.fail("Unable to find VM by BIOS UUID " + uuid + ". The vm was removed from infra")
 	} else {
 		p.warn(infrav1.NotFoundByBIOSUUIDReason, err)
 	}
@@ -56,31 +66,31 @@ func (p *vmPass) reportLost() error {
 
 // powerOn also applies to a VM that someone has powered off.
 func (p *vmPass) powerOn(ctx context.Context, actual *actualVM) error {
-	p.log.Info("powering on")
+	p.log.Info(p.words("powering on", "Powering on VM"))
 	task, err := actual.PowerOn(ctx)
 	if err != nil {
 		p.warn(infrav1.PoweringOnFailedReason, err)
-		return fmt.Errorf("failed to trigger power on op for vm %s: %w", p, err)
+		return p.judge("power-on-error", fmt.Errorf("failed to trigger power on op for vm %s: %w", p, err))
 	}
 	// As upstream, this is saved before the task is read, so each retry after a failure shows it again.
 	p.mark(waiting(infrav1.PoweringOnReason))
 	p.vm.Status.TaskRef, p.again = task.Reference().Value, true
+	p.log.Info(p.words("wait for VM to be powered on", "Wait for VM to be powered on"))
 	return nil
 }
 
 func (p *vmPass) reportRunning(actual *actualVM) {
+	p.log.Info(p.words("powered on", "VM is powered on"))
 	p.vm.Spec.BiosUUID = actual.biosUUID
 	if actual.address == "" {
-		p.vm.Status.Addresses, p.requeue = nil, addressPoll
+		p.vm.Status.Addresses = nil
+		if p.env.Chooses("address-wait", "requeue") {
+			p.requeue = addressPoll
+		}
 		p.mark(waiting(infrav1.WaitingForIPAllocationReason))
 		return
 	}
 	p.vm.Status.Ready, p.vm.Status.Addresses = true, []string{actual.address}
 	p.mark(satisfied())
 	p.log.Info("VSphereVM is ready")
-}
-
-// String names the VSphereVM as upstream's errors do.
-func (p *vmPass) String() string {
-	return fmt.Sprintf("%s %s/%s", infrav1.GroupVersion.WithKind("VSphereVM"), p.vm.Namespace, p.vm.Name)
 }

@@ -21,8 +21,7 @@ const keepAliveInterval = 5 * time.Minute
 
 // sessionCache holds the process's logins.
 type sessionCache struct {
-	env     *component.Env
-	release release
+	env *component.Env
 	// endpoint has the manager's own account.
 	endpoint vsphere.Endpoint
 	// mu is held for all of getOrCreate, calls included. The keep-alive callbacks do not take it.
@@ -47,7 +46,7 @@ type cachedSession struct {
 }
 
 func newSessionCache(env *component.Env, endpoint vsphere.Endpoint) *sessionCache {
-	c := &sessionCache{env: env, release: findRelease(env.Release), endpoint: endpoint, mu: env.NewMutex(), entries: map[sessionKey]*cachedSession{}}
+	c := &sessionCache{env: env, endpoint: endpoint, mu: env.NewMutex(), entries: map[sessionKey]*cachedSession{}}
 	env.OnStop(func() {
 		c.stopped = true
 		for _, client := range c.clients {
@@ -63,41 +62,48 @@ func (c *sessionCache) getOrCreate(ctx context.Context, server, datacenter strin
 	defer c.mu.Unlock()
 
 	key := sessionKey{server: server, datacenter: datacenter, username: endpoint.Username}
-	if c.release.passwordInKey {
+	if c.env.Chooses("session-key", "with-password") {
 		key.password = endpoint.Password
 	}
 	if cached, ok := c.entries[key]; ok {
-		if c.isActive(ctx, key, cached) || c.stopped {
+		active := c.isActive(ctx, key, cached)
+		if active {
+			c.log(key).Info(worded(c.env, "found active cached vSphere client session", "Found active cached vSphere client session"))
+		}
+		if active || c.stopped {
 			return cached, context.Cause(ctx)
 		}
 		c.discardInactive(ctx, key, cached)
 	}
 	created, err := c.login(ctx, key, endpoint)
 	if err != nil {
-		return nil, fmt.Errorf("failed to create vCenter session: %w", err)
+		return nil, err
 	}
 	c.entries[key] = created
+	c.log(key).Info(worded(c.env, "cached vSphere client session", "Created and cached vSphere client session"))
 	return created, nil
 }
 
 func (c *sessionCache) isActive(ctx context.Context, key sessionKey, s *cachedSession) bool {
+	if trusts := c.env.Chooses("session-check", "trust-cache"); trusts || c.env.Chooses("session-check", "always-log-in") {
+		return trusts
+	}
 	active, err := c.isLoggedIn(ctx, s)
 	if c.stopped {
 		return false
 	}
 	if err != nil {
-		c.log(key).Error(err, c.wording("unable to check if vim session is active", "Failed to check if vim session is active"))
+		c.log(key).Error(err, worded(c.env, "unable to check if vim session is active", "Failed to check if vim session is active"))
 	}
 	tags, err := s.tags.Session(ctx)
 	if err != nil {
-		c.log(key).Error(err, c.wording("unable to check if rest session is active", "Failed to check if REST session is active"))
+		c.log(key).Error(err, worded(c.env, "unable to check if rest session is active", "Failed to check if REST session is active"))
 	}
 	return active && tags != nil
 }
 
-// isLoggedIn needs the privilege Sessions.ValidateSession in the older releases.
 func (c *sessionCache) isLoggedIn(ctx context.Context, s *cachedSession) (bool, error) {
-	if !c.release.readsSession {
+	if c.env.Chooses("session-check", "session-is-active") {
 		return s.manager.SessionIsActive(ctx)
 	}
 	current, err := s.manager.UserSession(ctx)
@@ -107,29 +113,31 @@ func (c *sessionCache) isLoggedIn(ctx context.Context, s *cachedSession) (bool, 
 func (c *sessionCache) login(ctx context.Context, key sessionKey, endpoint vsphere.Endpoint) (*cachedSession, error) {
 	client, err := vsphere.Dial(ctx, endpoint)
 	if err != nil {
-		return nil, err
+		return nil, sessionError(c.env, "failed to create client", err)
 	}
 	s := &cachedSession{
 		Session: vsphere.NewSession(client), manager: session.NewManager(client), tags: rest.NewClient(client),
 		version: client.ServiceContent.About.Version,
 	}
-	keepsAlive := c.release.keepAlive != noKeepAlive
+	keepsAlive := !c.env.Chooses("keep-alive", "none")
 	if keepsAlive {
 		client.RoundTripper = c.env.KeepAlive(client.RoundTripper, keepAliveInterval, func() error { return c.keepAlive(client, key, s) })
 	}
 	user := url.UserPassword(endpoint.Username, endpoint.Password)
 	if err := s.manager.Login(ctx, user); err != nil {
 		client.CloseIdleConnections()
-		return nil, err
+		return nil, sessionError(c.env, "failed to create client: failed to login", err)
 	}
 	c.clients = append(c.clients, client)
 	if err := s.tags.Login(ctx, user); err != nil {
-		// The older releases abandon the SOAP session, and its keep-alive runs on.
-		if c.release.logsOutOfREST {
-			c.logout(ctx, key, s)
+		// A SOAP session that is abandoned keeps its keep-alive.
+		if c.env.Chooses("dropped-session", "end-both") {
+			c.log(key).Error(err, worded(c.env, "unable to get new Manager, will logout", "Failed to create tags manager, will logout"))
+			c.logout(ctx, key, s, "error logging out of leading client session", "Failed to logout of leading client session")
 			client.CloseIdleConnections()
 		}
-		return nil, fmt.Errorf("%s: %w", c.wording("unable to create tags manager", "failed to create tags manager"), err)
+		stage := worded(c.env, "unable to create tags manager", "failed to create tags manager: failed to login REST client")
+		return nil, sessionError(c.env, "failed to create tags manager", fmt.Errorf("%s: %w", stage, err))
 	}
 	if keepsAlive {
 		c.env.Go("REST keep-alive", func(ctx context.Context) { c.keepTagsAlive(ctx, key, s) })
@@ -144,15 +152,16 @@ func (c *sessionCache) keepAlive(client *vim25.Client, key sessionKey, s *cached
 	if err == nil || c.stopped {
 		return err
 	}
-	c.log(key).Error(err, c.wording("failed to keep alive govmomi client", "Failed to keep alive govmomi client, Clearing the session now"))
-	switch c.release.keepAlive {
-	case clearsCache:
+	c.log(key).Error(err, worded(c.env, "failed to keep alive govmomi client", "Failed to keep alive govmomi client, Clearing the session now"))
+	if c.env.Chooses("keep-alive", "clear-cache") {
 		c.clearCache(ctx, key)
 		return err
-	case forgetsSession:
+	}
+	if c.env.Before(releaseNewWording) {
 		c.log(key).Info("clearing the session")
-	default:
-		c.logout(ctx, key, s)
+	}
+	if c.env.Chooses("keep-alive", "log-out") {
+		c.logout(ctx, key, s, "failed to logout keepalive failed session", "Failed to logout keepalive failed session")
 	}
 	delete(c.entries, key)
 	return err
@@ -166,9 +175,11 @@ func (c *sessionCache) keepTagsAlive(ctx context.Context, key sessionKey, s *cac
 			return
 		}
 		if current == nil {
-			c.log(key).Info("rest client session expired, clearing cache")
-			if c.release.keepAlive == clearsCache {
+			if c.env.Chooses("keep-alive", "clear-cache") {
+				c.log(key).Info("rest client session expired, clearing cache")
 				c.clearCache(ctx, key)
+			} else {
+				c.log(key).Info(worded(c.env, "rest client session expired, clearing session", "REST client session expired, clearing session"))
 			}
 			delete(c.entries, key)
 			return
@@ -177,19 +188,25 @@ func (c *sessionCache) keepTagsAlive(ctx context.Context, key sessionKey, s *cac
 }
 
 func (c *sessionCache) discardInactive(ctx context.Context, key sessionKey, inactive *cachedSession) {
-	if c.release.keepAlive == clearsCache {
-		c.clearCache(ctx, key)
-		return
-	}
-	if c.release.logsOutOfREST {
-		c.log(key).Info("Logout the REST session because it is inactive")
+	if c.env.Chooses("dropped-session", "end-both") {
+		c.log(key).Info(worded(c.env, "logout the rest session because it is inactive", "Logout the REST session because it is inactive"))
 		inactive.tagsClosed = true
 		if err := inactive.tags.Logout(ctx); err != nil {
-			c.log(key).Error(err, "Failed to logout REST session")
+			c.log(key).Error(err, worded(c.env, "unable to logout rest session", "Failed to logout REST session"))
+		} else {
+			c.log(key).Info(worded(c.env, "logout rest session succeed", "Logout REST session succeed"))
 		}
 	}
-	c.log(key).Info(c.wording("logout the session because it is inactive", "Logout the session because it is inactive"))
-	c.logout(ctx, key, inactive)
+	switch {
+	case c.env.Chooses("dropped-session", "abandon"):
+	case c.env.Chooses("keep-alive", "clear-cache"):
+		c.clearCache(ctx, key)
+	default:
+		c.log(key).Info(worded(c.env, "logout the session because it is inactive", "Logout the session because it is inactive"))
+		if c.logout(ctx, key, inactive, "unable to logout session", "Failed to logout session") {
+			c.log(key).Info(worded(c.env, "logout session succeed", "Logout session succeed"))
+		}
+	}
 	delete(c.entries, key)
 }
 
@@ -198,25 +215,24 @@ func (c *sessionCache) discardInactive(ctx context.Context, key sessionKey, inac
 func (c *sessionCache) clearCache(ctx context.Context, key sessionKey) {
 	if cached, ok := c.entries[key]; ok {
 		c.log(key).Info("performing session log out and clearing session")
-		c.logout(ctx, key, cached)
+		c.logout(ctx, key, cached, "unable to logout session", "Failed to logout session")
 	}
 	delete(c.entries, key)
 }
 
-// logout ends the SOAP session only.
-func (c *sessionCache) logout(ctx context.Context, key sessionKey, s *cachedSession) {
-	if err := s.manager.Logout(ctx); err != nil {
-		c.log(key).Error(err, c.wording("unable to logout session", "Failed to logout session"))
+// logout ends the SOAP session only. It logs a failure in the release's words.
+func (c *sessionCache) logout(ctx context.Context, key sessionKey, s *cachedSession, older, newer string) (ended bool) {
+	err := s.manager.Logout(ctx)
+	if err != nil {
+		c.log(key).Error(err, worded(c.env, older, newer))
 	}
-}
-
-func (c *sessionCache) wording(older, newer string) string {
-	if c.env.Before(releaseNewWording) {
-		return older
-	}
-	return newer
+	return err == nil
 }
 
 func (c *sessionCache) log(key sessionKey) logr.Logger {
-	return c.env.Log.WithName("session").WithValues("server", key.server, "datacenter", key.datacenter)
+	log := c.env.Log.WithValues("server", key.server, "datacenter", key.datacenter)
+	if c.env.Before(releaseNewWording) {
+		return log.WithName("session")
+	}
+	return log
 }

@@ -64,7 +64,7 @@ func hasFailed(vm *infrav1.VSphereVM) bool {
 }
 
 func (r *vmReconciler) reconcile(ctx context.Context, vm *infrav1.VSphereVM) (reconcile.Result, error) {
-	if !r.env.Before(releasePausedCondition) && !r.prepare(vm) {
+	if !r.prepare(vm) {
 		return reconcile.Result{}, nil
 	}
 	// As upstream, a failure to get a session leaves no trace in the object.
@@ -74,15 +74,16 @@ func (r *vmReconciler) reconcile(ctx context.Context, vm *infrav1.VSphereVM) (re
 	}
 	p := &vmPass{env: r.env, vm: vm, log: controllerLog(r.env, "vspherevm", vm)}
 	if p.inventory, err = r.datacenters.open(ctx, session.Client(), vm.Spec.Datacenter); err != nil {
-		return reconcile.Result{}, err
+		stage := worded(r.env, "unable to find datacenter", "failed to create vCenter session: failed to find datacenter")
+		return reconcile.Result{}, fmt.Errorf("%s %q: %w", stage, vm.Spec.Datacenter, err)
 	}
 	switch {
 	case kube.Find[infrav1.VSphereMachine](r.env.Client, vm.Namespace, ownerName(vm, "VSphereMachine")) == nil:
-		p.log.Info("Owner VSphereMachine not found, won't reconcile")
+		p.log.Info(p.words("Owner VSphereMachine not found, won't reconcile", "Waiting for VSphereMachine controller to set OwnerRef on VSphereVM"))
 		return reconcile.Result{}, nil
 	case skipsPaused(r.env, labelledCluster(r.env, vm), vm):
 		return reconcile.Result{}, nil
-	case vm.DeletionTimestamp == nil && controllerutil.AddFinalizer(vm, infrav1.VMFinalizer):
+	case vm.DeletionTimestamp == nil && controllerutil.AddFinalizer(vm, infrav1.VMFinalizer) && !r.env.Chooses("finalizer-added", "after-clone"):
 		// The finalizer is saved before there is a VM to leave behind.
 		return reconcile.Result{}, nil
 	}
@@ -96,22 +97,24 @@ func (r *vmReconciler) reconcile(ctx context.Context, vm *infrav1.VSphereVM) (re
 	return reconcile.Result{RequeueAfter: p.requeue}, nil
 }
 
-// prepare writes what later releases save before they take a session, and reports whether the reconcile may go on.
+// prepare writes what is saved before a session is taken, and reports whether the reconcile may go on.
 func (r *vmReconciler) prepare(vm *infrav1.VSphereVM) bool {
-	before := vm.DeepCopy()
-	condition := metav1.Condition{Type: clusterv1.PausedCondition, Status: metav1.ConditionFalse, Reason: clusterv1.NotPausedReason}
-	if skipsPaused(r.env, labelledCluster(r.env, vm), vm) {
-		condition.Status, condition.Reason = metav1.ConditionTrue, clusterv1.PausedReason
+	before, stops := vm.DeepCopy(), false
+	if !r.env.Before(releaseV1Beta2) {
+		condition := metav1.Condition{Type: clusterv1.PausedCondition, Status: metav1.ConditionFalse, Reason: clusterv1.NotPausedReason}
+		if stops = skipsPaused(r.env, labelledCluster(r.env, vm), vm); stops {
+			condition.Status, condition.Reason = metav1.ConditionTrue, clusterv1.PausedReason
+		}
+		markV1Beta2(r.env, vm, condition)
 	}
-	markV1Beta2(r.env, vm, condition)
-	if vm.DeletionTimestamp == nil {
+	if vm.DeletionTimestamp == nil && r.env.Chooses("finalizer-added", "before-session") {
 		controllerutil.AddFinalizer(vm, infrav1.VMFinalizer)
 	}
 	changed := !equality.Semantic.DeepEqual(before, vm)
 	if changed {
 		r.controller.Enqueue(client.ObjectKeyFromObject(vm))
 	}
-	return !changed && condition.Status == metav1.ConditionFalse
+	return !changed && !stops
 }
 
 func (p *vmPass) run(ctx context.Context) error {
@@ -123,7 +126,7 @@ func (p *vmPass) run(ctx context.Context) error {
 		return nil
 	case awaitsStaticAddress(p.vm):
 		p.mark(waiting(infrav1.WaitingForStaticIPAllocationReason))
-		p.log.Info("vm is waiting for static ip to be available")
+		p.log.Info(p.words("vm is waiting for static ip to be available", "VM is waiting for static ip to be available"))
 		return nil
 	}
 	if err := p.claimAddresses(ctx); err != nil {
@@ -137,11 +140,31 @@ func (p *vmPass) run(ctx context.Context) error {
 
 func (p *vmPass) mark(state clusterv1beta1.Condition) {
 	markProvisioned(p.env, p.vm, state)
-	if !p.env.Before(releasePausedCondition) {
+	if !p.env.Before(releaseV1Beta2) {
 		markV1Beta2(p.env, p.vm, provisionedV1Beta2(state))
 	}
 }
 
 func (p *vmPass) warn(reason string, err error) {
 	p.mark(failed(reason, clusterv1beta1.ConditionSeverityWarning, err))
+}
+
+// judge carries out an errorDecision, and returns what is left of the error.
+func (p *vmPass) judge(decision string, err error) error {
+	switch {
+	case p.env.Chooses(decision, "swallow"):
+		return nil
+	case p.env.Chooses(decision, "terminal"):
+		p.fail(component.ErrorText(err))
+	}
+	return err
+}
+
+// fail is terminal.
+func (p *vmPass) fail(message string) {
+	reason := "CreateError"
+	if p.vm.Spec.BiosUUID != "" {
+		reason = "UpdateError"
+	}
+	p.vm.Status.FailureReason, p.vm.Status.FailureMessage = &reason, &message
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func serveWebhooks(env *component.Env) {
-	thumbprintIsMutable := !env.Before(releaseMutableThumbprint)
+	thumbprintIsMutable := env.Chooses("thumbprint-edit", "allow")
 	serveValidator(env, "vspherevm", func(before, after *infrav1.VSphereVM) *field.Error {
 		after.Spec.BiosUUID, after.Spec.BootstrapRef = before.Spec.BiosUUID, before.Spec.BootstrapRef
 		after.Spec.Network.Devices = before.Spec.Network.Devices

@@ -3,7 +3,7 @@
 //
 // Modelled: giving a new Node its provider ID and removing the uninitialized taint; for a Node that is not Ready,
 // deleting it if its VM is gone, and the shutdown taint while its VM is off. Outside a Supervisor it reads
-// its account and vCenter's thumbprint from its Secret at the start, and the account again whenever a login is
+// its account and its grounds to trust vCenter from its Secret at the start, and the account again whenever a login is
 // refused. It does not initialise a Node until VMware Tools report on the guest.
 //
 // Left out: the configuration file, in which upstream has the thumbprint, and the server's name in the Secret's

@@ -61,7 +61,9 @@ func (c *Control) refuseUnprivileged(answer *wire.Reply, req *wire.Request, view
 	for _, needed := range neededPrivileges(req, view) {
 		if slices.Contains(c.denied, needed) {
 			c.refusals[needed]++
-			wire.WriteFault(answer, &types.NoPermission{Object: &req.This, PrivilegeId: needed}, NoPermissionText)
+			// Only the fault's fields name the privilege, and govmomi's error leaves those out.
+			missing := []types.NoPermissionEntityPrivileges{{Entity: req.This, PrivilegeIds: []string{needed}}}
+			wire.WriteFault(answer, &types.NoPermission{Object: &req.This, PrivilegeId: needed, MissingPrivileges: missing}, NoPermissionText)
 			return true
 		}
 	}
@@ -118,6 +120,8 @@ func configPrivileges(spec *types.VirtualMachineConfigSpec) (needed []string) {
 func methodPrivileges() map[string][]string {
 	return map[string][]string{
 		"SessionIsActive":           {"Sessions.ValidateSession"},
+		"FindByUuid":                {"System.View"},
+		"FindByInventoryPath":       {"System.View"},
 		"TerminateSession":          {"Sessions.TerminateSession"},
 		"PowerOnVM_Task":            {"VirtualMachine.Interact.PowerOn"},
 		"PowerOnMultiVM_Task":       {"VirtualMachine.Interact.PowerOn"},

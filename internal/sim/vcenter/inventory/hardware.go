@@ -34,12 +34,15 @@ func NewHardware() []types.BaseVirtualDeviceConfigSpec {
 	return []types.BaseVirtualDeviceConfigSpec{AddController(0), root, AddNIC(0, "")}
 }
 
-// AddNIC returns the change that adds the i-th NIC of a spec, on the one network. vCenter chooses an empty MAC address.
-func AddNIC(i int, mac string) types.BaseVirtualDeviceConfigSpec {
+// AddNIC returns the change that adds the i-th NIC of a spec, on the first network. vCenter chooses an empty MAC address.
+func AddNIC(i int, mac string) types.BaseVirtualDeviceConfigSpec { return AddNICOn(Network, i, mac) }
+
+// AddNICOn is AddNIC on any network.
+func AddNICOn(network string, i int, mac string) types.BaseVirtualDeviceConfigSpec {
 	const firstNewKey = -100
 	nic := &types.VirtualVmxnet3{}
 	nic.Key, nic.MacAddress, nic.AddressType = firstNewKey-int32(i), mac, string(types.VirtualEthernetCardMacTypeGenerated)
-	nic.Backing = &types.VirtualEthernetCardNetworkBackingInfo{VirtualDeviceDeviceBackingInfo: types.VirtualDeviceDeviceBackingInfo{DeviceName: Network}}
+	nic.Backing = &types.VirtualEthernetCardNetworkBackingInfo{VirtualDeviceDeviceBackingInfo: types.VirtualDeviceDeviceBackingInfo{DeviceName: network}}
 	return addDevice(nic)
 }
 

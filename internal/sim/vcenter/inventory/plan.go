@@ -25,6 +25,9 @@ func (b *Backend) planTask(ctx *simulator.Context, object mo.Reference, method *
 	case *simulator.HostSystem:
 		return b.planHostTask(ctx, object, method.Body)
 	}
+	if run := b.planPlaceTask(ctx, object, method.Body); run != nil {
+		return run
+	}
 	switch req := method.Body.(type) {
 	case *types.AddHost_Task:
 		return func() (types.AnyType, types.BaseMethodFault) {

@@ -73,7 +73,7 @@ func (b *Backend) checkDevice(change *types.VirtualDeviceConfigSpec) types.BaseM
 		return &types.InvalidArgument{InvalidProperty: "deviceChange.device"}
 	}
 	nic, ok := change.Device.GetVirtualDevice().Backing.(*types.VirtualEthernetCardNetworkBackingInfo)
-	if ok && nic.DeviceName != Network {
+	if ok && b.findNetwork(nic.DeviceName) == nil {
 		return &types.InvalidArgument{InvalidProperty: "network " + nic.DeviceName}
 	}
 	disk, ok := diskPath(change.Device)

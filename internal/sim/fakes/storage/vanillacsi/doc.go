@@ -12,8 +12,9 @@
 //
 // # Where it differs
 //
-// The driver calls the first-class disk methods of the vSphere API, where upstream asks vCenter's CNS service to. It
-// logs in when it first needs to, not at its start. A fault is shown by its message, not as a dump of its fields.
+// The driver calls the first-class disk methods of the vSphere API, where upstream asks vCenter's CNS service to. When it
+// cannot log in at its start and exits, the sidecars end with it. Every release heeds a thumbprint, which upstream's
+// do from v2.2.0. A fault is shown by its message, not as a dump of its fields.
 //
 // It leaves out the node plugin and CSINodes, the syncer, sizes, storage policies, topology, file volumes and
 // the migration of in-tree volumes.

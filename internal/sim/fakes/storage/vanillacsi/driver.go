@@ -37,7 +37,7 @@ var (
 // Component is the controller's pod.
 func Component() component.Component {
 	pod := sidecars.Pod(func(env *component.Env) (sidecars.Driver, error) {
-		vCenter, err := env.Connect()
+		vCenter, err := connectOrExit(env)
 		return &driver{env: env, vCenter: vCenter}, err
 	})
 	pod.Releases, pod.ConfigSecret = []string{"v2.0.0", byUUID}, "vsphere-config-secret"
@@ -46,7 +46,7 @@ func Component() component.Component {
 
 type driver struct {
 	env     *component.Env
-	vCenter *vsphere.Connection
+	vCenter *connection
 }
 
 func (d *driver) fail(format string, arguments ...any) error {
