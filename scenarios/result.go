@@ -31,6 +31,8 @@ type Result struct {
 	Failure *Failure `json:"failure,omitempty"`
 	// Detection is what the detectors last said.
 	Detection detect.Report `json:"detection"`
+	// Recognised is the built-in detector that found the trouble of an arm whose scenario names no detector.
+	Recognised string `json:"recognised,omitempty"`
 	// Repair describes the steps that the fix took.
 	Repair     []string        `json:"repair,omitempty"`
 	Violations []sim.Violation `json:"violations,omitempty"`
@@ -135,6 +137,15 @@ func (r Result) String() string {
 		return fmt.Sprintf("%s/%s passed with seed %d", r.Scenario, r.Arm, r.Seed)
 	}
 	return fmt.Sprintf("%s/%s %s%s\n  replay:    %s\n  artifacts: %s", r.Scenario, r.Arm, r.Failure, r.realTrouble(), r.Replay, r.Artifacts+r.secretsNote())
+}
+
+// ImitationNote is the account of an imitation, and empty for any other arm.
+func (r Result) ImitationNote() string {
+	if len(r.Imitation) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s/%s is an imitation: its steps do a controller's work, so it does not show how that comes about\n  %s",
+		r.Scenario, r.Arm, strings.Join(r.Imitation, "\n  "))
 }
 
 func (r Result) secretsNote() string {

@@ -133,6 +133,7 @@ func (s *Session) Play(ctx context.Context) (result Result, err error) {
 	result.Passed, result.Failure, result.TraceHash = failure == nil && untested == nil, s.account(scenario.source.Name, failure), world.TraceHash()
 	result.VirtualSeconds, result.WallSeconds = world.Now().Sub(world.Started()).Seconds(), time.Since(s.began).Seconds()
 	result.Detection, result.Repair, result.Violations, result.Basis = s.runner.Report, s.runner.Repair, world.Violations(), basisOf(world)
+	result.Imitation, result.Recognised = s.runner.Imitation, s.runner.Recognised
 	if s.options.host != nil {
 		result.Basis.Real = append(result.Basis.Real, "the host cluster's kube-controller-manager")
 	}

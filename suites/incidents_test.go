@@ -63,6 +63,10 @@ func describeArms(namesOrFiles []string) {
 				arms = append(arms, a)
 				It(listed.Kind+": "+listed.Name, a.labels, func(ctx context.Context) {
 					Expect(a.play(ctx)).To(match.Pass())
+					Expect(a.result.Recognised).To(BeEmpty(), "a detector takes it for another incident")
+					if listed.Kind == "reproduce" {
+						Expect(a.result.Imitation).To(BeEmpty())
+					}
 				})
 			}
 		})

@@ -100,7 +100,9 @@ func (r *Runner) RunArm(ctx context.Context, arm Arm, remembered []string) (*Fai
 
 // judge makes the checks that end every arm.
 func (r *Runner) judge(ctx context.Context, arm Arm) error {
-	if err := (Detect{Verdict: arm.WantedVerdict(), Also: arm.Also, Suspects: arm.Suspects}).run(ctx, r); err != nil {
+	// Otherwise a scenario would stop passing on the day that its bug got a built-in detector.
+	unnamed := r.detector.Name == "" && len(arm.Also) == 0 && arm.WantedVerdict() == detect.Found
+	if err := (Detect{Verdict: arm.WantedVerdict(), Also: arm.Also, Suspects: arm.Suspects, unnamed: unnamed}).run(ctx, r); err != nil {
 		return err
 	}
 	violations := r.world.Violations()

@@ -42,6 +42,10 @@ type Runner struct {
 	Output []byte
 	// Unchecked are the expected log lines that a real program was spared.
 	Unchecked []string
+	// Imitation says where a step did what was a controller's to do.
+	Imitation []string
+	// Recognised is the detector that found the trouble of an arm whose scenario names none.
+	Recognised string
 	// Secrets has learnt the values in the steps so far.
 	Secrets masking.Secrets
 
@@ -115,7 +119,7 @@ func (r *Runner) runStep(ctx context.Context) error {
 	if !Is[AwaitCall](r.step) {
 		r.skipCalls()
 	}
-	earlier := len(r.watches)
+	earlier, past := len(r.watches), len(r.world.Timeline())
 	err := r.step.Action.run(ctx, r)
 	r.settleWatch(earlier, err == nil)
 	if tooCostly := r.cel.TakeCostError(); tooCostly != nil {
@@ -130,7 +134,11 @@ func (r *Runner) runStep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.world.Advance(ctx, 0)
+	if err := r.world.Advance(ctx, 0); err != nil {
+		return err
+	}
+	r.noteImitation(r.world.Timeline()[past:])
+	return nil
 }
 
 // blame keeps a broken harness from passing for a broken expectation.

@@ -38,6 +38,9 @@ type Detect struct {
 	Also []string `yaml:"also,omitempty"`
 	// Suspects are other detectors that must say suspected.
 	Suspects []string `yaml:"suspects,omitempty"`
+
+	// unnamed says that the world is meant to be in trouble, and that nothing says which detector knows it.
+	unnamed bool
 }
 
 func (d Detect) check(c *Checker) {
@@ -80,6 +83,8 @@ func (d Detect) run(ctx context.Context, r *Runner) (err error) {
 			wanted = when(verdict != detect.Found, "say found too")
 		case slices.Contains(d.Suspects, name):
 			wanted = when(verdict != detect.Suspected, "say suspected")
+		case d.unnamed && verdict == detect.Found && r.Recognised == "":
+			r.Recognised = name
 		default:
 			wanted = when(verdict == detect.Found || verdict == detect.Suspected, "be quiet")
 		}

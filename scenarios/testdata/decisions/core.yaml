@@ -55,6 +55,7 @@ arms:
       holdsFor: 8m
       that: {nothing evicts the pod: "workload.pods.exists(p, p.name() == 'db-0' && p.spec.nodeName == worker && !p.deleting())"}
       logs: [{from: capi@forgetful, text: Drain not completed yet}]
+  - hold: capi
   - guest: {vm: $(worker), condition: no-heartbeat}
   - advance: 2m
   - release: {capi: patient}

@@ -44,7 +44,13 @@ func JUnit(summary Summary, explored MergedFinds) []byte {
 		if run.NotRun != "" {
 			test.Skipped = junitResult(run.NotRun, "")
 		}
+		if note := run.ImitationNote(); note != "" {
+			test.SystemOut = &junit.Output{Data: junitResult("", note).Data}
+		}
 		add(run.Scenario, run.WallSeconds, test)
+		if test.SystemOut != nil {
+			suites[len(suites)-1].AddProperty("imitation", run.Arm)
+		}
 	}
 	if summary.Matrix != nil {
 		for _, row := range summary.Matrix.Rows {

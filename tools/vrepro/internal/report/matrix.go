@@ -63,7 +63,7 @@ func (m *Matrix) add(run scenarios.Result, expects map[string]detect.Verdict) {
 	}
 	for _, name := range m.Detectors {
 		switch verdict, ran := row.Verdicts[name]; {
-		case !ran:
+		case !ran, name == run.Recognised:
 		case isAlarm(expects[name]) && verdict == expects[name]:
 			m.Hits++
 		case isAlarm(expects[name]):

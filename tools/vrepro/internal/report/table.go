@@ -45,11 +45,18 @@ func PrintTable(w io.Writer, plan []Arm, runs []scenarios.Result) (passed int) {
 		} else {
 			fmt.Fprintf(w, "\n%s\n", result)
 		}
+		if note := result.ImitationNote(); note != "" {
+			fmt.Fprintf(w, "\n%s\n", note)
+		}
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nSCENARIO\tKIND\tARM\tRESULT\tDETECTOR\tVIRTUAL\tWALL\tTRACE")
 	for _, r := range runs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%.1fs\t%s\n", r.Scenario, r.Kind, r.Arm, Word(r), verdictOf(plan, r), virtualTime(r), r.WallSeconds, r.TraceHash)
+		word := Word(r)
+		if len(r.Imitation) > 0 {
+			word += " (imitation)"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%.1fs\t%s\n", r.Scenario, r.Kind, r.Arm, word, verdictOf(plan, r), virtualTime(r), r.WallSeconds, r.TraceHash)
 	}
 	_ = table.Flush()
 	return passed
