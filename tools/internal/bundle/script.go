@@ -16,20 +16,17 @@ var scriptTemplate string
 
 // WriteScript prints a POSIX shell script that saves a bundle's files with kubectl and govc.
 func WriteScript(w io.Writer, extras snapshot.Extras) error {
-	var controllers, others []string
-	containers := snapshot.CommonContainers()
-	for _, controller := range snapshot.Controllers() {
-		controllers = append(controllers, controller.Names()...)
-	}
+	var others []string
 	for _, controller := range extras.Logs {
 		others = append(others, regexp.QuoteMeta(string(controller)))
 	}
-	return template.Must(template.New("script").Parse(scriptTemplate)).Execute(w, struct {
-		Kinds, Controllers, Containers, Others string
-		Redactor, Mark, BundleKind             string
-		FormatVersion, TailLines               int
+	return template.Must(template.New("script").Funcs(template.FuncMap{"join": strings.Join}).Parse(scriptTemplate)).Execute(w, struct {
+		Controllers                []snapshot.Controller
+		Kinds, Containers, Others  string
+		Redactor, Mark, BundleKind string
+		FormatVersion, TailLines   int
 	}{
-		wrappedKinds(extras.AllKinds()), strings.Join(controllers, "|"), strings.Join(containers, "|"), strings.Join(others, "|"),
+		snapshot.Controllers(), wrappedKinds(extras.AllKinds()), strings.Join(snapshot.CommonContainers(), "|"), strings.Join(others, "|"),
 		redact.Keeping(extras.Fields).Awk(), redact.Mark, Kind,
 		FormatVersion, snapshot.TailLines,
 	})

@@ -14,6 +14,8 @@ import (
 	"github.com/vmware/govmomi/find"
 	"github.com/vmware/govmomi/vapi/library"
 	vapi "github.com/vmware/govmomi/vapi/rest"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
@@ -89,6 +91,21 @@ func startSite(t *testing.T) liveSite {
 		object := &unstructured.Unstructured{}
 		testsite.Must(t, yaml.Unmarshal([]byte(document), object))
 		testsite.Must(t, server.Create(t.Context(), object))
+	}
+	// Only a label or an image tells that the first two are controllers.
+	for name, pod := range map[string]struct {
+		labels    map[string]string
+		container corev1.Container
+	}{
+		"core-1":       {map[string]string{"a": "b", "cluster.x-k8s.io/provider": "cluster-api"}, corev1.Container{Name: "manager", Image: "a"}},
+		"cloud-1":      {nil, corev1.Container{Name: "own", Image: "mirror.example:5000/mirrored-cloud-provider-vsphere-cpi-release-manager:v1.26.0"}},
+		"core-webhook": {map[string]string{"cluster.x-k8s.io/provider": "cluster-api"}, corev1.Container{Name: "manager", Image: "a"}},
+	} {
+		running := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "vmware-system-capv", Name: name, Labels: pod.labels},
+			Spec: corev1.PodSpec{Containers: []corev1.Container{pod.container}}}
+		testsite.Must(t, server.Create(t.Context(), running))
+		running.Status.Phase = corev1.PodRunning
+		testsite.Must(t, server.Status().Update(t.Context(), running))
 	}
 	s := liveSite{front: startFront(t, server.Config), tools: linkTools(t), kubeconfig: filepath.Join(t.TempDir(), "my config")}
 	s.access = evidence.Access{Management: &rest.Config{Host: s.front.URL}, VCenter: startVCenter(t)}

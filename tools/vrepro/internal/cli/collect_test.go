@@ -105,8 +105,10 @@ func TestCollect(t *testing.T) {
 			t.Errorf("the shipped role may not list %s", kind)
 		}
 	}
-	if log := live.Management.Logs[snapshot.CAPV]; len(log.Items) != 1 || !log.Collected {
-		t.Fatalf("CAPV's log is %+v", log)
+	for _, controller := range []snapshot.Controller{snapshot.CAPV, snapshot.CAPI, snapshot.CPI} {
+		if log := live.Management.Logs[controller]; len(log.Items) != 1 || !log.Collected {
+			t.Fatalf("the log of %s is %+v", controller, log)
+		}
 	}
 
 	t.Run("bundle", func(t *testing.T) {
