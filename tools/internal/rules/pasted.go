@@ -43,9 +43,10 @@ type signKey struct {
 // sign returns the lines that show one of a file's signs.
 func (s *Site) sign(f *File, name string) *cellib.List {
 	var items []ref.Val
+	shared := &cellib.Line{}
 	for _, p := range s.search(f) {
 		for _, match := range p.matches[signKey{f, name}] {
-			items = append(items, s.lineItem(p.offset+match.Position, *match.Line, cellib.Line{Rest: match.Rest}))
+			items = append(items, s.lineItem(p.offset+match.Position, match.Line, shared, match.Rest))
 		}
 	}
 	return cellib.NewList(items, nil)
@@ -143,7 +144,7 @@ func (j *judging) shows(e *evaluation, s symptom, unknown Finding) (quotes []cel
 		}
 	}
 	for _, match := range standing[max(0, len(standing)-mostQuoted):] {
-		quotes = append(quotes, j.site.lineItem(0, *match.Line, cellib.Line{}).Quote())
+		quotes = append(quotes, quoteOf(match.Line))
 	}
 	return quotes, len(standing) >= s.atLeast
 }

@@ -203,9 +203,10 @@ func (s *Site) log(kube *snapshot.Kube, name string, controller snapshot.Control
 	}
 	log := kube.Logs[controller]
 	var items []ref.Val
+	shared := &cellib.Line{Cluster: kube.Name, Component: name}
 	for i, line := range log.Items {
 		if strings.Contains(line.Text, text) {
-			items = append(items, s.lineItem(i, line, cellib.Line{Cluster: kube.Name, Component: name}))
+			items = append(items, s.lineItem(i, &log.Items[i], shared, ""))
 		}
 	}
 	var missing *types.Unknown
@@ -223,10 +224,20 @@ func logName(kube *snapshot.Kube, controller snapshot.Controller) string {
 	return fmt.Sprintf("the log of %s in cluster %s", controller, cmp.Or(kube.Name, cellib.Management))
 }
 
-// lineItem completes the record. A line without a time may be recent.
-func (s *Site) lineItem(position int, line snapshot.Line, record cellib.Line) *cellib.Item {
-	record.At, record.Container, record.Error, record.Text = cmp.Or(line.At, s.Now), line.Container, line.Error, line.Text
-	return record.Item(position, cmp.Or(line.Source, "text"), line.Origin)
+// lineItem completes a copy of the shared record only when a field is read, as few of a long log's are.
+// A line without a time may be recent.
+func (s *Site) lineItem(position int, line *snapshot.Line, shared *cellib.Line, rest string) *cellib.Item {
+	item := &cellib.Item{Name: line.Text, At: cmp.Or(line.At, s.Now), Position: position, Quote: func() cellib.Quote { return quoteOf(line) }}
+	item.Load = func() map[string]any {
+		record := *shared
+		record.At, record.Container, record.Error, record.Text, record.Rest = item.At, line.Container, line.Error, line.Text, rest
+		return cellib.NewRecord(line.Text, record).Load()
+	}
+	return item
+}
+
+func quoteOf(line *snapshot.Line) cellib.Quote {
+	return cellib.Quote{Source: cmp.Or(line.Source, "text"), Text: line.Text, Origin: line.Origin}
 }
 
 // read returns a part of the evidence as a scope sees it.
