@@ -135,6 +135,9 @@ func TestWhatAFragmentShowsToBeStuck(t *testing.T) {
 	)
 	for text, want := range map[string]string{
 		fmt.Sprintf(folded, "CloningFailed", "Warning"):                                                                  "An object reports an error: no room on the datastore",
+		fmt.Sprintf(folded, "TaskFailure", "Info"):                                                                       "An object reports an error: no room on the datastore",
+		"Error from server (InternalError): the webhook is down\ncluster/web created\n":                                  "",
+		"LAST SEEN   TYPE      REASON   OBJECT   MESSAGE\n3m          Warning   Failed   pod/p    no NAME OR ID\n":       "Pod p has a warning: Failed: no NAME OR ID",
 		fmt.Sprintf(folded, "Cloning", "Info"):                                                                           "",
 		"    Message:  no such \"net\"\n    Reason:   CloningFailed\n    Status:   False\n    Type:     Ready\n":         `An object reports an error: no such "net"`,
 		"status:\n  failureMessage: it broke\n  phase: Failed\n":                                                         "An object reports an error: it broke",

@@ -40,6 +40,7 @@ func TestOutputAmongStrayText(t *testing.T) {
 		"before a remark":      {machineTable, machineHeader + " Voilà 请看\n" + machineRows},
 		"remarks on rows":      {machineTable, eachLine(machineTable, func(_ int, line string) string { return line + "   <-- look" })},
 		"in code spans":        {machineTable, eachLine(machineTable, func(_ int, line string) string { return "`" + line + "`" })},
+		"a bold header":        {machineTable, "**" + machineHeader + "**\n" + machineRows},
 		"in a CI job's log":    {machineTable, eachLine(machineTable, func(_ int, line string) string { return "2025-03-10T11:00:00.1234567Z " + line })},
 		"numbered":             {machineTable, eachLine(machineTable, func(n int, line string) string { return fmt.Sprintf("%6d\t%s", n, line) })},
 		"wrapped at 80":        {machineTable, wrapped(machineTable, 80)},

@@ -54,10 +54,13 @@ var (
 	passing = regexp.MustCompile(`Node|Etcd|Pod|Probe|Inspection|Drain|Connection|ComponentsHealthy`)
 )
 
+// taskFailure is CAPV's reason for any task that vCenter has failed. It has only the severity Info.
+const taskFailure = "TaskFailure"
+
 // isError tells a condition that states an error from one that waits. From v1beta2 on, a provider's condition has no
 // severity, and only its message tells.
 func isError(kind snapshot.Kind, c snapshot.Condition) bool {
-	if rank(c) == rankNone || c.Status != "False" || c.Severity == "Info" || passing.MatchString(c.Type+c.Reason) {
+	if rank(c) == rankNone || c.Status != "False" || c.Severity == "Info" && c.Reason != taskFailure || passing.MatchString(c.Type+c.Reason) {
 		return false
 	}
 	ofProvider := kind.Group != snapshot.KindMachine.Group && kind != snapshot.KindControlPlane || c.Type == "InfrastructureReady"

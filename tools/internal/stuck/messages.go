@@ -103,6 +103,7 @@ func (m *messages) surveyLog(cluster, program string, lines []snapshot.Line, pas
 		}
 		if !failed && pasted {
 			text, failed = gist.Plain(line.Text)
+			failed = failed && !follows(lines[i:], applied)
 		}
 		if !failed || routine.MatchString(text) {
 			continue
@@ -130,19 +131,26 @@ var (
 	// An event as a controller logs it, and as a row of kubectl's.
 	warningLine = regexp.MustCompile(`type: 'Warning' reason: (.*)|^\s*(?:\d\w*\s+)?Warning\s+([A-Z][a-z]+[A-Z]\w+\s.*)`)
 	normalLine  = regexp.MustCompile(`type: 'Normal' reason: '\w+Succeeded|^\s*(?:\d\w*\s+)?Normal\s+(?:Scheduled|Started|Success|\w+Succeeded)`)
+	// applied is kubectl's answer to a later try.
+	applied = regexp.MustCompile(`^\S+/\S+ (?:created|configured|patched|deleted)$`)
 )
 
 // looseWarning reads the first line as a Warning event that was pasted without its object, unless a success follows.
 func (m *messages) looseWarning(lines []snapshot.Line) (string, bool) {
-	const nearby = 20 // lines
 	if !strings.Contains(lines[0].Text, "Warning") || m.read[lines[0].Origin] {
 		return "", false
 	}
 	match := warningLine.FindStringSubmatch(lines[0].Text)
-	if match == nil || slices.ContainsFunc(lines[1:min(len(lines), nearby)], func(line snapshot.Line) bool { return normalLine.MatchString(line.Text) }) {
+	if match == nil || follows(lines, normalLine) {
 		return "", false
 	}
 	return strings.Join(strings.Fields(match[1]+match[2]), " "), true
+}
+
+// follows reports whether a line soon after the first matches.
+func follows(lines []snapshot.Line, pattern *regexp.Regexp) bool {
+	const nearby = 20
+	return slices.ContainsFunc(lines[1:min(len(lines), nearby)], func(line snapshot.Line) bool { return pattern.MatchString(line.Text) })
 }
 
 // passageEnds gives each line the last time of its log. In pasted text, a blank line or a fence ends a log.

@@ -33,12 +33,14 @@ func linesOf(text string, number int) (lines []line) {
 	return lines
 }
 
-// withoutMarkup takes a line out of its code span, or out of a Markdown or Jira table.
+// withoutMarkup takes a line out of its code span or bold type, or out of a Markdown or Jira table.
 func withoutMarkup(raw string) string {
 	body := strings.TrimSpace(raw)
 	switch inner := strings.TrimPrefix(body, "`"); {
 	case strings.HasSuffix(inner, "`") && strings.Count(inner, "`") == 1 && inner != "`":
 		return strings.Replace(raw, "`", "", 2)
+	case len(body) > 4 && strings.HasPrefix(body, "**") && strings.HasSuffix(body, "**"):
+		return strings.Replace(raw, "**", "", 2)
 	case len(body) > 1 && body[0] == '|' && strings.HasSuffix(body, "|"):
 		return strings.TrimSpace(strings.ReplaceAll(body, "|", "  "))
 	}
@@ -47,7 +49,7 @@ func withoutMarkup(raw string) string {
 
 var (
 	// These match a table's or a description's first line, after a sentence or a prompt.
-	lateHeader = regexp.MustCompile(`^(.*?(?:[a-z].*?\s|[:$#>*]))\s*((?:NAMESPACE|NAME|LAST SEEN)\s+[A-Z]{2}.*)$`)
+	lateHeader = regexp.MustCompile(`^(.*?(?:[a-z].*?\s|[:$#>*]))\s*((?:NAMESPACE|NAME|LAST SEEN)(?:(?:\s{2,}|\t)[A-Z]{2}| (?:NAME|CLUSTER|STATUS|READY|TYPE)\b).*)$`)
 	lateName   = regexp.MustCompile(`^(.*[:$#>.])\s+(Name:\s.*)$`)
 	afterName  = regexp.MustCompile(`^(?:Namespace|Roles|Labels):`)
 )

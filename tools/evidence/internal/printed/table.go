@@ -58,7 +58,7 @@ var (
 	failingPod  = regexp.MustCompile(`^([a-z][\w-]*\s+)?[a-z][\w.-]*\s+\d+/\d+\s+\S+BackOff\s+\d`)
 	failingNode = regexp.MustCompile(`^[a-z0-9][\w.-]*\s+NotReady\S*\s+\S+\s+\d\w+\s+v\d`)
 	// rowLike matches three cells or more, of which the first could be a name.
-	rowLike = regexp.MustCompile(`^[a-z0-9]\S*\s{2,}\S.*\s{2}\S`)
+	rowLike = regexp.MustCompile(`^[a-z0-9][\w./-]*\s{2,}\S.*\s{2}\S`)
 )
 
 // assumedHeader is for the rows that grep leaves.
