@@ -19,7 +19,7 @@ func NewCondition(world *sim.World, source string) (Condition, error) {
 	if err != nil {
 		return Condition{}, err
 	}
-	return Condition{x}, x.CheckNames(expr.Scope{World: (*internal.World)(world).Shape()})
+	return Condition{x}, x.CheckNames(expr.ScopeOf((*internal.World)(world)))
 }
 
 // Holds reports whether it is true now. Reading an absent field makes it false.

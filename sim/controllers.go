@@ -11,11 +11,12 @@ import (
 // Controller is a reconciler of your own. It runs as the fakes do: one step at a time, on the virtual clock, in an
 // order that the seed decides. It must start no goroutines, and wait only by requeueing or with Runtime.Sleep.
 //
-// It needs a Name, an object of the kind that it is For, and New, which builds the reconciler at each start. Set
+// It needs a Name. A kubebuilder project gives its Scheme, its CRDPaths, and a Setup that calls SetupWithManager at each
+// start. A bare reconciler gives an object of the kind that it is For, and New, which builds it at each start. Set
 // Component to share a fake's pod, log and links, and Replaces to stop some of that fake's controllers.
 type Controller = internal.Controller
 
-// Runtime is what Controller.New is handed: a Client, a Clock, a Log and a seeded Rand. Its ClientFor reaches another
+// Runtime is what New and Setup are handed: a Client, a Clock, a Log and a seeded Rand. Its ClientFor reaches another
 // cluster, Login opens a vCenter session, and Sleep waits in virtual time.
 type Runtime = internal.Runtime
 

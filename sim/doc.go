@@ -28,6 +28,7 @@
 //
 // # Your own code
 //
-// [World.AddController] runs a reconcile.Reconciler beside the fakes, or in place of one of their controllers.
+// [World.AddController] runs a reconcile.Reconciler, or whatever a SetupWithManager builds, beside the fakes or in place of
+// one of their controllers.
 // [LoadReal] and [World.TakeOver] run a whole program, such as a build of CAPV, in place of a fake.
 package sim

@@ -39,7 +39,8 @@ func (w *World) AdvanceUntil(ctx context.Context, limit time.Duration, done func
 }
 
 // Client returns a client that sees a cluster as the components do: in virtual time, with reads that cost nothing.
-func (w *World) Client(cluster string) (client.Client, error) { return w.impl().Client(cluster) }
+// It knows the types of the controllers that have been added so far.
+func (w *World) Client(cluster string) (client.Client, error) { return w.impl().TypedClient(cluster) }
 
 // Config returns an outsider's access to a cluster. Call Publish before reading times through it. For a cluster on a
 // Backend it lists only the world's objects, and serves no watches.

@@ -13,16 +13,19 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/vmware/govmomi/session"
 	"github.com/vmware/govmomi/vim25"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/sim/blueprint"
 	"github.com/vrepro/vrepro/internal/sim/component"
 	"github.com/vrepro/vrepro/internal/sim/fakes"
+	"github.com/vrepro/vrepro/internal/sim/kubebuilder"
 	"github.com/vrepro/vrepro/internal/sim/vsphere"
 )
 
@@ -39,6 +42,12 @@ type Controller struct {
 	// In is the cluster that it runs in. The default is each one that runs the component, or for a new component
 	// Management, or Workload in a plain world.
 	In string
+	// Scheme has its types, and defaults to the world's. CRDPaths are files or folders with their definitions.
+	Scheme   *runtime.Scheme
+	CRDPaths []string
+	// Setup does what a kubebuilder project's main does: it builds reconcilers, and calls their SetupWithManager. It is
+	// called at each start of the component, and must not write, wait or call vCenter. It replaces For, Owns and New.
+	Setup func(manager.Manager, Runtime) error
 	// For is an object of the kind that it reconciles. A change to an object of a kind in Owns reconciles its owner.
 	For  client.Object
 	Owns []client.Object
@@ -55,7 +64,16 @@ type Runtime struct {
 	// Rand is seeded by the world's seed.
 	Rand *rand.Rand
 
-	env *component.Env
+	env    *component.Env
+	scheme *runtime.Scheme
+}
+
+// typed leaves a client as it is for a controller that has no types of its own.
+func (r Runtime) typed(c client.Client) client.Client {
+	if r.scheme == nil {
+		return c
+	}
+	return kubebuilder.ForComponent(r.env, c, r.scheme)
 }
 
 // Sleep lets the world go on for d of virtual time. It returns an error if the component has stopped.
@@ -64,13 +82,13 @@ func (r Runtime) Sleep(ctx context.Context, d time.Duration) error { return r.en
 // ClientFor reaches the workload cluster of a Cluster object, or with a zero key the management cluster.
 func (r Runtime) ClientFor(cluster client.ObjectKey) (client.Client, error) {
 	if cluster == (client.ObjectKey{}) {
-		return r.env.ClientFor(r.env.Management()), nil
+		return r.typed(r.env.ClientFor(r.env.Management())), nil
 	}
 	found := r.env.Workload(cluster)
 	if found == nil {
 		return nil, fmt.Errorf("the world has no cluster %s", cluster)
 	}
-	return r.env.ClientFor(found), nil
+	return r.typed(r.env.ClientFor(found)), nil
 }
 
 // Login opens a new session over the component's link to vCenter.
@@ -96,8 +114,14 @@ func (c Controller) start(env *component.Env) error {
 			return err
 		}
 	}
-	reconciler := c.New(Runtime{Client: env.Client, Clock: env.Process, Log: env.Log.WithName(c.Name), Rand: env.Rand(), env: env})
-	queue := env.Controller(c.Name, reconciler).For(c.For)
+	r := Runtime{Clock: env.Process, Log: env.Log.WithName(c.Name), Rand: env.Rand(), env: env}
+	if c.Setup != nil {
+		r.scheme = cmp.Or(c.Scheme, env.Client.Scheme())
+		r.Client = r.typed(env.Client)
+		return kubebuilder.Start(env, r.scheme, func(m manager.Manager) error { return c.Setup(m, r) })
+	}
+	r.Client = env.Client
+	queue := env.Controller(c.Name, c.New(r)).For(c.For)
 	for _, owned := range c.Owns {
 		queue.Owns(owned, env.Client.KindOf(c.For).Kind)
 	}
@@ -105,12 +129,20 @@ func (c Controller) start(env *component.Env) error {
 }
 
 func (w *World) checkController(c Controller) error {
-	if len(validation.IsDNS1123Label(c.Name)) > 0 || c.For == nil || c.New == nil {
-		return errors.New("it needs For, New, and a Name of lower-case letters, digits and inner hyphens")
+	watched := append([]client.Object{c.For}, c.Owns...)
+	switch {
+	case len(validation.IsDNS1123Label(c.Name)) > 0 || c.Setup == nil && (c.For == nil || c.New == nil):
+		return errors.New("it needs For and New, or else Setup, and a Name of lower-case letters, digits and inner hyphens")
+	case c.Setup == nil && c.Scheme != nil:
+		return errors.New("a Scheme needs Setup, in place of For and New")
+	case c.Setup != nil && (c.For != nil || c.Owns != nil || c.New != nil):
+		return errors.New("with Setup, the builder says what is watched; leave out For, Owns and New")
+	case c.Setup != nil:
+		watched = nil
 	}
-	for _, object := range append([]client.Object{c.For}, c.Owns...) {
+	for _, object := range watched {
 		if _, err := apiutil.GVKForObject(object, w.bed.Management.Mirror.Plane().Scheme); err != nil {
-			return fmt.Errorf("%T is not among the world's types; watch a kind of your own as an Unstructured: %w", object, err)
+			return fmt.Errorf("%T is not among the world's types; for a kind of your own, use Setup and Scheme: %w", object, err)
 		}
 	}
 	if c.Component == "" && len(c.Replaces) > 0 {
@@ -158,6 +190,9 @@ func (w *World) addController(ctx context.Context, c Controller) error {
 		if p.running == nil {
 			return fmt.Errorf("%s is not running", c.Component)
 		}
+		if err := w.installCRDs(ctx, c, p.cluster); err != nil {
+			return err
+		}
 		without, pod, release := p.Component, p.pod, p.running.Tag
 		p.Component = fakes.Extend(without, c.start)
 		if err := w.programs.run(p, pod, release); err != nil {
@@ -181,9 +216,17 @@ func (w *World) addComponent(ctx context.Context, c Controller) error {
 	if err != nil {
 		return err
 	}
+	if err := w.installCRDs(ctx, c, cluster); err != nil {
+		return err
+	}
+	var failure error
+	start := func(env *component.Env) error {
+		failure = c.start(env)
+		return failure
+	}
 	p := &program{cluster: cluster, Component: component.Component{
 		Name: c.Name, Namespace: "vrepro-controllers", Deployment: c.Name, Containers: []string{"manager"}, FieldManager: c.Name,
-		Releases: []string{release}, Start: c.start,
+		Releases: []string{release}, Start: start,
 	}}
 	if err := cluster.Ensure(ctx, blueprint.Namespace(p.Namespace), blueprint.Deployment(p.Component, release)); err != nil {
 		return err
@@ -193,8 +236,8 @@ func (w *World) addComponent(ctx context.Context, c Controller) error {
 		return err
 	}
 	const limit = 10 * time.Minute
-	if started, err := w.AdvanceUntil(ctx, limit, func() bool { return p.running != nil }); err != nil || started {
-		return err
+	if started, err := w.AdvanceUntil(ctx, limit, func() bool { return p.running != nil || failure != nil }); err != nil || started {
+		return cmp.Or(err, failure)
 	}
 	return fmt.Errorf("its pod is not running after %s", limit)
 }

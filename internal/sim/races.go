@@ -45,7 +45,11 @@ func (w *World) SetCacheLag(name string, lag CacheLag) error {
 func (w *World) CacheLagStrikes(name string, lag CacheLag) (count int) {
 	clusters, _ := w.clustersOr(lag.In) // An unknown cluster has none.
 	for _, cluster := range clusters {
-		count += cluster.Link(name, "").LagStrikes(lag.Resource)
+		strikes, isReal := w.reals.LagStrikes(name, cluster, lag.Resource)
+		if !isReal {
+			strikes = cluster.Link(name, "").LagStrikes(lag.Resource)
+		}
+		count += strikes
 	}
 	return count
 }

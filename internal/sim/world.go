@@ -38,6 +38,7 @@ type World struct {
 	programs    *programs
 	controllers []Controller
 	pauses      []*pause
+	ownKinds    []string
 	vcenter     *VCenter
 	timeline    *timeline
 	invariants  invariants

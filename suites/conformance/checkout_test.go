@@ -87,6 +87,11 @@ var _ = Describe("The gate, given a checkout", Label("conformance", "gate", "che
 		Expect(stderr).To(And(ContainSubstring("the world lacks"), ContainSubstring(`no matches for kind "VSphere`)))
 	})
 
+	It("delays the build's watches on the world's clock", func(ctx context.Context) {
+		results, _ := bench.run(ctx, 0, "testdata/gate/lagging-watches.yaml", "--real", "capv="+gateExample)
+		Expect(results["control"]).To(And(HaveField("Passed", true), HaveField("Real", ConsistOf(HaveField("WorldClock", true)))))
+	})
+
 	It("runs the build's own timers for hours, and rewrites nothing", func(ctx context.Context) {
 		reals, err := real.Load("capv=" + gateExample)
 		Expect(err).NotTo(HaveOccurred())

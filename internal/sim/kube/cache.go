@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,7 +18,8 @@ type informers struct {
 	stopNotes func()
 	observers []*func(Change)
 	// lags are by resource. The empty name stands for all others.
-	lags map[string]time.Duration
+	lags         map[string]time.Duration
+	lagFollowers []func(func(schema.GroupResource) time.Duration)
 	// read has the kinds that the component reads, and delayed counts the changes that a lag has kept back.
 	read    map[schema.GroupKind]bool
 	delayed map[schema.GroupKind]int
@@ -40,6 +42,19 @@ func (l *Link) SetLag(resource string, by time.Duration) {
 	}
 	l.lags[resource] = by
 	l.refresh()
+	for _, f := range l.lagFollowers {
+		f(l.frozenLag())
+	}
+}
+
+// FollowLags gives f a Lag that is safe for concurrent use, now and after each SetLag.
+func (l *Link) FollowLags(f func(lag func(schema.GroupResource) time.Duration)) {
+	l.lagFollowers = append(l.lagFollowers, f)
+	f(l.frozenLag())
+}
+
+func (l *Link) frozenLag() func(schema.GroupResource) time.Duration {
+	return (&Link{informers: informers{lags: maps.Clone(l.lags)}}).Lag
 }
 
 // Lag returns how late the component learns of a change to the resource.

@@ -58,7 +58,9 @@ func configMap(name string) *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: name}}
 }
 
-func find(c *kube.Client, name string) *corev1.ConfigMap { return kube.Find[corev1.ConfigMap](c, ns, name) }
+func find(c *kube.Client, name string) *corev1.ConfigMap {
+	return kube.Find[corev1.ConfigMap](c, ns, name)
+}
 
 // label has somebody else change the ConfigMap "a".
 func (r *reader) label(value string) {

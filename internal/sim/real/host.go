@@ -119,6 +119,7 @@ func (h *host) openProxy(cluster *component.Cluster) error {
 	}
 	proxy, err := apiproxy.Open(apiproxy.Options{
 		Server: plane.Config.Host, Transport: plane.HTTP.Transport, Disguise: disguise, Requests: h.requests, Objects: h.objects[cluster],
+		Lag: h.newLag(cluster),
 	})
 	if err != nil {
 		return err

@@ -133,7 +133,7 @@ func (x *Expression) RememberAs(name string) error {
 	if err == nil {
 		x.env.view.shown[name] = x.parts().shown(x.ast.NativeRep().Expr(), x.env.view)
 		x.env.view.remembered[name] = value
-		_, x.env.origins[name] = x.inspect(Scope{World: x.env.view.world.Shape()}, nil)
+		_, x.env.origins[name] = x.inspect(ScopeOf(x.env.view.world), nil)
 	}
 	return err
 }

@@ -305,7 +305,7 @@ func (i *inspection) objectsCall(clusterName, resourceName ast.Expr) places {
 	}
 	if err := suggest.Check("cluster", cluster, clusters); clusterKnown && err != nil {
 		i.mistakes = append(i.mistakes, err)
-	} else if err := suggest.Check("resource", resource, resources()); resourceKnown && err != nil {
+	} else if err := suggest.Check("resource", resource, slices.Concat(resources(), i.Own)); resourceKnown && err != nil {
 		i.mistakes = append(i.mistakes, err)
 	} else if resourceKnown && clusterKnown {
 		return i.objects(cluster, resource)

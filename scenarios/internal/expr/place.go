@@ -14,6 +14,13 @@ type Scope struct {
 	World fixtures.World
 	// Created are the resources of which steps create objects.
 	Created []string
+	// Own are the resources that a Go caller's controllers have brought.
+	Own []string
+}
+
+// ScopeOf returns what is known of a world that runs.
+func ScopeOf(world *sim.World) Scope {
+	return Scope{World: world.Shape(), Own: each(world.OwnKinds(), ResourceOf)}
 }
 
 // place is somewhere in a world that a value can come from.

@@ -36,7 +36,7 @@ func (e *Env) CompileClaim(source string) (*Claim, error) {
 		return nil, err
 	}
 	c := &Claim{Expression: x, remembered: maps.Clone(e.view.remembered), ran: map[loop]bool{}, filled: map[loop]bool{}, onFilled: func() {}}
-	c.found, _ = x.inspect(Scope{World: e.view.world.Shape()}, nil)
+	c.found, _ = x.inspect(ScopeOf(e.view.world), nil)
 	x.run, err = e.program(x.ast, cel.CustomDecoratorV2(c.watch))
 	return c, err
 }

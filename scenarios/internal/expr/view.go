@@ -109,7 +109,7 @@ func (v *view) refresh() {
 
 // Objects implements cellib.Source.
 func (v *view) Objects(cluster, resource string) (*cellib.List, error) {
-	if _, known := apiKinds()[resource]; !known {
+	if _, known := apiKinds()[resource]; !known && !slices.Contains(ScopeOf(v.world).Own, resource) {
 		return nil, suggest.Unknown("resource", resource, resources())
 	}
 	if v.objects[cluster] == nil {

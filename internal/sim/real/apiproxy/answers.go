@@ -34,26 +34,39 @@ func (p *Proxy) edit(r *http.Response) {
 	lines := &editedLines{body: r.Body, source: bufio.NewReader(r.Body), edit: p.disguise.editor(request), release: func() {}}
 	r.Body, r.ContentLength = lines, -1
 	r.Header.Del("Content-Length")
-	if p.objects == nil || r.StatusCode >= http.StatusMultipleChoices {
-		return
-	}
-	disguise := lines.edit
-	if !isWatch(request) {
+	switch disguise := lines.edit; {
+	case r.StatusCode >= http.StatusMultipleChoices:
+	case isWatch(request):
+		p.editWatch(r, lines)
+	case p.objects != nil:
 		lines.edit = func(line []byte) []byte { return disguise(p.objects.restampAnswer(line)) }
-		return
 	}
-	w, up := p.objects.newWatch(request), request.Context().Value(upKey{}).(context.Context)
+}
+
+// editWatch delays a watch's events, and tells the world's clock when the process has had all that are due.
+func (p *Proxy) editWatch(r *http.Response, lines *editedLines) {
+	request, disguise := r.Request, lines.edit
+	var w *watch
 	var sent atomic.Int64
-	lines.edit = func(line []byte) []byte {
-		defer p.requests.Note(request)
-		event, seen := w.restampEvent(line)
-		line = disguise(event)
-		// The bytes count first, so that the watch never looks both delivered and up to date too soon.
-		sent.Add(int64(len(line)))
-		seen()
-		return line
+	if p.objects != nil {
+		w = p.objects.newWatch(request)
+		lines.edit = func(line []byte) []byte {
+			defer p.requests.Note(request)
+			event, seen := w.restampEvent(line)
+			line = disguise(event)
+			// The bytes count first, so that the watch never looks both delivered and up to date too soon.
+			sent.Add(int64(len(line)))
+			seen()
+			return line
+		}
 	}
-	lines.release = p.requests.Hold(request, func(read int) bool { return up.Err() == nil && w.upToDate() && int64(read) == sent.Load() })
+	withheld := func() int64 { return 0 }
+	if p.Lag != nil {
+		withheld = p.Lag.follow(r).withheld
+	}
+	if up := request.Context().Value(upKey{}).(context.Context); w != nil {
+		lines.release = p.requests.Hold(request, func(read int) bool { return up.Err() == nil && w.upToDate() && int64(read)+withheld() == sent.Load() })
+	}
 }
 
 // editedLines edits a stream of JSON documents, one to a line, as each arrives.

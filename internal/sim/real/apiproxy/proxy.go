@@ -33,6 +33,8 @@ type Options struct {
 	// Requests and Objects are set for a process on the world's clock.
 	Requests *worldclock.Requests
 	Objects  *Objects
+	// Lag may be nil.
+	Lag *Lag
 }
 
 // Traffic is what has crossed a link.
@@ -51,6 +53,8 @@ type Traffic struct {
 type Proxy struct {
 	// Kubeconfig leads to the link, and has its token.
 	Kubeconfig []byte
+	// Lag is that of the Options.
+	Lag *Lag
 
 	token    string
 	server   *loopback.Server
@@ -78,7 +82,7 @@ func Open(options Options) (*Proxy, error) {
 	}
 	p := &Proxy{
 		token: rand.Text(), disguise: options.Disguise, requests: options.Requests, objects: options.Objects,
-		condition: netfault.Healthy, changed: make(chan struct{}),
+		Lag: options.Lag, condition: netfault.Healthy, changed: make(chan struct{}),
 	}
 	p.up, p.cut = context.WithCancel(context.Background())
 	p.proxy = &httputil.ReverseProxy{
