@@ -66,6 +66,8 @@ func TestExpressionsExplainThemselves(t *testing.T) {
 		"vcenter.calls.exists(c, c.client == 'capv' && c.method == 'CloneVM_Task' && c.outcome != 'ok')": `the nearest:\n  capv CloneVM_Task .*ok\n` +
 			`    c.outcome != "ok" is false\n      c.outcome = "ok"\n`,
 
+		"log('capv', 'powering on a toaster').size() > 0": `size\(\) = 0\n +the nearest of \d+ lines: .*powering on`,
+
 		"secrets.named('pin').all(s, s.data.pin == 'x')":              `pin\n.*\n +s.data.pin = "\(withheld\)"`,
 		"secrets.named('pin').all(s, s.data.pin.upperAscii() == 'x')": `= "\(withheld\)"`,
 		"secrets.named('pin').map(s, s.data.pin).exists(v, v == 'x')": `v = "\(withheld\)"`,
@@ -93,6 +95,10 @@ func TestExpressionsExplainThemselves(t *testing.T) {
 		"workload.jobs[0].metadata.labels":                `job-name: once\n`,
 	} {
 		check(expression, inject(fmt.Sprintf("print: %q", expression)).Output, want)
+	}
+	failure := inject("expect: {logs: [{from: capv@v1.5.3, text: powering on a toaster}]}").Failure
+	if failure == nil || !regexp.MustCompile(`^0 such lines.*the nearest is ".*powering on`).MatchString(failure.Found) {
+		t.Errorf("a line that was not logged gave %v", failure)
 	}
 	if failure := inject("print: machines[7]").Failure; failure == nil || !strings.Contains(failure.Found, "machines has 3") {
 		t.Errorf("an index out of range gave %v", failure)

@@ -204,10 +204,21 @@ func (x explanation) items(e ast.Expr, fewer bool) {
 // source shows what a list was picked from, unless it is too long already.
 func (x explanation) source(e ast.Expr, fewer bool) {
 	l, ok := x.loopOf(e, x.in)
-	if !ok || len(l.items) == 0 {
+	if cluster := map[string]string{"log": cellib.Management, "workload.log": cellib.Workload}[e.AsCall().FunctionName()]; cluster != "" {
+		x.nearestLine(cluster, e.AsCall().Args())
+	} else if !ok || len(l.items) == 0 {
 		x.reads(e, fewer)
 	} else if _, others := x.split(l, x.in, true); !fewer && len(others) > 0 {
 		x.say("it leaves out %d of %d in %s; the nearest:", len(others), len(l.items), x.text(l.IterRange())).nearest(l, others, true)
+	}
+}
+
+// nearestLine is for a search of a log that has found nothing.
+func (x explanation) nearestLine(cluster string, arguments []ast.Expr) {
+	search := cellib.Call{Args: each(arguments, func(e ast.Expr) ref.Val { return x.eval(e, x.in) })}
+	lines := each(x.env.view.Log(cluster, search.Text(0), "").Items, func(line ref.Val) string { return line.(*cellib.Item).Name })
+	if nearest := NearestLine(lines, search.Text(1)); nearest != "" {
+		x.say("the nearest of %d lines: %s", len(lines), clip(nearest))
 	}
 }
 

@@ -188,6 +188,17 @@ func similarity(got, sought string) (score float64) {
 	return score
 }
 
+// NearestLine returns the last of the lines that are most like the text, or "" if none has anything in common with it.
+func NearestLine(lines []string, text string) (nearest string) {
+	best := 0.0
+	for _, line := range slices.Backward(lines) {
+		if score := similarity(line, text); score > best {
+			nearest, best = line, score
+		}
+	}
+	return nearest
+}
+
 // clausesOf flattens a chain of one operator.
 func clausesOf(e ast.Expr, operator string) (clauses []ast.Expr) {
 	if e.AsCall().FunctionName() != operator {

@@ -163,7 +163,7 @@ func failureOf(claims []claim, when string) *Failure {
 
 func (r *Runner) logClaim(wanted Logged) claim {
 	var read, count int
-	var last string
+	var others []string
 	times := max(1, wanted.Times)
 	// A real program repeats itself by the wall clock.
 	if slices.ContainsFunc(r.world.RealReports(), func(report sim.RealReport) bool { return report.Component+"@"+report.Release == wanted.From }) {
@@ -174,17 +174,23 @@ func (r *Runner) logClaim(wanted Logged) claim {
 		holds: func() bool {
 			lines := expr.Logs(r.world)
 			for _, line := range lines[read:] {
-				if line.Component+"@"+line.Release == wanted.From {
-					if last = line.Text; strings.Contains(line.Text, wanted.Text) {
-						count++
-					}
+				switch {
+				case line.Component+"@"+line.Release != wanted.From:
+				case strings.Contains(line.Text, wanted.Text):
+					count++
+				default:
+					others = append(others, line.Text)
 				}
 			}
 			read = len(lines)
 			return count >= times
 		},
 		explain: func() string {
-			return fmt.Sprintf("%d such lines; the last line from %s is %q", count, wanted.From, last)
+			text := fmt.Sprintf("%d such lines, and %d others from %s", count, len(others), wanted.From)
+			if nearest := expr.NearestLine(others, wanted.Text); nearest != "" && count == 0 {
+				text += fmt.Sprintf("; the nearest is %q", nearest)
+			}
+			return text
 		},
 	}
 }
