@@ -133,6 +133,7 @@ func TestGuestConditionsOfEtcdMembers(t *testing.T) {
 - guest: {vm: $(b), condition: no-address}
 - {removeEtcdMember: $(c), fails: context deadline exceeded}
 - expect: {within: 1m, that: {without quorum nothing is known: "kubeadmcontrolplanes[0].condition('Available').message == 'Failed to get etcd members'"}}
+- expect: {within: 1m, that: {and the API server does not answer: "logs.exists(l, l.text.contains('cluster is not reachable') && l.text.contains('context deadline exceeded'))"}}
 - guest: {vm: $(b), condition: healthy}
 
 - removeEtcdMember: $(c)

@@ -55,10 +55,17 @@ func (w *World) InjectGuestFault(fault GuestFault) error {
 
 // RerunCloudInit runs the bootstrap data again on a VM that has booted and failed to join. It does not wait.
 func (w *World) RerunCloudInit(vm string) error {
+	return w.inGuest(vm, w.guests.RerunCloudInit)
+}
+
+// RenewCertificates runs `kubeadm certs renew all` on a control plane node's VM, and restarts its static pods.
+func (w *World) RenewCertificates(vm string) error { return w.inGuest(vm, w.guests.RenewCertificates) }
+
+func (w *World) inGuest(vm string, run func(inventory.VM) error) error {
 	var names []string
 	for _, candidate := range w.bed.VCenter.VMs() {
 		if candidate.Name == vm {
-			return w.guests.RerunCloudInit(candidate)
+			return run(candidate)
 		}
 		names = append(names, candidate.Name)
 	}

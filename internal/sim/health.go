@@ -52,6 +52,7 @@ func (w *World) findProblems() (found problems) {
 			}
 			size = found.ofMachines(w.bed.Management.Client(), cluster, wanted)
 		}
+		found.unless(cluster.Endpoint.Outage() == nil, "the API server of %s does not answer", cluster.Name())
 		found.ofNodes(cluster.Client(), cluster.Name(), size)
 		found.ofWorkloads(cluster.Client())
 	}

@@ -51,6 +51,7 @@ type Pool struct {
 	mu                   sync.Mutex
 	management, workload []*controlplane.Plane
 	all                  []*controlplane.Plane
+	relays               map[*controlplane.Plane]*loopback.Relay
 	starts               map[string]*healthyStart
 	closed               bool
 }
@@ -66,6 +67,7 @@ func NewPool(ctx context.Context, options PoolOptions) (*Pool, error) {
 		return nil, err
 	}
 	p := &Pool{programs: programs, progress: cmp.Or(options.Progress, io.Discard), password: rand.Text(), starts: map[string]*healthyStart{}}
+	p.relays = map[*controlplane.Plane]*loopback.Relay{}
 	p.cache = startcache.Open(programs.APIServer)
 	if p.certificate, err = loopback.NewCertificate(); err != nil {
 		return nil, err
@@ -176,6 +178,9 @@ func (p *Pool) Close() (err error) {
 			fmt.Fprintln(p.progress, "Removing what was made on the host cluster")
 		}
 		err = errors.Join(err, plane.Stop())
+	}
+	for _, relay := range p.relays {
+		relay.Close()
 	}
 	if !p.closed && p.host != nil && p.host.Release != nil {
 		err = errors.Join(err, p.host.Release())

@@ -69,6 +69,9 @@ func (w *World) install(ctx context.Context) error {
 		if cluster.Absent {
 			continue
 		}
+		if left, err := time.ParseDuration(cluster.ControlPlane.CertificatesLeft); err == nil {
+			w.guests.AgeCertificates(w.bed.Workloads[i], left)
+		}
 		objects := blueprint.Cluster(w.shape.Flavour, cluster, w.bed.Workloads[i].Address, w.bed.VCenter.Thumbprint())
 		if err := w.bed.Management.Ensure(ctx, objects...); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"time"
 
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -12,6 +13,7 @@ import (
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/fixtures/classes"
 	"github.com/vrepro/vrepro/internal/sim/blueprint"
+	"github.com/vrepro/vrepro/internal/sim/fakes/guest"
 	"github.com/vrepro/vrepro/internal/suggest"
 )
 
@@ -82,8 +84,7 @@ func (v *validator) cluster(at string, cluster fixtures.Cluster) {
 	v.require(at+".staticAddresses", cluster.StaticAddresses == 0 || v.flavour == fixtures.TKG, "only the tkg flavour has address pools")
 	nodes := fixtures.World{Clusters: []fixtures.Cluster{cluster}}.Nodes()
 	v.require(at+".staticAddresses", cluster.StaticAddresses <= 0 || cluster.StaticAddresses >= nodes, fmt.Sprintf("the cluster's %d nodes need an address each", nodes))
-	v.require(at+".controlPlane.replicas", cluster.ControlPlane.Replicas%2 == 1, "a control plane needs an odd number of replicas: 1, 3, 5")
-	v.volumes(at+".controlPlane.volumes", cluster.ControlPlane.Volumes)
+	v.controlPlane(at+".controlPlane", cluster)
 	if cluster.HealthCheck != nil {
 		v.healthCheck(at+".healthCheck", cluster)
 	}
@@ -102,6 +103,20 @@ func (v *validator) cluster(at string, cluster fixtures.Cluster) {
 		at := fmt.Sprintf("%s.workloads[%d]", at, i)
 		v.uniqueName(at, workload.Name, workloads)
 		v.workload(at, workload)
+	}
+}
+
+func (v *validator) controlPlane(at string, cluster fixtures.Cluster) {
+	plane := cluster.ControlPlane
+	v.require(at+".replicas", plane.Replicas%2 == 1, "a control plane needs an odd number of replicas: 1, 3, 5")
+	v.volumes(at+".volumes", plane.Volumes)
+	v.require(at+".kubeVIP", !plane.KubeVIP || v.flavour == fixtures.TKG, "only the tkg flavour has kube-vip")
+	if plane.CertificatesLeft != "" {
+		left, _ := time.ParseDuration(plane.CertificatesLeft) // Zero is out of range.
+		v.require(at+".certificatesLeft", left >= time.Hour && left <= guest.CertificateLifetime,
+			fmt.Sprintf("%q is not a duration from 1h to 8760h", plane.CertificatesLeft))
+		v.require(at+".certificatesLeft", v.flavour != fixtures.Plain, "a plain world's certificates do not expire")
+		v.require(at+".certificatesLeft", !cluster.Absent, "an absent cluster gets new certificates")
 	}
 }
 

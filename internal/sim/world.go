@@ -40,6 +40,7 @@ type World struct {
 	pauses      []*pause
 	ownKinds    []string
 	vcenter     *VCenter
+	entrances   map[*component.Cluster]*entrance
 	timeline    *timeline
 	invariants  invariants
 	reals       *real.Runner
@@ -109,6 +110,12 @@ func (p *Pool) open(ctx context.Context, shape fixtures.World, seed uint64, stat
 		return nil, err
 	}
 	w.serveLogs()
+	w.entrances = map[*component.Cluster]*entrance{}
+	for _, cluster := range w.bed.Workloads {
+		if err := w.openEntrance(p, cluster); err != nil {
+			return nil, err
+		}
+	}
 	if err := w.programs.start(); err != nil {
 		return nil, err
 	}
@@ -225,14 +232,14 @@ func (w *World) Client(cluster string) (client.Client, error) {
 	return found.Client(), nil
 }
 
-// Config returns an outsider's access to a cluster. Call Publish before reading times through it. For a cluster
+// Config returns an outsider's access to a cluster, which fails while a workload cluster's endpoint does. Call Publish before reading times through it. For a cluster
 // on a Backend it lists only the world's objects, as JSON, and serves no watches.
 func (w *World) Config(cluster string) (*rest.Config, error) {
 	found, err := w.cluster(cluster)
 	if err != nil {
 		return nil, err
 	}
-	return found.Mirror.Config(), nil
+	return w.outsidersConfig(found)
 }
 
 // VCenter returns the world's vCenter.

@@ -112,7 +112,7 @@ func TestBuiltInRulesReadOnlyListedFields(t *testing.T) {
 		switch last := path[len(path)-1]; {
 		case reduced[last][0] != "" && leaves(reduced[last][0], reduced[last][1]):
 		case leaves(`"1"`, "") || leaves(`{"a":true}`, ""):
-		case slices.Contains([]string{"paused", "ready", "provisioned"}, last) && leaves("true", ""):
+		case slices.Contains([]string{"paused", "ready", "provisioned", "controlPlaneInitialized"}, last) && leaves("true", ""):
 		default:
 			t.Errorf("%s is not kept", field)
 		}

@@ -63,6 +63,9 @@ func tkgCluster(shape fixtures.Cluster, address, thumbprint string) []client.Obj
 	controlPlane.Spec.MachineTemplate.Spec.InfrastructureRef = templateRef
 	controlPlane.Spec.KubeadmConfigSpec.InitConfiguration.NodeRegistration = registration(nil)
 	controlPlane.Spec.KubeadmConfigSpec.JoinConfiguration.NodeRegistration = registration(nil)
+	if shape.ControlPlane.KubeVIP {
+		addKubeVIP(&controlPlane.Spec.KubeadmConfigSpec, address, shape.Version)
+	}
 	objects := []client.Object{
 		Credentials(key, ""),
 		&clusterv1.Cluster{ObjectMeta: meta(key, shape.Name), Spec: clusterv1.ClusterSpec{

@@ -56,6 +56,8 @@ type Cluster struct {
 	Heartbeats *Heartbeats
 	// Etcd is a workload cluster's member list.
 	Etcd Etcd
+	// Endpoint says whether its API server answers.
+	Endpoint Endpoint
 }
 
 // Name is "management", or a workload cluster's "namespace/name".

@@ -32,6 +32,9 @@ type Process interface {
 
 // Link is one component's way to the API server. It outlasts the component's restarts.
 type Link struct {
+	// afterOutage is the condition to which the link returns when its API server does.
+	afterOutage netfault.Condition
+
 	// AfterWrite, if set, is called in the writer's step with what each write has changed.
 	AfterWrite func(writer Process, changes []Change)
 	// BeforeWrite, if set, is asked before each write of a reconcile. It returns nil to let the write go.
@@ -52,6 +55,7 @@ func (m *Mirror) Link(name, address string) *Link {
 		l.informers = informers{lags: map[string]time.Duration{}, read: map[schema.GroupKind]bool{}, delayed: map[schema.GroupKind]int{}}
 		l.view = &Mirror{follower: m.follower, link: l}
 		m.links[name] = l
+		l.Set(netfault.Healthy)
 	}
 	return m.links[name]
 }
@@ -86,7 +90,7 @@ func (l *Link) strikeListeners() {
 
 // Set changes the condition. When the link comes back, its observers are told in order of all that they missed.
 func (l *Link) Set(condition netfault.Condition) {
-	l.conditions.Set("", condition)
+	l.conditions.Set("", l.unlessOut(condition))
 	l.refresh()
 	l.watchers = slices.DeleteFunc(l.watchers, func(f func() bool) bool { return !f() })
 	l.strikeListeners()
@@ -110,6 +114,9 @@ func (l *Link) observe(f func(Change)) (cancel func()) {
 
 // failure returns the error with which a request ends.
 func (l *Link) failure(condition netfault.Condition) error {
+	if l.view.outage != nil {
+		return l.view.outage
+	}
 	switch condition {
 	case netfault.Refuse:
 		return &net.OpError{Op: "dial", Net: "tcp", Addr: l.server, Err: os.NewSyscallError("connect", syscall.ECONNREFUSED)}

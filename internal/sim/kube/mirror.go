@@ -86,6 +86,8 @@ type follower struct {
 	replaced []*Record
 	// interrupted counts the steps that wait in the middle of their work. While there are any, replaced is kept.
 	interrupted int
+	// outage is what all links fail with, if it is set.
+	outage error
 	// addressed is the path of the last request. It counts only if the plane is shared.
 	addressed string
 	shared    bool

@@ -17,10 +17,11 @@ let:
   # EKS Anywhere's external etcd runs on Machines that have no kubelet.
   nodeless: self.label('cluster.x-k8s.io/etcd-cluster') != '' || self.owner('EtcdadmCluster') != '' || self.?status.phase.orValue('') == 'Running'
   awaiting: known(machines).named(self.name()).filter(m, !m.deleting() && m.?spec.providerID.orValue('') != '' && !m.?status.nodeRef.name.hasValue())
-  # Both of these keep a control plane node from joining at all, and show in the management cluster.
+  # All of these keep a control plane node from joining at all, and show in the management cluster.
   cannotJoin: >-
     'cluster.x-k8s.io/control-plane' in self.?metadata.labels.orValue({}) && collected(kubeadmcontrolplanes) &&
     kubeadmcontrolplanes.exists(k, k.?spec.kubeadmConfigSpec.mounts.hasValue() ||
+      k.because('WaitingForKubeadmInit').status == 'False' || k.condition('Initialized').status == 'False' ||
       k.says(' does not have a corresponding ') && !k.says('member ' + self.name() + ' does not'))
 rules:
   # A health check deletes such a Machine after ten minutes, so the limit must be well below that.

@@ -8,7 +8,9 @@ import (
 )
 
 func guestSteps() Family {
-	return Family{"Guests", []Kind{{"guest", Guest{}}, {"rerunCloudInit", RerunCloudInit("")}, {"removeEtcdMember", RemoveEtcdMember("")}}}
+	return Family{"Guests", []Kind{
+		{"guest", Guest{}}, {"rerunCloudInit", RerunCloudInit("")}, {"removeEtcdMember", RemoveEtcdMember("")}, {"renewCertificates", RenewCertificates("")},
+	}}
 }
 
 // Guest breaks or heals the operating system of some VMs. Conditions add up.
@@ -20,7 +22,8 @@ func guestSteps() Family {
 //   - `no-heartbeat`: the kubelet stops, and the Node turns Unknown after 40s. The VM and its etcd member run on.
 //     Components whose pods are there stop.
 //   - `no-pull`: it cannot reach its registry. A pod that has yet to start is in ImagePullBackOff, and is tried again within 5m.
-//     A new Node stays NotReady, for lack of its network plugin. Kubernetes' own static pods come with the VM's image.
+//     A new Node stays NotReady, for lack of its network plugin. Kubernetes' own static pods come with the VM's image,
+//     and kube-vip does not.
 //   - `slow-boot`: a boot takes longer.
 //   - `healthy` ends them all. Each VM gets its first address back, and a boot or join that was held up goes on.
 //
@@ -85,4 +88,18 @@ func (s RemoveEtcdMember) check(c *Checker) {
 
 func (s RemoveEtcdMember) run(_ context.Context, r *Runner) error {
 	return r.world.RemoveEtcdMember(string(s))
+}
+
+// RenewCertificates is `kubeadm certs renew all` and a restart of the static pods, on the control plane VM of this name.
+// The new certificates last a year. The Machine's `certificatesExpiryDate` stays until its KubeadmConfig's annotation is removed.
+//
+//	renewCertificates: orders-control-plane-0
+type RenewCertificates string
+
+func (s RenewCertificates) check(c *Checker) {
+	c.require("", s != "", "renewCertificates needs a VM's name")
+}
+
+func (s RenewCertificates) run(_ context.Context, r *Runner) error {
+	return r.world.RenewCertificates(string(s))
 }

@@ -22,12 +22,16 @@ func Core() component.Component {
 
 // Bootstrap returns the manager of KubeadmConfigs.
 func Bootstrap() component.Component {
-	return manager("kubeadm-bootstrap", "capi-kubeadm-bootstrap", kubeadmconfig.Start)
+	c := manager("kubeadm-bootstrap", "capi-kubeadm-bootstrap", kubeadmconfig.Start)
+	c.Decisions = kubeadmconfig.Decisions()
+	return c
 }
 
 // ControlPlane returns the manager of KubeadmControlPlanes.
 func ControlPlane() component.Component {
-	return manager("kubeadm-control-plane", "capi-kubeadm-control-plane", controlplane.Start)
+	c := manager("kubeadm-control-plane", "capi-kubeadm-control-plane", controlplane.Start)
+	c.Decisions = controlplane.Decisions()
+	return c
 }
 
 func manager(name, prefix string, controllers ...func(*component.Env)) component.Component {

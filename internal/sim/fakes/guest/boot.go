@@ -13,8 +13,9 @@ import (
 const (
 	addressAfter = 20 * time.Second
 	bootedAfter  = 60 * time.Second
-	// kubeadm asks etcd again for this long before it gives up.
-	etcdPatience, etcdRetry = 2 * time.Minute, 15 * time.Second
+	// kubeadm asks etcd, and a new cluster's endpoint, again for this long before it gives up.
+	etcdPatience, endpointPatience = 2 * time.Minute, 4 * time.Minute
+	kubeadmRetry                   = 15 * time.Second
 )
 
 // system is one VM's disk and memory.
@@ -23,6 +24,9 @@ type system struct {
 	FirstAddress, Address string
 	// HasNetwork says that a network plugin has written its configuration.
 	HasNetwork bool
+	// Balanced says that the cluster's endpoint can lead to this control plane node.
+	Balanced           bool
+	CertificatesExpire time.Time
 	// firstBoot is replaced whole, never changed, because forks share its files.
 	firstBoot
 	session
@@ -36,7 +40,7 @@ type session struct {
 	faults []int
 	// Stage is how much of the boot is done.
 	Stage time.Duration
-	// JoinDeadline is set while kubeadm waits for etcd.
+	// JoinDeadline is set while kubeadm waits.
 	JoinDeadline time.Time
 	// PodsStarted stays true when the kubelet stops, because its containers run on.
 	PodsStarted bool
@@ -80,44 +84,64 @@ func (g *Guests) progress(guest *system) time.Duration {
 	return 0
 }
 
-// errCutOff is why a join fails under NoJoin.
-var errCutOff = errors.New("i/o timeout")
+// cutOffError is a join's failure to reach the API server.
+type cutOffError struct{ cause error }
+
+func (e cutOffError) Error() string {
+	return "error execution phase preflight: couldn't validate the identity of the API Server: " + e.cause.Error()
+}
+
+func isCutOff(err error) bool { return errors.As(err, new(cutOffError)) }
+
+var errNoEndpoint = errors.New("[api-check] The API server is not healthy after 4m0s\n" +
+	"error execution phase wait-control-plane: could not initialize a Kubernetes cluster")
 
 // bootstrap runs cloud-init if that is due, and returns how long until it should be tried again.
 func (g *Guests) bootstrap(vm inventory.VM, guest *system) time.Duration {
-	cutOff := g.state.faults.has(guest, NoJoin)
-	if guest.Files != nil && (cutOff || !errors.Is(guest.joinErr, errCutOff)) {
+	if guest.Files != nil && (g.state.faults.has(guest, NoJoin) || !isCutOff(guest.joinErr)) {
+		if guest.Node != nil && guest.Node.ControlPlane && !guest.Balanced {
+			g.balance(guest, guest.Node.KubeVIP, files{})
+		}
 		return 0
 	}
-	boot := runCloudInit(guestInfo(vm, component.UserDataKey), func(node *nodeConfig) error {
-		if g.state.faults.strike(guest, NoJoin) {
-			return fmt.Errorf("error execution phase preflight: couldn't validate the identity of the API Server: dial tcp %s:6443: %w", node.ClusterAddress, errCutOff)
-		}
-		return g.joinEtcd(guest, node)
-	})
-	if now := g.bed.Engine.Now(); boot.joinErr != nil && !cutOff {
+	boot := runCloudInit(guestInfo(vm, component.UserDataKey), func(node *nodeConfig, logs files) error { return g.join(guest, node, logs) })
+	if now := g.bed.Engine.Now(); boot.joinErr != nil && !isCutOff(boot.joinErr) {
 		if guest.JoinDeadline.IsZero() {
 			guest.JoinDeadline = now.Add(etcdPatience)
+			if errors.Is(boot.joinErr, errNoEndpoint) {
+				guest.JoinDeadline = now.Add(endpointPatience)
+			}
 		}
 		if now.Before(guest.JoinDeadline) {
-			return etcdRetry
+			return kubeadmRetry
 		}
 	}
 	guest.firstBoot, guest.JoinDeadline = boot, time.Time{}
 	return 0
 }
 
-func (g *Guests) joinEtcd(guest *system, node *nodeConfig) error {
+// join is the phases of kubeadm that need the network: discovery, the wait for the first API server, and etcd.
+func (g *Guests) join(guest *system, node *nodeConfig, logs files) error {
 	cluster := g.clusterOf(node)
-	if cluster == nil || !node.ControlPlane {
+	switch {
+	case g.state.faults.strike(guest, NoJoin):
+		return cutOffError{fmt.Errorf("dial tcp %s:6443: i/o timeout", node.ClusterAddress)}
+	case cluster != nil && !node.First && cluster.Endpoint.Outage() != nil:
+		return cutOffError{cluster.Endpoint.Outage()}
+	case cluster == nil || !node.ControlPlane:
 		return nil
 	}
+	g.balance(guest, node.KubeVIP, logs)
 	if node.First {
+		if !guest.Balanced {
+			return errNoEndpoint
+		}
 		cluster.Etcd.Reset()
 	}
 	if err := cluster.Etcd.Add(guest.Hostname, guest.Address); err != nil {
 		return fmt.Errorf("error execution phase check-etcd: %w", err)
 	}
+	g.issueCertificates(guest, cmp.Or(g.lifetimes[cluster], CertificateLifetime))
 	return nil
 }
 

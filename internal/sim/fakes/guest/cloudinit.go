@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,11 +28,11 @@ type firstBoot struct {
 	// Node is set once kubeadm has run.
 	Node *nodeConfig
 	// join is the part of kubeadm that needs the network, and joinErr how it failed.
-	join    func(*nodeConfig) error
+	join    func(*nodeConfig, files) error
 	joinErr error
 }
 
-func runCloudInit(userData []byte, join func(*nodeConfig) error) (boot firstBoot) {
+func runCloudInit(userData []byte, join func(*nodeConfig, files) error) (boot firstBoot) {
 	boot = firstBoot{Files: files{}, join: join}
 	// The result outlives its world, and must not keep it in memory.
 	defer func() { boot.join = nil }()
@@ -68,6 +69,8 @@ func (b *firstBoot) runScript(commands []string) (ok bool) {
 		case len(words) < 2:
 		case words[0] == "set":
 			stopOnError = stopOnError || strings.HasPrefix(words[1], "-") && strings.Contains(words[1], "e")
+		case substitution.MatchString(command):
+			b.substitute(substitution.FindStringSubmatch(command)[1:])
 		case path.Base(words[0]) == "machineadm":
 			err = b.withConfig(words, b.machineadm)
 		case path.Base(words[0]) == "kubeadm":
@@ -81,6 +84,17 @@ func (b *firstBoot) runScript(commands []string) (ok bool) {
 		}
 	}
 	return ok
+}
+
+// substitution matches `sed -i 's#OLD#NEW#' FILE`, alone or under `if [ -f GUARD ]`.
+var substitution = regexp.MustCompile(`^(?:if \[ -f (\S+) \]; then )?sed -i 's#([^#]+)#([^#]*)#g?' ([^\s;]+)(?:; fi)?$`)
+
+// substitute takes OLD for plain text.
+func (b *firstBoot) substitute(parts []string) {
+	guard, old, replacement, file := parts[0], parts[1], parts[2], parts[3]
+	if b.Files[file] != "" && (guard == "" || b.Files[guard] != "") {
+		b.Files[file] = strings.ReplaceAll(b.Files[file], old, replacement)
+	}
 }
 
 func (b *firstBoot) withConfig(words []string, run func(config string) error) error {

@@ -36,7 +36,7 @@ func TestFirstBoot(t *testing.T) {
 		{"no such configuration", "runcmd: [kubeadm join --config /other.yaml]", false, false},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			boot := runCloudInit([]byte(joinFile+tc.config), func(*nodeConfig) error { return nil })
+			boot := runCloudInit([]byte(joinFile+tc.config), func(*nodeConfig, files) error { return nil })
 			log := boot.Files[outputLog]
 			if (boot.Node != nil) != tc.joins || strings.Contains(log, "Failed to run module") == tc.joins || strings.Contains(log, conflict) != tc.conflict {
 				t.Fatalf("joined: %t, with the log:\n%s", boot.Node != nil, log)

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -35,18 +36,29 @@ type Guests struct {
 	state      State
 	kubelets   map[string]*component.Env
 	seeOutput  func(vm, output string)
+	// expiries wakes when a cluster's certificates run out, and lifetimes shortens those of new nodes.
+	expiries  *engine.Queue
+	lifetimes map[*component.Cluster]time.Duration
 }
 
 // Start resumes the guests from a state. staticPods gives the pods of a cluster's control plane nodes.
 func Start(s *testbed.Testbed, state State, staticPods func(*component.Cluster) []corev1.Pod) (*Guests, error) {
 	g := &Guests{bed: s, staticPods: staticPods, state: state.clone(), kubelets: map[string]*component.Env{}}
 	process := s.Engine.Start("guest")
+	g.lifetimes = map[*component.Cluster]time.Duration{}
+	g.expiries = process.NewQueue("certificates", reconcile.Func(g.expire), engine.QueueOptions{})
 	g.queue = process.NewQueue("boot", reconcile.Func(func(_ context.Context, request reconcile.Request) (reconcile.Result, error) {
+		before := g.state.ByUUID[request.Name].Node
 		wait, err := g.syncWatched(request.Name)
+		node := cmp.Or(g.state.ByUUID[request.Name].Node, before)
+		if cluster := g.clusterOf(node); cluster != nil && node.ControlPlane {
+			g.serve(cluster)
+		}
 		return reconcile.Result{RequeueAfter: wait}, err
 	}), engine.QueueOptions{})
 	for _, cluster := range s.Workloads {
 		cluster.Etcd.Reset(state.Etcd[cluster.Name()]...)
+		g.serve(cluster)
 	}
 	// Running nodes get their kubelets at once, so that no step sees them without a heartbeat.
 	for _, vm := range s.VCenter.VMs() {

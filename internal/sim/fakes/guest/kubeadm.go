@@ -25,12 +25,15 @@ type nodeConfig struct {
 	ExternalCloud bool
 	Labels        map[string]string
 	Taints        []corev1.Taint
+	// KubeVIP is nil if the node has none.
+	KubeVIP *kubeVIP
 }
 
 // kubeadmDocument has the fields of kubeadm's three kinds that matter here.
 type kubeadmDocument struct {
 	Kind                 string    `json:"kind"`
 	ControlPlaneEndpoint string    `json:"controlPlaneEndpoint"`
+	KubernetesVersion    string    `json:"kubernetesVersion"`
 	ControlPlane         *struct{} `json:"controlPlane"`
 	Discovery            struct {
 		BootstrapToken struct {
@@ -49,7 +52,7 @@ type nodeRegistration struct {
 }
 
 func (b *firstBoot) kubeadm(config string) error {
-	var endpoint string
+	var endpoint, kubernetes string
 	var registration nodeRegistration
 	node := &nodeConfig{Labels: map[string]string{}}
 	for text := range strings.SplitSeq(config, "\n---\n") {
@@ -60,6 +63,7 @@ func (b *firstBoot) kubeadm(config string) error {
 		switch document.Kind {
 		case "ClusterConfiguration":
 			endpoint, node.ControlPlane, node.First = document.ControlPlaneEndpoint, true, true
+			kubernetes = document.KubernetesVersion
 		case "InitConfiguration":
 			registration = document.NodeRegistration
 		case "JoinConfiguration":
@@ -74,10 +78,16 @@ func (b *firstBoot) kubeadm(config string) error {
 	if err := node.register(registration); err != nil {
 		return err
 	}
-	if b.joinErr = b.join(node); b.joinErr != nil {
+	if node.ControlPlane {
+		node.KubeVIP = b.readKubeVIP(node, kubernetes)
+	}
+	if b.joinErr = b.join(node, b.Files); b.joinErr != nil {
 		return b.joinErr
 	}
 	b.Node = node
+	if node.First {
+		b.print("Your Kubernetes control-plane has initialized successfully!")
+	}
 	b.print("This node has joined the cluster")
 	return nil
 }

@@ -18,9 +18,11 @@ import (
 
 // ControllerManager returns kube-controller-manager, without its volume controllers.
 func ControllerManager() component.Component {
-	return staticPod("kube-controller-manager", []string{"v1.9.1", "v1.9.1-67825", "v1.9.11", "v1.11.5", "v1.34.3"},
+	c := staticPod("kube-controller-manager", []string{"v1.9.1", "v1.9.1-67825", "v1.9.11", "v1.11.5", "v1.34.3"},
 		garbage.Start, namespace.Start, deployment.Start, replicaset.Start, statefulset.Start, daemonset.Start,
 		disruption.Start, nodelifecycle.Start, podgc.Start)
+	c.Decisions = decisions()
+	return c
 }
 
 // Scheduler returns kube-scheduler.

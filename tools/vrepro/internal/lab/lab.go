@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vrepro/vrepro/internal/loopback"
 	"github.com/vrepro/vrepro/internal/sim"
 	"github.com/vrepro/vrepro/internal/sim/labenv"
 	"github.com/vrepro/vrepro/internal/sim/real"
@@ -39,7 +40,8 @@ type Lab struct {
 	claim     *claim
 	pool      *sim.Pool
 	session   *scenarios.Session
-	forwarder *forwarder
+	// vcenter is one address for the lab's whole life, although each reset builds a new vCenter.
+	vcenter *loopback.Relay
 	control   *http.Server
 	calls     chan call
 	closing   chan struct{}
@@ -63,7 +65,7 @@ func (l *Lab) Start(ctx context.Context) (err error) {
 	if l.pool, err = sim.NewPool(ctx, l.options.Pool); err != nil {
 		return err
 	}
-	if l.forwarder, err = newForwarder(); err != nil {
+	if l.vcenter, err = loopback.NewRelay(); err != nil {
 		return err
 	}
 	fmt.Fprintf(l.options.Pool.Progress, "Building the world of %s\n", l.options.Scenario.Name)
@@ -82,7 +84,7 @@ func (l *Lab) Start(ctx context.Context) (err error) {
 // play builds the world, or builds it again on the same API servers.
 func (l *Lab) play(ctx context.Context) (err error) {
 	if l.session != nil {
-		l.forwarder.target.Store(nil)
+		l.vcenter.Refuse()
 		l.session.World.Close()
 	}
 	run, atOnce := l.options.Run, []sim.Real(nil)
@@ -105,14 +107,16 @@ func (l *Lab) play(ctx context.Context) (err error) {
 		}
 		l.Result = &result
 	}
-	l.forwarder.target.Store(&l.session.World.VCenter().URL().Host)
+	if err := l.vcenter.Forward(l.session.World.VCenter().URL().Host); err != nil {
+		return err
+	}
 	_, err = l.session.World.Publish(ctx)
 	return err
 }
 
 func (l *Lab) writeEnvironment() error {
 	dir, tools := string(l.claim.dir), labenv.Tools{Kubectl: l.pool.Kubectl(), Govc: l.options.Run.Govc}
-	environment, err := labenv.New(dir, l.session.World, tools, l.forwarder.listener.Addr().String())
+	environment, err := labenv.New(dir, l.session.World, tools, l.vcenter.Address)
 	if err != nil {
 		return err
 	}
@@ -251,8 +255,8 @@ func (l *Lab) status(ctx context.Context) (*Status, error) {
 func (l *Lab) Close(broken error) (err error) {
 	close(l.closing)
 	l.stopListening()
-	if l.forwarder != nil {
-		_ = l.forwarder.listener.Close()
+	if l.vcenter != nil {
+		l.vcenter.Close()
 	}
 	if l.session != nil {
 		l.session.World.Close()

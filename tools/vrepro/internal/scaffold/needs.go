@@ -35,6 +35,8 @@ func (d *draft) meetNeeds() {
 		c.HealthCheck, c.StaticAddresses = own.HealthCheck, own.StaticAddresses
 		d.adapted("%s has the health check and the address pool of the incident's own cluster.", c.Name)
 	}
+	c.Absent, c.NetworkPlugin = own.Absent, own.NetworkPlugin
+	c.ControlPlane.KubeVIP, c.ControlPlane.CertificatesLeft = own.ControlPlane.KubeVIP, own.ControlPlane.CertificatesLeft
 	if len(own.Pools) > 0 {
 		d.needPool(own.Pools[0])
 	}

@@ -30,6 +30,7 @@ func Start(env *component.Env) {
 	c := env.ControllerWith("cluster", reconciler, engine.QueueOptions{MinInterval: 10 * time.Second}).For(&clusterv1.Cluster{})
 	objects.Watch(env, c, func(object client.Object) []client.ObjectKey { return []client.ObjectKey{objects.ClusterKey(object)} },
 		&clusterv1.Machine{}, &clusterv1.MachineSet{}, &clusterv1.MachineDeployment{})
+	objects.WatchConnections(env, c, &clusterv1.Cluster{}, objects.ProbeGrace)
 
 	// Mapping by reference finds an object that is not owned yet.
 	referrers := func(object client.Object) []client.ObjectKey {

@@ -72,7 +72,12 @@ func (p *pass) reportInitialized() {
 	}
 	if ptr.Deref(p.cluster.Status.Initialization.ControlPlaneInitialized, false) {
 		p.mark.True(clusterv1.ClusterControlPlaneInitializedCondition, clusterv1.ClusterControlPlaneInitializedReason)
-		p.mark.True(clusterv1.ClusterRemoteConnectionProbeCondition, clusterv1.ClusterRemoteConnectionProbeSucceededReason)
+		if lastProbe, down := objects.Disconnected(p.env, p.cluster, objects.ProbeGrace); down {
+			p.mark.False(clusterv1.ClusterRemoteConnectionProbeCondition, clusterv1.ClusterRemoteConnectionProbeFailedReason,
+				"Remote connection probe failed, probe last succeeded at "+lastProbe)
+		} else {
+			p.mark.True(clusterv1.ClusterRemoteConnectionProbeCondition, clusterv1.ClusterRemoteConnectionProbeSucceededReason)
+		}
 		p.mark.LegacyTrue(clusterv1.ControlPlaneInitializedV1Beta1Condition)
 		return
 	}

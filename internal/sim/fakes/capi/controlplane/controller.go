@@ -31,7 +31,7 @@ func Start(env *component.Env) {
 		if err := p.run(ctx); err != nil {
 			return reconcile.Result{}, err
 		}
-		return reconcile.Result{RequeueAfter: status.Sooner(p.requeue, objects.UntilRollout(env, plane.Spec.Rollout.After))}, nil
+		return reconcile.Result{RequeueAfter: status.Sooner(status.Sooner(p.requeue, p.untilExpiry), objects.UntilRollout(env, plane.Spec.Rollout.After))}, nil
 	})
 	prototype := &controlplanev1.KubeadmControlPlane{}
 	c := env.ControllerWith("kubeadmcontrolplane", reconciler, engine.QueueOptions{MinInterval: 10 * time.Second}).
@@ -39,6 +39,8 @@ func Start(env *component.Env) {
 		Owns(&clusterv1.Machine{}, "KubeadmControlPlane")
 	objects.Watch(env, c, objects.Siblings(env.Client, prototype), &clusterv1.Cluster{})
 	objects.WatchNodes(env, c, prototype)
+	objects.WatchConnections(env, c, prototype, objects.ConditionsGrace)
+	startClusterCache(env)
 	for _, workload := range env.Workloads() {
 		workload.Etcd.OnChange(env, func() {
 			c.Enqueue(objects.KeysIn(env.Client, env.Client.KindOf(prototype).GroupKind(), workload.Key)...)
@@ -60,6 +62,8 @@ type pass struct {
 	// obstacles are what keeps the control plane from scaling.
 	obstacles []string
 	requeue   time.Duration
+	// untilExpiry is how long until a Machine is due to be replaced for its certificates.
+	untilExpiry time.Duration
 }
 
 type machines []*clusterv1.Machine
@@ -102,13 +106,14 @@ func (p *pass) run(ctx context.Context) (err error) {
 	if err := p.syncMachines(ctx); err != nil {
 		return err
 	}
-	if p.machines.any(func(m *clusterv1.Machine) bool { return hasNode(m) && !objects.Deleting(m) }) {
+	// Upstream looks for the ConfigMap that kubeadm init leaves, and so needs no Node.
+	if p.machines.any(func(m *clusterv1.Machine) bool { return !objects.Deleting(m) && (hasNode(m) || len(p.members()) > 0) }) {
 		p.plane.Status.Initialization.ControlPlaneInitialized = new(true)
 	}
 	var stage status.Stage
 	if objects.Deleting(p.plane) {
 		stage, err = p.delete(ctx)
-	} else if ptr.Deref(p.cluster.Status.Initialization.InfrastructureProvisioned, false) && p.cluster.Spec.ControlPlaneEndpoint.IsValid() {
+	} else if !p.cutOff() && ptr.Deref(p.cluster.Status.Initialization.InfrastructureProvisioned, false) && p.cluster.Spec.ControlPlaneEndpoint.IsValid() {
 		err = p.operate(ctx)
 	}
 	p.report(stage)
@@ -150,7 +155,7 @@ func (p *pass) operate(ctx context.Context) error {
 	case len(p.machines) > limit || rolling:
 		return p.scaleDown(ctx)
 	}
-	return nil
+	return p.recordExpiries(ctx)
 }
 
 // ownKubeconfig creates or adopts the cluster's kubeconfig Secret, which then goes with the control plane.

@@ -14,9 +14,9 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/fakes/capi/objects"
 )
 
-// members is empty if etcd does not answer.
+// members is empty if etcd does not answer, which it does through the API server.
 func (p *pass) members() []component.EtcdMember {
-	if p.workload == nil || !p.workload.Etcd.HasQuorum() {
+	if p.workload == nil || p.workload.Endpoint.Outage() != nil || !p.workload.Etcd.HasQuorum() {
 		return nil
 	}
 	return p.workload.Etcd.Members()
@@ -81,10 +81,10 @@ func (p *pass) quorumSurvives(removed string, add bool) bool {
 // member could be that Machine's.
 func (p *pass) removeUnmatched() (acted bool, err error) {
 	unmatched, old := p.unmatched(), p.env.Before("v1.14.2")
-	if len(unmatched) == 0 || len(p.machines) == 0 {
+	if len(unmatched) == 0 || len(p.machines) == 0 || p.env.Chooses(unmatchedMember, "keep") {
 		return false, nil
 	}
-	if waiting := p.provisioning(); len(waiting) > 0 {
+	if waiting := p.provisioning(); len(waiting) > 0 && p.env.Chooses(unmatchedMember, "wait-for-nodes") {
 		if !old {
 			p.log.Info(fmt.Sprintf("Etcd members %s without corresponding Machines, potential match with machines with newly provisioned nodes %s",
 				strings.Join(unmatched, ", "), waiting.names()))
@@ -117,7 +117,7 @@ func (p *pass) removeMemberOf(machine *clusterv1.Machine) error {
 
 // deleteMachine leaves the member to the pre-terminate hook, in the releases that have one.
 func (p *pass) deleteMachine(ctx context.Context, machine *clusterv1.Machine) error {
-	if p.env.Before("v1.9.0") {
+	if p.env.Chooses(memberRemoval, "before-deleting") {
 		if err := p.removeMemberOf(machine); err != nil {
 			return err
 		}

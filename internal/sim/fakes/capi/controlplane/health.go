@@ -46,6 +46,10 @@ func componentsHealthy(machine *clusterv1.Machine) bool {
 func (p *pass) judge(machine *clusterv1.Machine, node *corev1.Node) {
 	mark := status.Of(p.env, machine)
 	mark.UpToDate(p.differences(machine))
+	if p.cutOff() {
+		p.reportCutOff(machine, parts()...)
+		return
+	}
 	for _, part := range parts() {
 		state, reason, message := p.diagnose(machine, node, part)
 		mark.Set(part, state, reason, message)
@@ -96,8 +100,7 @@ func (p *pass) diagnoseMember(machine *clusterv1.Machine, node *corev1.Node) (st
 		return metav1.ConditionFalse, controlplanev1.KubeadmControlPlaneMachineEtcdMemberNotHealthyReason, "Missing etcd member"
 	case !found:
 		return metav1.ConditionFalse, controlplanev1.KubeadmControlPlaneMachineEtcdMemberNotHealthyReason, "Etcd doesn't have an etcd member for Node " + name
-	// Older releases connect to each member, through its kubelet. The newest asks any one for the list.
-	case p.env.Before("v1.14.2") && (!member.Reachable || node == nil || objects.NodeCondition(node, corev1.NodeReady).Status != corev1.ConditionTrue):
+	case p.env.Chooses(memberHealth, "asked") && (!member.Reachable || node == nil || objects.NodeCondition(node, corev1.NodeReady).Status != corev1.ConditionTrue):
 		return metav1.ConditionUnknown, clusterv1.InspectionFailedReason, fmt.Sprintf("Failed to connect to the etcd pod on the %s node", name)
 	}
 	return metav1.ConditionTrue, controlplanev1.KubeadmControlPlaneMachineEtcdMemberHealthyReason, ""

@@ -67,7 +67,7 @@ func (p *pass) syncMachines(ctx context.Context) error {
 		}
 		if objects.Deleting(p.plane) {
 			delete(machine.Annotations, controlplanev1.PreTerminateHookCleanupAnnotation)
-		} else if !p.env.Before("v1.9.0") && !objects.Deleting(machine) {
+		} else if p.env.Chooses(memberRemoval, "in-hook") && !objects.Deleting(machine) {
 			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, controlplanev1.PreTerminateHookCleanupAnnotation, "")
 		}
 		p.judge(machine, objects.Node(workload, machine))
@@ -103,6 +103,9 @@ func (p *pass) differences(machine *clusterv1.Machine) (differences []string) {
 			(name != template.Name || origin[clusterv1.TemplateClonedFromGroupKindAnnotation] != template.GroupKind().String()) {
 			differences = append(differences, objects.NotUpToDate(reference.Kind))
 		}
+	}
+	if p.expiresSoon(machine) {
+		differences = append(differences, "Certificates will expire soon")
 	}
 	if objects.RolloutDue(p.env, machine, p.plane.Spec.Rollout.After) {
 		differences = append(differences, "KubeadmControlPlane spec.rolloutAfter expired")

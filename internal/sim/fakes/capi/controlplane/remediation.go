@@ -115,7 +115,7 @@ func (p *pass) checkSafety(machine *clusterv1.Machine) *refusal {
 	switch pending := objects.PendingVersion(p.env, p.cluster, p.plane); {
 	case pending != "":
 		return notYet(fmt.Sprintf("can't remediate while waiting for a version upgrade to %s to be propagated from Cluster.spec.topology", pending))
-	case !p.initialized():
+	case !p.initialized() || p.env.Chooses(unsafeRemediation, "proceed"):
 		return nil
 	case len(others) == 0:
 		return impossible("can't remediate if current replicas are less or equal to 1")

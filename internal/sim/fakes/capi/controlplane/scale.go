@@ -21,7 +21,7 @@ func (p *pass) scaleUp(ctx context.Context) error {
 		return nil
 	}
 	template := p.template()
-	if !p.env.Before("v1.9.0") {
+	if p.env.Chooses(memberRemoval, "in-hook") {
 		template.Annotations[controlplanev1.PreTerminateHookCleanupAnnotation] = ""
 	}
 	if remediation, ok := p.plane.Annotations[controlplanev1.RemediationInProgressAnnotation]; ok {
@@ -42,7 +42,7 @@ func (p *pass) scaleUp(ctx context.Context) error {
 // replacement that fails too.
 func (p *pass) mayReplaceAnyway() bool {
 	_, remediating := p.plane.Annotations[controlplanev1.RemediationInProgressAnnotation]
-	return remediating && !p.env.Before("v1.14.2") && p.machines.any(componentsHealthy) && p.quorumSurvives("", true)
+	return remediating && p.env.Chooses(secondFailure, "if-safe") && p.machines.any(componentsHealthy) && p.quorumSurvives("", true)
 }
 
 func (p *pass) scaleDown(ctx context.Context) error {
@@ -76,7 +76,7 @@ func (p *pass) preflight(staying machines, excuseUnhealthy bool) bool {
 	case p.machines.any(objects.Deleting):
 		p.obstacles = []string{"waiting for a control plane Machine to complete deletion"}
 		p.log.Info("Waiting for machines to be deleted")
-	case len(unhealthy) > 0 && !excuseUnhealthy:
+	case len(unhealthy) > 0 && !excuseUnhealthy && p.env.Chooses(preflightChecks, "wait"):
 		if unhealthy.any(func(m *clusterv1.Machine) bool { return !componentsHealthy(m) }) {
 			p.obstacles = append(p.obstacles, "waiting for control plane components to become healthy")
 		}

@@ -36,9 +36,13 @@ func (p *pass) report(stage status.Stage) {
 	} else {
 		p.mark.False(controlplanev1.KubeadmControlPlaneInitializedCondition, controlplanev1.KubeadmControlPlaneNotInitializedReason, "")
 	}
-	p.reportEtcd()
-	p.reportHealth(controlplanev1.KubeadmControlPlaneControlPlaneComponentsHealthyCondition,
-		controlplanev1.KubeadmControlPlaneMachineAPIServerPodHealthyCondition, "Control plane components", nil)
+	const components = controlplanev1.KubeadmControlPlaneControlPlaneComponentsHealthyCondition
+	if p.cutOff() {
+		p.reportCutOff(p.plane, controlplanev1.KubeadmControlPlaneEtcdClusterHealthyCondition, components)
+	} else {
+		p.reportEtcd()
+		p.reportHealth(components, controlplanev1.KubeadmControlPlaneMachineAPIServerPodHealthyCondition, "Control plane components", nil)
+	}
 	p.reportLegacy(counts)
 }
 
@@ -94,7 +98,7 @@ func (p *pass) reportHealth(target, source, label string, general []string) {
 	state, reason := metav1.ConditionTrue, controlplanev1.KubeadmControlPlaneEtcdClusterHealthyReason
 	var problems []string
 	counted := p.machines.where(func(m *clusterv1.Machine) bool { return m.Spec.ProviderID != "" })
-	if len(counted) == 0 {
+	if len(counted) == 0 || !p.initialized() {
 		p.mark.Set(target, metav1.ConditionUnknown, clusterv1.InspectionFailedReason, "Waiting for Cluster control plane to be initialized")
 		return
 	}

@@ -35,6 +35,7 @@ func Start(env *component.Env) {
 	c := env.ControllerWith("machinehealthcheck", batched, engine.QueueOptions{MinInterval: 5 * time.Second}).For(&clusterv1.MachineHealthCheck{})
 	objects.Watch(env, c, objects.Siblings(env.Client, &clusterv1.MachineHealthCheck{}), &clusterv1.Cluster{}, &clusterv1.Machine{})
 	objects.WatchNodes(env, c, &clusterv1.MachineHealthCheck{})
+	objects.WatchConnections(env, c, &clusterv1.MachineHealthCheck{}, 0)
 }
 
 type reconciler struct {
@@ -49,6 +50,10 @@ func (r *reconciler) reconcile(ctx context.Context, check *clusterv1.MachineHeal
 		return result, err
 	}
 	objects.AddOwner(check, objects.Reference(r.env.Client, cluster))
+	// Nothing is remediated on the strength of Nodes that cannot be read.
+	if _, down := objects.Disconnected(r.env, cluster, 0); down && conditions.IsTrue(cluster, clusterv1.ClusterControlPlaneInitializedCondition) {
+		return result, nil
+	}
 	targets, err := r.targets(check, cluster)
 	if err != nil {
 		return result, err

@@ -50,6 +50,9 @@ func (p *pass) content(f bootstrapv1.File) (string, error) {
 			return string(data), nil
 		}
 	}
+	if p.env.Chooses(missingFile, "empty") {
+		return "", nil
+	}
 	return "", fmt.Errorf("file %s: there is no Secret %s with the key %q", f.Path, source.Name, source.Key)
 }
 
@@ -80,7 +83,7 @@ func (p *pass) join(data cloudinit.BaseUserData) ([]byte, error) {
 		join.ControlPlane = cmp.Or(join.ControlPlane, &bootstrapv1.JoinControlPlane{})
 	case join.ControlPlane != nil:
 		return nil, fmt.Errorf("joinConfiguration.controlPlane is set, but Machine %s is a worker", p.machine.Name)
-	case !p.env.Before("v1.4.0") && !slices.Contains(taints, clusterv1.NodeUninitializedTaint):
+	case p.env.Chooses(workerTaint, "add") && !slices.Contains(taints, clusterv1.NodeUninitializedTaint):
 		join.NodeRegistration.Taints = new(append(taints, clusterv1.NodeUninitializedTaint))
 	}
 	content, err := kubeadmtypes.MarshalJoinConfigurationForVersion(join, v1beta4())

@@ -62,7 +62,8 @@ func (p *pass) run(ctx context.Context) (err error) {
 		p.markWaiting(bootstrapv1.WaitingForClusterInfrastructureV1Beta1Reason, "Waiting for Cluster status.infrastructureReady to be true")
 	case !p.cluster.Spec.ControlPlaneEndpoint.IsValid():
 		p.markWaiting(bootstrapv1.WaitingForClusterInfrastructureV1Beta1Reason, "Waiting for Cluster spec.controlPlaneEndpoint to be set")
-	case conditions.IsTrue(p.cluster, clusterv1.ClusterControlPlaneInitializedCondition):
+	case conditions.IsTrue(p.cluster, clusterv1.ClusterControlPlaneInitializedCondition),
+		!util.IsControlPlaneMachine(p.machine) && p.env.Chooses(earlyWorker, "proceed"):
 		err = p.store(ctx, p.join)
 	case p.mayInitialize():
 		err = p.store(ctx, p.initialize)
@@ -90,7 +91,7 @@ func (p *pass) store(ctx context.Context, render func(cloudinit.BaseUserData) ([
 		data, err = render(userData)
 	}
 	if err == nil {
-		err = client.IgnoreAlreadyExists(p.env.Client.Create(ctx, &corev1.Secret{
+		err = p.env.Client.Create(ctx, &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: p.config.Namespace, Name: p.config.Name,
 				Labels:          map[string]string{clusterv1.ClusterNameLabel: p.cluster.Name},
@@ -98,7 +99,10 @@ func (p *pass) store(ctx context.Context, render func(cloudinit.BaseUserData) ([
 			},
 			Type: clusterv1.ClusterSecretType,
 			Data: map[string][]byte{"value": data, "format": []byte(bootstrapv1.CloudConfig)},
-		}))
+		})
+	}
+	if p.env.Chooses(existingSecret, "done") {
+		err = client.IgnoreAlreadyExists(err)
 	}
 	if err != nil {
 		p.markWaiting(bootstrapv1.DataSecretGenerationFailedV1Beta1Reason, component.ErrorText(err))

@@ -31,6 +31,7 @@ func Start(env *component.Env) {
 	c := env.ControllerWith("machine", reconciler, engine.QueueOptions{MinInterval: 3 * time.Second}).
 		For(&clusterv1.Machine{}).
 		Owns(&bootstrapv1.KubeadmConfig{}, "Machine")
+	objects.WatchConnections(env, c, &clusterv1.Machine{}, objects.ConditionsGrace)
 	siblings := objects.Siblings(env.Client, &clusterv1.Machine{})
 	objects.Watch(env, c, siblings, &clusterv1.Cluster{}, &clusterv1.MachineDeployment{})
 	for _, kind := range objects.InfrastructureKinds("VSphereMachine") {
@@ -88,7 +89,7 @@ func (p *pass) run(ctx context.Context) (result reconcile.Result, err error) {
 	}
 	p.observeParts()
 	p.observeFailure()
-	err = p.linkNode(ctx)
+	err = errors.Join(p.linkNode(ctx), p.observeCertificates())
 	var stage status.Stage
 	if objects.Deleting(p.machine) {
 		var deleteErr error

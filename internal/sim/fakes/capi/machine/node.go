@@ -102,6 +102,8 @@ func (p *pass) nodeAbsence() (state metav1.ConditionStatus, reason, message stri
 		return unknown, uninspected, "Waiting for Cluster status.initialization.infrastructureProvisioned to be true"
 	case !conditions.IsTrue(p.cluster, clusterv1.ClusterControlPlaneInitializedCondition):
 		return unknown, uninspected, "Waiting for Cluster control plane to be initialized"
+	case objects.ConnectionDown(p.env, p.cluster) != "":
+		return unknown, clusterv1.MachineNodeConnectionDownReason, objects.ConnectionDown(p.env, p.cluster)
 	case p.node != nil:
 		return "", "", ""
 	case machine.Status.NodeRef.IsDefined():

@@ -27,6 +27,7 @@ func (k *kubelet) watchNode() {
 	c := k.Controller("node-status", reconcile.Func(k.syncNode))
 	self := client.ObjectKey{Name: k.config.NodeName}
 	c.Enqueue(self)
+	k.OnStop(k.Cluster.Endpoint.Observe(func() { c.Enqueue(self) }))
 	component.Watch(c, k.Client, func(node *corev1.Node) []client.ObjectKey {
 		return keyIf(node.Name == self.Name, self)
 	})

@@ -119,7 +119,7 @@ func (e evictor) evict(ctx context.Context, pod *corev1.Pod) error {
 	key := client.ObjectKeyFromObject(pod)
 	e.Log.Info("Deleting pod", "controller", evictionController, "pod", key)
 	e.Event(ctx, evictionController, pod, corev1.EventTypeNormal, "TaintManagerEviction", "Marking for deletion Pod "+key.String())
-	if !e.Before("v1.34.3") {
+	if e.Chooses("disrupted-pod", "mark") {
 		pods.MarkDisrupted(pod, "DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint", e.Now())
 		if err := e.Client.Save(ctx, pod); err != nil {
 			return err

@@ -91,12 +91,17 @@ func (m monitor) taint(node *corev1.Node) {
 	for _, effect := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute} {
 		due := effect == corev1.TaintEffectNoSchedule || m.Since(node.CreationTimestamp.Time) >= monitorPeriod
 		set(corev1.TaintNodeNotReady, effect, due && nodes.Readiness(node) == corev1.ConditionFalse)
-		set(corev1.TaintNodeUnreachable, effect, nodes.Readiness(node) == corev1.ConditionUnknown)
+		if silent := nodes.Readiness(node) == corev1.ConditionUnknown; silent || m.Chooses("recovered-node-taints", "remove") {
+			set(corev1.TaintNodeUnreachable, effect, silent)
+		}
 	}
 	set(corev1.TaintNodeUnschedulable, corev1.TaintEffectNoSchedule, node.Spec.Unschedulable)
 }
 
 func (m monitor) markPodsNotReady(ctx context.Context, node *corev1.Node) error {
+	if m.Chooses("silent-node-pods", "leave") {
+		return nil
+	}
 	for _, pod := range pods.On(m.Client, node.Name) {
 		if pods.Ready(pod) {
 			pods.SetCondition(pod, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse}, m.Now())

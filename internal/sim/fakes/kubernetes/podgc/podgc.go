@@ -54,7 +54,7 @@ func (c collector) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 }
 
 func (c collector) markFailed(ctx context.Context, pod *corev1.Pod) error {
-	if c.Before("v1.34.3") || pods.Finished(pod) {
+	if c.Chooses("disrupted-pod", "leave") || pods.Finished(pod) {
 		return nil
 	}
 	pod.Status.Phase = corev1.PodFailed
@@ -70,7 +70,7 @@ func (c collector) abandoned(pod *corev1.Pod) bool {
 	}
 	r := c.Client.Mirror().Record(schema.GroupKind{Kind: "Node"}, client.ObjectKey{Name: pod.Spec.NodeName})
 	if r == nil {
-		return true
+		return c.Chooses("missing-node-pods", "collect")
 	}
 	node := r.Object.(*corev1.Node)
 	return objects.Deleting(pod) && !nodes.Ready(node) && nodes.HasTaint(node, corev1.TaintNodeOutOfService)
