@@ -16,7 +16,11 @@ func (m *Mirror) SetOutage(outage error) {
 		if begins {
 			l.afterOutage = l.Condition()
 		}
+		// Set would end the faults of single controllers.
+		selective := maps.Clone(l.conditions)
+		delete(selective, "")
 		l.Set(l.afterOutage)
+		maps.Copy(l.conditions, selective)
 	}
 }
 

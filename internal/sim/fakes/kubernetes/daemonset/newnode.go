@@ -26,7 +26,7 @@ func watchNewNodes(env *component.Env) {
 			}
 		}
 		return reconcile.Result{}, nil
-	}))
+	})).SeesOwnWrites(&corev1.Pod{})
 	component.WatchChanges(c, func(_, _ *corev1.Node) bool { return false }, component.Itself[*corev1.Node])
 }
 
