@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/util/workqueue"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -131,6 +132,13 @@ func TestAManagerHonoursTheBuilder(t *testing.T) {
 	g.Expect(mgr.GetClient().Get(ctx, client.ObjectKeyFromObject(w), w)).To(gomega.MatchError(gomega.ContainSubstring("not found")))
 	g.Expect(mgr.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(w), w)).To(gomega.Succeed())
 	g.Expect(after(nil, time.Minute)).To(gomega.ConsistOf("late 59s"))
+
+	applied := applycorev1.ConfigMap("applied", "dev").WithData(map[string]string{"at": time.Now().Format(time.RFC3339)})
+	during = func() error { return mgr.GetClient().Apply(ctx, applied, client.FieldOwner("test")) }
+	g.Expect(after(c.Delete(ctx, w), time.Minute)).To(gomega.ConsistOf("late 1m0s"))
+	settings := &corev1.ConfigMap{ObjectMeta: inDev("applied")}
+	check(c.Get(ctx, client.ObjectKeyFromObject(settings), settings))
+	g.Expect(settings.Data["at"]).To(gomega.Equal(world.Now().UTC().Format(time.RFC3339)), "the wall clock's present")
 
 	g.Expect(mgr.GetClient().Get(ctx, client.ObjectKey{Name: "default"}, &corev1.Namespace{})).To(gomega.Succeed())
 	g.Expect(mgr.GetClient().List(ctx, &corev1.PodList{}, client.MatchingFields{"spec.nodeName": "n"})).

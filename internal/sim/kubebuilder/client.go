@@ -1,6 +1,7 @@
 package kubebuilder
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"reflect"
@@ -119,7 +120,7 @@ func (c typedClient) restamp(document []byte) []byte {
 			return quoted
 		}
 		// A Lease's times must keep their six places.
-		if strings.Contains(string(quoted), ".") {
+		if bytes.ContainsRune(quoted, '.') {
 			return c.env.Now().UTC().AppendFormat(nil, `"2006-01-02T15:04:05.000000Z"`)
 		}
 		return c.env.Now().UTC().AppendFormat(nil, `"2006-01-02T15:04:05Z"`)
@@ -172,6 +173,22 @@ func (c typedClient) Patch(ctx context.Context, object client.Object, patch clie
 	return c.patch(object, patch, func(o client.Object, raw client.Patch) error { return c.Client.Patch(ctx, o, raw, options...) })
 }
 
+// apply restamps a configuration in place, since the reply is decoded into it anyway.
+func (c typedClient) apply(configuration runtime.ApplyConfiguration, send func() error) error {
+	document, err := json.Marshal(configuration)
+	if restamped := c.restamp(document); err == nil && !bytes.Equal(restamped, document) {
+		err = json.Unmarshal(restamped, configuration)
+	}
+	if err != nil {
+		return err
+	}
+	return send()
+}
+
+func (c typedClient) Apply(ctx context.Context, configuration runtime.ApplyConfiguration, options ...client.ApplyOption) error {
+	return c.apply(configuration, func() error { return c.Client.Apply(ctx, configuration, options...) })
+}
+
 func (c typedClient) Delete(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
 	return c.write(object, func(o *unstructured.Unstructured) error { return c.Client.Delete(ctx, o, options...) })
 }
@@ -203,4 +220,8 @@ func (s typedStatus) Patch(ctx context.Context, object client.Object, patch clie
 	return s.parent.patch(object, patch, func(o client.Object, raw client.Patch) error {
 		return s.SubResourceClient.Patch(ctx, o, raw, options...)
 	})
+}
+
+func (s typedStatus) Apply(ctx context.Context, configuration runtime.ApplyConfiguration, options ...client.SubResourceApplyOption) error {
+	return s.parent.apply(configuration, func() error { return s.SubResourceClient.Apply(ctx, configuration, options...) })
 }
