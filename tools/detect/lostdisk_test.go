@@ -40,7 +40,7 @@ func TestAMissingFileIsNoProofOfLoss(t *testing.T) {
 		{"a node has a numbered disk", list("[a] node-b/node-b_1.vmdk"), detect.Suspected},
 		{"a VM has a file of that name", list("[a] node-b/data.vmdk"), detect.Suspected},
 		{"the VMs were not listed", func(s *snapshot.Snapshot) { s.VCenter.VMs = snapshot.List[snapshot.VM]{} }, detect.Suspected},
-		{"a node has it attached", attach, detect.Suspected},
+		{"a node has it attached", attach, detect.Clear},
 		{"CSI has it attached", func(s *snapshot.Snapshot) {
 			attach(s)
 			put(s, snapshot.KindPersistentVolume, volume(`"pv.kubernetes.io/migrated-to":"csi.vsphere.vmware.com"`))

@@ -39,7 +39,7 @@ func TestASignCountsOnlyInItsContext(t *testing.T) {
 		"and then succeeds":       {noID + "Successfully initialized node w1 with cloud provider\n", ""},
 		"but for another Node":    {noID + "Successfully initialized node w10 with cloud provider\n", neverSet},
 		"a detach":                {`DetachVolume.Detach failed for volume "pv-7" : ` + noVM, "orphaned-volume-attachment"},
-		"an attach":               {`AttachVolume.Attach failed for volume "pv-7" : ` + noVM, ""},
+		"an attach":               {`AttachVolume.Attach failed for volume "pv-7" : ` + noVM, "csi-cannot-find-node"},
 		"an attach, in the log":   {"ControllerPublishVolume: called with args\n\n" + noVM, ""},
 		"a VM that was destroyed": {"failed to detach disk 7: the object has already been deleted or has not been completely created", "orphaned-volume-attachment"},
 

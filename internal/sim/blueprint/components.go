@@ -34,8 +34,13 @@ func Release(pod corev1.PodSpec) string {
 	return image[strings.LastIndex(image, ":")+1:]
 }
 
-// Deployment runs the component on a control plane node, even one that the cloud provider has yet to initialise.
+// Deployment runs the component on a control plane node. Unless it waits for that, the cloud provider need not have
+// initialised the node.
 func Deployment(c component.Component, release string) *appsv1.Deployment {
+	tolerations := []corev1.Toleration{{Key: ControlPlaneRole, Operator: corev1.TolerationOpExists}}
+	if !c.AfterCloudProvider {
+		tolerations = append(tolerations, corev1.Toleration{Key: "node.cloudprovider.kubernetes.io/uninitialized", Operator: corev1.TolerationOpExists})
+	}
 	return &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: c.Deployment, Labels: PodLabels(c)},
 		Spec: appsv1.DeploymentSpec{
@@ -45,10 +50,7 @@ func Deployment(c component.Component, release string) *appsv1.Deployment {
 				Spec: corev1.PodSpec{
 					Containers:   Containers(c, release),
 					NodeSelector: map[string]string{ControlPlaneRole: ""},
-					Tolerations: []corev1.Toleration{
-						{Key: ControlPlaneRole, Operator: corev1.TolerationOpExists},
-						{Key: "node.cloudprovider.kubernetes.io/uninitialized", Operator: corev1.TolerationOpExists},
-					},
+					Tolerations:  tolerations,
 				},
 			},
 		},

@@ -17,6 +17,8 @@ type Component struct {
 	Namespace, Deployment string
 	// Static makes it a part of the control plane, which always runs. Deployment then names its static pod.
 	Static bool
+	// AfterCloudProvider keeps its pod off a Node until the cloud provider has initialised that.
+	AfterCloudProvider bool
 	// Containers each have a log. Env.Log is the first one's.
 	Containers []string
 	// FieldManager defaults to the first container's name.

@@ -40,7 +40,9 @@ func Management(flavour fixtures.Flavour) []component.Component {
 }
 
 func kubernetesComponents() []component.Component {
-	return []component.Component{Extend(kubernetes.ControllerManager(), storage.Register), kubernetes.Scheduler()}
+	manager := Extend(kubernetes.ControllerManager(), storage.Register)
+	manager.Decisions = slices.Concat(manager.Decisions, storage.Decisions())
+	return []component.Component{manager, kubernetes.Scheduler()}
 }
 
 // Extend adds controllers that share a program with the component's own.

@@ -34,6 +34,9 @@ func NewSession(client *vim25.Client) *Session {
 	return &Session{client: client, rest: rest.NewClient(client)}
 }
 
+// WithoutRenewal returns the same login as a session that has no password.
+func (s *Session) WithoutRenewal() *Session { return NewSession(s.client) }
+
 func (s *Session) login(ctx context.Context) error {
 	if err := session.NewManager(s.client).Login(ctx, s.user); err != nil {
 		return err

@@ -39,6 +39,10 @@ let:
       (workload.nodes.named(t.target).exists(n, true) || workload.events.where('involvedObject.name', t.target).exists(e, true) ||
        collected(workload.log('kcm')) && workload.log('kcm', t.target).exists(l, true) ||
        collected(workload.log('cpi')) && workload.log('cpi', t.target).exists(l, true)))
+  # The detector of moved disks speaks for these, as for one that a node holds.
+  moved: >-
+    collected(vcenter.tasks) && !known(destroyed).exists(t, true) && known(strays).exists(vm, known(workload.nodes).named(vm.name).size() > 0 &&
+      relocated.exists(t, t.target == vm.name))
   lost: >-
     collected(workload.nodes) && collected(workload.events) && collected(vcenter.vms) && collected(vcenter.tasks) && !held && !migrated &&
     destroyed.exists(t, true) && !relocated.exists(t, true) && !strays.exists(vm, true)
@@ -55,18 +59,7 @@ rules:
       - of: destroyed
       - of: failures
   - each: workload.persistentvolumes
-    when: inUse && !migrated && held && !self.diskExists()
-    verdict: suspected
-    summary: >-
-      The disk of PersistentVolume $(self.name()) is not at its path, but a working node has it attached, so it was probably moved.
-      The next attach will fail, and destroying that node's VM would delete the disk.
-    objects: [self, holders]
-    evidence:
-      - text: is Bound to $(path)
-      - of: holders
-        text: reports it as attached
-  - each: workload.persistentvolumes
-    when: inUse && !removed && !held && (!self.diskExists() || !collected(self.diskExists()) && failures.exists(e, true))
+    when: inUse && !removed && !held && !moved && (!self.diskExists() || !collected(self.diskExists()) && failures.exists(e, true))
     verdict: suspected
     summary: The disk of PersistentVolume $(self.name()) is not found. Check whether a VM that had it attached was destroyed, or moved to another datastore.
     objects: [self, waiting]
@@ -77,5 +70,6 @@ pasted:
   - anyOf:
       - [AttachVolume.Attach failed, kubevols, was not found]
       - [[AttachVolume.Attach failed, Failed to attach], .vmdk was not found]
+    unless: [storage vMotion, svMotion, Storage DRS, storage migration, storage migrated, datastore migration]
     until: AttachVolume.Attach succeeded for volume \W*([\w.-]+)
     summary: The text shows an attach that fails because an in-tree volume's file is not at its path. It was destroyed, or only moved.

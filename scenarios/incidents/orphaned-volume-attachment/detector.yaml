@@ -7,15 +7,17 @@ workaround: >-
   Check in vCenter that no VM lists the volume's disk. If one does, detach the disk from it and keep the file. Then remove the
   VolumeAttachment's finalizer. In future, wait for a node's VolumeAttachments to go before deleting it.
 source: https://github.com/kubernetes-sigs/vsphere-csi-driver/issues/359
-versions: {affected: vSphere CSI before its pull request 1879 (781 for guest clusters), fixed: v2.7.0 (inferred), of: [csi]}
+versions: {affected: vSphere CSI before its pull request 1879 (781 for guest clusters), fixed: v2.7.0, of: [csi]}
 needs: [workload.volumeattachments]
 clear: No VolumeAttachment is held by a node that is gone.
 let:
   ours: self.?spec.attacher.orValue('') == 'csi.vsphere.vmware.com'
   name: self.?spec.nodeName.orValue('')
   failure: self.?status.detachError.message.orValue('')
+  # A Node that is Ready has a VM, whatever the driver says.
+  alive: known(workload.nodes).named(name).exists(n, n.condition('Ready').status == 'True')
   lostNode: >-
-    ours && self.deleting() && (failure.matches("(node|virtual machine) wasn't found|has already been deleted") ||
+    ours && self.deleting() && !alive && (failure.matches("(node|virtual machine) wasn't found|has already been deleted") ||
       failure.matches('(?i)(node|csinode\\S*|virtualmachines\\S*) \\S+ not found'))
   # These fail before the driver looks for the node, or show that it found one.
   otherFault: failure.matches('incorrect user name|thumbprint|x509|connection refused|denied the request|Invalid configuration for device')
@@ -73,6 +75,6 @@ pasted:
   # The driver's own line is the same for an attach.
   - phrases: [failed to find VirtualMachine for node, wasn't found]
     except: [Attach Error]
-    unless: [AttachVolume.Attach failed, ControllerPublishVolume, failed to attach]
+    unless: [AttachVolume.Attach failed, ControllerPublishVolume, failed to attach, Empty nodeUUID observed, Empty List of Node VMs]
     until: *detached
     summary: The text shows the CSI driver failing on a node that it cannot find, and no sign of an attach.

@@ -38,7 +38,7 @@ var (
 func Component() component.Component {
 	return component.Component{
 		Name: "cloud-provider", Namespace: metav1.NamespaceSystem, Deployment: program, Containers: []string{program},
-		Releases: []string{"v1.34.0"}, ConfigSecret: "cloud-provider-vsphere-credentials", Start: start,
+		Releases: []string{"v1.34.0"}, ConfigSecret: "cloud-provider-vsphere-credentials", Decisions: decisions(), Start: start,
 	}
 }
 
@@ -73,19 +73,22 @@ func (c *controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		c.Log.Info("Initializing node " + asked.Name + " with cloud provider")
 	}
 	vm, err := c.find(ctx, asked)
-	if err != nil {
+	if err != nil && c.Chooses("lookup-error", "retry") {
 		return reconcile.Result{}, lookupFailure(asked, err)
+	}
+	if vm != nil && vm.off && c.Chooses("powered-off-vm", "gone") {
+		vm = nil
 	}
 	// The lookup may have yielded.
 	node := kube.Find[corev1.Node](c.Client, "", request.Name)
 	switch {
 	case node == nil || node.UID != asked.UID:
 		return reconcile.Result{}, nil
-	case vm == nil && nodes.Ready(node):
+	case vm == nil && (nodes.Ready(node) || c.Chooses("missing-vm", "retry")):
 		return reconcile.Result{}, lookupFailure(node, errNoVM)
 	case vm == nil:
 		return reconcile.Result{}, c.deleteNode(ctx, node)
-	case vm.unreported && nodes.HasTaint(node, uninitializedTaint):
+	case vm.unreported && nodes.HasTaint(node, uninitializedTaint) && c.Chooses("unreported-guest", "retry"):
 		return reconcile.Result{}, lookupFailure(node, errNoGuestInfo)
 	}
 	c.initialize(node, vm)

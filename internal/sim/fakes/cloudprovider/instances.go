@@ -65,9 +65,9 @@ type vcenterClient struct {
 func (v *vcenterClient) find(ctx context.Context, node *corev1.Node) (*instance, error) {
 	ctx, cancel := v.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	vm, err := findVM(ctx, v.connection, node)
-	if err != nil && fault.Is(err, &types.InvalidLogin{}) && v.reloadAccount() {
-		vm, err = findVM(ctx, v.connection, node)
+	vm, err := v.findVM(ctx, node)
+	if err != nil && fault.Is(err, &types.InvalidLogin{}) && v.Chooses("refused-login", "reload") && v.reloadAccount() {
+		vm, err = v.findVM(ctx, node)
 	}
 	if vsphere.IsNotFound(err) {
 		return nil, nil
@@ -91,8 +91,8 @@ func (v *vcenterClient) reloadAccount() bool {
 	return true
 }
 
-func findVM(ctx context.Context, connection *vsphere.Connection, node *corev1.Node) (vsphere.VM, error) {
-	session, err := connection.Session(ctx)
+func (v *vcenterClient) findVM(ctx context.Context, node *corev1.Node) (vsphere.VM, error) {
+	session, err := v.Session(ctx, v.connection)
 	if err != nil {
 		return vsphere.VM{}, err
 	}

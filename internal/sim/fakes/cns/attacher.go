@@ -48,10 +48,11 @@ func (a attacher) attachmentsOf(namespace, claim string) []*cnsv1.CnsNodeVmAttac
 func (a attacher) reconcile(ctx context.Context, attachment *cnsv1.CnsNodeVmAttachment) (result reconcile.Result, err error) {
 	switch {
 	case attachment.DeletionTimestamp != nil:
-		if err = a.detach(ctx, attachment); err == nil {
+		if err = a.detach(ctx, attachment); err == nil || a.env.Chooses("detach-error", "done") {
 			controllerutil.RemoveFinalizer(attachment, cnsv1.Finalizer)
+			return result, nil
 		}
-	case controllerutil.AddFinalizer(attachment, cnsv1.Finalizer):
+	case a.env.Chooses("finalizer", "before-attach") && controllerutil.AddFinalizer(attachment, cnsv1.Finalizer):
 		result.RequeueAfter = time.Second
 	case !attachment.Status.Attached:
 		err = a.attach(ctx, attachment)
@@ -67,7 +68,7 @@ func (a attacher) attach(ctx context.Context, attachment *cnsv1.CnsNodeVmAttachm
 	if id == "" {
 		return err
 	}
-	session, err := a.vCenter.Session(ctx)
+	session, err := a.env.Session(ctx, a.vCenter)
 	if err != nil {
 		return err
 	}
@@ -75,13 +76,14 @@ func (a attacher) attach(ctx context.Context, attachment *cnsv1.CnsNodeVmAttachm
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(vm.Volumes, id) {
+	if !slices.Contains(vm.Volumes, id) || a.env.Chooses("repeated-call", "act-blindly") {
 		if err := session.AttachVolume(ctx, vm, id); err != nil {
 			return err
 		}
 	}
+	controllerutil.AddFinalizer(attachment, cnsv1.Finalizer)
 	attachment.Status = cnsv1.CnsNodeVmAttachmentStatus{Attached: true, AttachmentMetadata: map[string]string{
-		volumeIDKey: id, cnsv1.AttributeFirstClassDiskUUID: component.StableUUID("disk", id),
+		volumeIDKey: id, cnsv1.AttributeFirstClassDiskUUID: inventory.DiskUUID(id),
 	}}
 	return nil
 }
@@ -104,15 +106,15 @@ func (a attacher) detach(ctx context.Context, attachment *cnsv1.CnsNodeVmAttachm
 	claimed, _ := a.claimedDisk(ctx, attachment)
 	id := cmp.Or(attachment.Status.AttachmentMetadata[volumeIDKey], claimed,
 		inventory.FirstClassDiskID(volumeName(attachment.Namespace, attachment.Spec.VolumeName)))
-	session, err := a.vCenter.Session(ctx)
+	session, err := a.env.Session(ctx, a.vCenter)
 	if err != nil {
 		return err
 	}
 	vm, err := session.FindVM(ctx, attachment.Spec.NodeUUID)
-	if err == nil && slices.Contains(vm.Volumes, id) {
+	if err == nil && (slices.Contains(vm.Volumes, id) || a.env.Chooses("repeated-call", "act-blindly")) {
 		err = session.DetachVolume(ctx, vm, id)
 	}
-	if vsphere.IsNotFound(err) {
+	if vsphere.IsNotFound(err) && a.env.Chooses("missing-vm", "done") {
 		return nil
 	}
 	return err

@@ -15,6 +15,7 @@ func Component() component.Component {
 		Deployment: "vsphere-csi-controller",
 		Containers: []string{"vsphere-syncer"},
 		Releases:   []string{"v2.5.0"},
+		Decisions:  decisions(),
 		Start:      start,
 	}
 }

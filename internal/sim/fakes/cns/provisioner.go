@@ -44,7 +44,7 @@ func (p provisioner) provision(ctx context.Context, claim *corev1.PersistentVolu
 		// Typically a deleted claim of the same name, whose data this one must not inherit.
 		return reconcile.Result{}, fmt.Errorf("volume %s still belongs to an earlier claim", name)
 	}
-	session, err := p.vCenter.Session(ctx)
+	session, err := p.env.Session(ctx, p.vCenter)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -81,7 +81,7 @@ func (p provisioner) reclaim(ctx context.Context, volume *corev1.PersistentVolum
 		volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
 		return reconcile.Result{}, nil
 	}
-	session, err := p.vCenter.Session(ctx)
+	session, err := p.env.Session(ctx, p.vCenter)
 	if err != nil {
 		return reconcile.Result{}, err
 	}

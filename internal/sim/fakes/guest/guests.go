@@ -170,6 +170,7 @@ func (g *Guests) runKubelet(vm inventory.VM, guest *system) (err error) {
 	}
 	config := kubelet.Config{NodeName: guest.Hostname, Address: guest.Address, SystemUUID: vm.UUID, Labels: guest.Node.Labels, Taints: guest.Node.Taints}
 	config.Runtime = containerd{g, vm.UUID}
+	config.Disks = func() ([]string, bool) { return g.bed.VCenter.GuestDisks(vm.UUID) }
 	config.Version, _ = fixtures.ImageVersion(vm.GuestInfo[component.ImageKey])
 	if !guest.Node.ExternalCloud {
 		config.ProviderID = "vsphere://" + vm.UUID

@@ -1,7 +1,6 @@
 package storage_test
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -9,8 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vrepro/vrepro/fixtures"
-	"github.com/vrepro/vrepro/internal/sim/component"
-	"github.com/vrepro/vrepro/internal/sim/fakes/storage"
 	"github.com/vrepro/vrepro/internal/sim/vcenter/inventory"
 )
 
@@ -66,11 +63,5 @@ func TestClaimsAndVolumesAreKeptWhileInUse(t *testing.T) {
 	c.remove(c.claim("data"))
 	if c.volume("next") != nil {
 		t.Error("the deleted volume outlived its claim")
-	}
-}
-
-func TestAnUnknownReleaseIsRefused(t *testing.T) {
-	if err := storage.Register(&component.Env{Release: "v0.1"}); err == nil || !strings.Contains(err.Error(), "v0.1") {
-		t.Errorf("got %v, want an error that names the release", err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/sim/component"
 	"github.com/vrepro/vrepro/internal/sim/fakes/faketest"
+	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes"
 	"github.com/vrepro/vrepro/internal/sim/fakes/storage"
 	"github.com/vrepro/vrepro/internal/sim/kube"
 	"github.com/vrepro/vrepro/internal/sim/vcenter/inventory"
@@ -32,21 +33,22 @@ type cluster struct {
 	manager *component.Env
 }
 
-func controllerManager(release string) component.Component {
-	return component.Component{
-		Name: "kube-controller-manager", Containers: []string{"kube-controller-manager"}, Releases: []string{release}, Start: storage.Register,
-	}
+// controllerManager has the volume controllers alone.
+func controllerManager() component.Component {
+	manager := kubernetes.ControllerManager()
+	manager.Decisions, manager.Start = storage.Decisions(), storage.Register
+	return manager
 }
 
 func newCluster(t *testing.T, flavour fixtures.Flavour, release string, contents inventory.Inventory) *cluster {
 	c := &cluster{Harness: planes.New(t, flavour, contents), t: t}
-	c.manager = c.Start(controllerManager(release), c.Workload, release)
+	c.manager = c.Start(controllerManager(), c.Workload, release)
 	return c
 }
 
 func (c *cluster) restartManager() {
 	c.manager.Stop()
-	c.manager = c.Start(controllerManager(c.manager.Release), c.Workload, c.manager.Release)
+	c.manager = c.Start(controllerManager(), c.Workload, c.manager.Release)
 }
 
 // add creates the objects, and lets the controllers act on them.

@@ -6,9 +6,12 @@
 // whose image the [Runtime] cannot pull is in ImagePullBackOff.
 //
 // Left out: containers themselves, and so an image cache, probes, crashes, restart counts and pods that run to
-// completion; readiness gates; admission and pressure eviction; mounting; volumes other than claims; Leases, for
+// completion; readiness gates; admission and pressure eviction; file systems; volumes other than claims; Leases, for
 // which [component.Heartbeats] stands in. A pod that starts at once gets one status write, where upstream makes
 // several. The heartbeat time of a Node's condition moves only with its status.
+//
+// It stands in for the in-tree plugin and the CSI node plugin, which has no pod: a volume is mounted only if the guest has a disk
+// of its UUID. A failed mount is tried again every two minutes, where upstream backs off to that.
 //
 // Inferred: nothing. The seconds that a pod takes to start and stop are arbitrary.
 package kubelet

@@ -20,6 +20,8 @@ type Config struct {
 	Address    string
 	SystemUUID string
 	ProviderID string
+	// Disks are the guest's. Without them, whatever is attached can be mounted.
+	Disks Disks
 	// Labels and Taints are set only on a Node that the kubelet creates.
 	Labels     map[string]string
 	Taints     []corev1.Taint

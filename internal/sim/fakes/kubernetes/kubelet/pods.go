@@ -70,7 +70,7 @@ func (w *podWorkers) run(ctx context.Context, pod *corev1.Pod) (reconcile.Result
 		return reconcile.Result{RequeueAfter: startTime - age}, nil
 	}
 	var result reconcile.Result
-	switch missing := w.unattached(pod, node); {
+	switch missing := w.unmounted(pod, node); {
 	case !runtime.HasNetwork() && !pod.Spec.HostNetwork && !w.mirrors(pod):
 		w.Event(ctx, name, pod, corev1.EventTypeWarning, "NetworkNotReady", "network is not ready: "+networkNotReady)
 		setWaiting(pod, w.Now())
@@ -101,6 +101,7 @@ func backingOff(container corev1.ContainerStatus) bool {
 
 // awaitVolumes reports each wait that times out, and returns what is left of the present one.
 func (w *podWorkers) awaitVolumes(ctx context.Context, pod *corev1.Pod, missing []string) time.Duration {
+	w.reportMountFailures(ctx, pod)
 	key := client.ObjectKeyFromObject(pod)
 	deadline, waiting := w.mountDeadlines[key]
 	if deadline.After(w.Now()) {

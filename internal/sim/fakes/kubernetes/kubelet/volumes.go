@@ -14,10 +14,15 @@ import (
 
 // mount is one of a pod's claims.
 type mount struct {
-	name  string
-	bound bool
+	name string
+	// volume is nil until the claim is bound.
+	volume *corev1.PersistentVolume
 	// device is empty for a volume that needs no attaching.
 	device corev1.UniqueVolumeName
+}
+
+func (m mount) attachedTo(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.VolumesAttached, func(v corev1.AttachedVolume) bool { return v.Name == m.device })
 }
 
 func hasClaims(pod *corev1.Pod) bool {
@@ -40,7 +45,7 @@ func (k *kubelet) mounts(pod *corev1.Pod) (mounts []mount) {
 		m := mount{name: volume.Name}
 		if bound := k.boundVolume(pod.Namespace, volume.PersistentVolumeClaim.ClaimName); bound != nil {
 			device, _ := volumes.UniqueName(bound)
-			m.bound, m.device = true, corev1.UniqueVolumeName(device)
+			m.volume, m.device = bound, corev1.UniqueVolumeName(device)
 		}
 		mounts = append(mounts, m)
 	}
@@ -71,11 +76,10 @@ func (k *kubelet) volumesInUse() (inUse []corev1.UniqueVolumeName) {
 	return slices.Compact(inUse)
 }
 
-// unattached names the pod's volumes that cannot be mounted yet.
-func (k *kubelet) unattached(pod *corev1.Pod, node *corev1.Node) (names []string) {
+// unmounted names the pod's volumes that cannot be mounted yet.
+func (k *kubelet) unmounted(pod *corev1.Pod, node *corev1.Node) (names []string) {
 	for _, m := range k.mounts(pod) {
-		attached := slices.ContainsFunc(node.Status.VolumesAttached, func(v corev1.AttachedVolume) bool { return v.Name == m.device })
-		if !m.bound || m.device != "" && !attached {
+		if m.volume == nil || m.device != "" && (!m.attachedTo(node) || k.mountFailure(m.volume) != "") {
 			names = append(names, m.name)
 		}
 	}

@@ -32,14 +32,7 @@ type Volume struct {
 	Name string
 }
 
-// Behaviour is what differs between releases.
-type Behaviour struct {
-	// HeedsNodes forces a detach only from a Node that is not Ready, and at once from one that is out of service.
-	HeedsNodes bool
-}
-
 type controller struct {
-	Behaviour
 	env     *component.Env
 	queue   *component.Controller
 	csi     *csiPlugin
@@ -54,9 +47,9 @@ type controller struct {
 }
 
 // Register starts the controller. inTree is nil in a cluster that has only CSI.
-func Register(env *component.Env, inTree Plugin, behaviour Behaviour) {
+func Register(env *component.Env, inTree Plugin) {
 	c := &controller{
-		Behaviour: behaviour, env: env, csi: &csiPlugin{env: env},
+		env: env, csi: &csiPlugin{env: env},
 		actual: map[placement]*attachment{}, inUse: map[string][]corev1.UniqueVolumeName{}, refused: map[placement]bool{},
 	}
 	c.plugins = []Plugin{c.csi}

@@ -7,7 +7,7 @@
 // attaches. A detach waits until the volume has left the Node's volumesInUse, or for 6 minutes. The volume leaves
 // volumesAttached before the detach, and returns if that fails. A volume has one operation at a time, with a back-off
 // from 500 ms to 2m2s. A volume that one node has is not given to another, unless its plugin allows that.
-// [Behaviour] adds the rules of v1.34 for a forced detach.
+// [Decisions] has the rules of v1.34 for a forced detach.
 //
 // # Where it differs
 //

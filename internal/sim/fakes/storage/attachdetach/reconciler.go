@@ -62,7 +62,7 @@ func (c *controller) detachIfDue(ctx context.Context, p placement) error {
 	c.env.Log.Info("attacherDetacher.DetachVolume started " + describe(p, a) + forced)
 	a.uncertain, a.lastDetach = true, c.env.Now()
 	c.operations.start(op, func(ctx context.Context) error {
-		if err := a.plugin.Detach(ctx, a.volume, p.node); err != nil {
+		if err := a.plugin.Detach(ctx, a.volume, p.node); err != nil && c.env.Chooses("detach-error", "retry") {
 			a.listed = true
 			return fmt.Errorf("DetachVolume.Detach failed %s : %w", describe(p, a), err)
 		}
@@ -78,13 +78,16 @@ func (c *controller) mayDetach(p placement, a *attachment) (due bool, forced str
 	if !slices.Contains(c.inUse[p.node], corev1.UniqueVolumeName(p.volume)) {
 		return true, ""
 	}
-	if node := kube.Find[corev1.Node](c.env.Client, "", p.node); c.HeedsNodes && node != nil {
+	if node := kube.Find[corev1.Node](c.env.Client, "", p.node); node != nil && !c.env.Chooses("forced-detach", "any-node") {
 		if nodes.HasTaint(node, corev1.TaintNodeOutOfService) {
 			return true, " node has out-of-service taint, force detaching"
 		}
 		if nodes.Ready(node) {
 			return false, ""
 		}
+	}
+	if c.env.Chooses("forced-detach", "never") {
+		return false, ""
 	}
 	if wait := maxWaitForUnmount - c.env.Since(a.unwantedSince); wait > 0 {
 		c.operations.passAfter(wait)

@@ -10,6 +10,6 @@ func Component() component.Component {
 	pod := sidecars.Pod(func(env *component.Env) (sidecars.Driver, error) {
 		return &driver{env: env, supervisor: env.ClientFor(env.Management()), namespace: env.Cluster.Key.Namespace}, nil
 	})
-	pod.Releases = []string{"v2.5.0"}
+	pod.Releases, pod.Decisions = []string{"v2.5.0"}, append(decisions(), pod.Decisions...)
 	return pod
 }

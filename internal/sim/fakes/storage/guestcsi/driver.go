@@ -85,14 +85,16 @@ func (d *driver) DeleteVolume(ctx context.Context, id string) error {
 }
 
 func (d *driver) Publish(ctx context.Context, id, node string) (string, error) {
-	// This release loses the error, and goes on to wait.
-	_ = d.updateUntilDeadline(ctx, node, func(vm *vmop.VirtualMachine) {
+	err := d.updateUntilDeadline(ctx, node, func(vm *vmop.VirtualMachine) {
 		if !slices.ContainsFunc(vm.Spec.Volumes, named(id)) {
 			vm.Spec.Volumes = append(vm.Spec.Volumes, vmop.VirtualMachineVolume{
 				Name: id, PersistentVolumeClaim: &vmop.PersistentVolumeClaimVolumeSource{ClaimName: id},
 			})
 		}
 	})
+	if err != nil && d.env.Chooses("refused-update", "report") {
+		return "", d.fail("Time out to update VirtualMachines %q with Error: %w", node, err)
+	}
 	var vm *vmop.VirtualMachine
 	var status vmop.VirtualMachineVolumeStatus
 	answered := d.env.Await(ctx, timeout, func() bool {
@@ -112,8 +114,14 @@ func (d *driver) Publish(ctx context.Context, id, node string) (string, error) {
 }
 
 func (d *driver) Unpublish(ctx context.Context, id, node string) error {
+	if peek[vmop.VirtualMachine](d, node) == nil && d.env.Chooses("missing-vm", "retry") {
+		return d.fail("failed to get VirtualMachines for node: %[1]q. Error: virtualmachines.vmoperator.vmware.com %[1]q not found", node)
+	}
+	leaving := func(vm *vmop.VirtualMachine) bool {
+		return vm.DeletionTimestamp != nil && d.env.Chooses("deleting-vm", "done")
+	}
 	err := d.updateUntilDeadline(ctx, node, func(vm *vmop.VirtualMachine) {
-		if vm.DeletionTimestamp == nil {
+		if !leaving(vm) {
 			vm.Spec.Volumes = slices.DeleteFunc(vm.Spec.Volumes, named(id))
 		}
 	})
@@ -123,7 +131,7 @@ func (d *driver) Unpublish(ctx context.Context, id, node string) error {
 	detached := d.env.Await(ctx, timeout, func() bool {
 		vm := peek[vmop.VirtualMachine](d, node)
 		_, listed := volumeStatus(vm, id)
-		return !listed || vm.DeletionTimestamp != nil
+		return !listed || leaving(vm)
 	})
 	if !detached {
 		return d.fail("Watch on virtualmachine %q timed out", node)

@@ -4,8 +4,8 @@
 //
 // The node manager searches for a Node's VM once, and knows it until the Node's deletion. It answers "No VM found" for
 // any other name without asking vCenter. The node controller deletes a Node that is not Ready and whose instance is not
-// found. Disks are really created, attached, detached and deleted in vCenter. [Behaviour] holds the differences
-// between releases.
+// found. Disks are really created, attached, detached and deleted in vCenter. [Decisions] holds the differences
+// between releases. A StorageClass may name a datastore. A disk that has left its path counts as detached, though its VM lists it.
 //
 // # Where it differs
 //

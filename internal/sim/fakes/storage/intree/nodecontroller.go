@@ -27,13 +27,12 @@ var errInstanceNotFound = errors.New("instance not found")
 
 // nodeController asks the provider about Nodes that are not Ready.
 type nodeController struct {
-	env       *component.Env
-	nodes     *nodeManager
-	behaviour Behaviour
+	env   *component.Env
+	nodes *nodeManager
 }
 
-func registerNodeController(env *component.Env, nodes *nodeManager, behaviour Behaviour) {
-	env.Controller("cloud-node-lifecycle", &nodeController{env: env, nodes: nodes, behaviour: behaviour}).For(&corev1.Node{})
+func registerNodeController(env *component.Env, nodes *nodeManager) {
+	env.Controller("cloud-node-lifecycle", &nodeController{env: env, nodes: nodes}).For(&corev1.Node{})
 }
 
 func (c *nodeController) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -68,7 +67,7 @@ func (c *nodeController) Reconcile(ctx context.Context, request reconcile.Reques
 // instanceID is the provider's InstanceID, but returns the whole VM.
 func (c *nodeController) instanceID(ctx context.Context, node string) (vsphere.VM, error) {
 	_, vm, err := c.nodes.find(ctx, node)
-	if errors.Is(err, errNoVM) || err == nil && !vm.PoweredOn && c.behaviour.PoweredOffIsGone {
+	if errors.Is(err, errNoVM) || err == nil && !vm.PoweredOn && c.env.Chooses("powered-off-vm", "gone") {
 		return vsphere.VM{}, errInstanceNotFound
 	}
 	return vm, err
@@ -83,7 +82,7 @@ func (c *nodeController) delete(ctx context.Context, node *corev1.Node) error {
 
 func (c *nodeController) setShutdownTaint(ctx context.Context, node *corev1.Node, wanted bool) error {
 	isShutdown := func(taint corev1.Taint) bool { return taint.Key == shutdownTaint }
-	if !c.behaviour.ShutdownTaint || slices.ContainsFunc(node.Spec.Taints, isShutdown) == wanted {
+	if !c.env.Chooses("powered-off-vm", "taint") || slices.ContainsFunc(node.Spec.Taints, isShutdown) == wanted {
 		return nil
 	}
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isShutdown)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -19,7 +18,7 @@ var errNoVM = errors.New("No VM found") //nolint:staticcheck // Upstream's text.
 
 // nodeManager maps the names of Nodes to VMs.
 type nodeManager struct {
-	log        logr.Logger
+	env        *component.Env
 	vCenter    *vsphere.Connection
 	registered map[string]*registration
 }
@@ -32,7 +31,7 @@ type registration struct {
 }
 
 func newNodeManager(env *component.Env, vCenter *vsphere.Connection) *nodeManager {
-	m := &nodeManager{log: env.Log, vCenter: vCenter, registered: map[string]*registration{}}
+	m := &nodeManager{env: env, vCenter: vCenter, registered: map[string]*registration{}}
 	for _, node := range kube.List[corev1.Node](env.Client) {
 		m.register(node)
 	}
@@ -60,7 +59,7 @@ func (m *nodeManager) register(node *corev1.Node) {
 func (m *nodeManager) discover(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	if known := m.registered[request.Name]; known != nil && known.vm == nil {
 		if _, _, err := m.find(ctx, request.Name); err != nil {
-			m.log.Info(fmt.Sprintf("Failed to discover the VM of node %s: %v", request.Name, err))
+			m.env.Log.Info(fmt.Sprintf("Failed to discover the VM of node %s: %v", request.Name, err))
 		}
 	}
 	return reconcile.Result{}, nil
@@ -70,10 +69,10 @@ func (m *nodeManager) discover(ctx context.Context, request reconcile.Request) (
 func (m *nodeManager) find(ctx context.Context, node string) (*vsphere.Session, vsphere.VM, error) {
 	known := m.registered[node]
 	if known == nil {
-		m.log.Error(nil, fmt.Sprintf("Cannot find node %q in cache. Node not found!!!", node))
+		m.env.Log.Error(nil, fmt.Sprintf("Cannot find node %q in cache. Node not found!!!", node))
 		return nil, vsphere.VM{}, errNoVM
 	}
-	session, err := m.vCenter.Session(ctx)
+	session, err := m.env.Session(ctx, m.vCenter)
 	if err != nil {
 		return nil, vsphere.VM{}, err
 	}

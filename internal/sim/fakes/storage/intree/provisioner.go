@@ -38,7 +38,7 @@ func (p provisioner) provision(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 	path := fmt.Sprintf("[%s] kubevols/kubernetes-dynamic-%s.vmdk", cmp.Or(order.Class.Parameters["datastore"], inventory.Datastore), order.VolumeName)
-	session, err := p.vCenter.Session(ctx)
+	session, err := p.env.Session(ctx, p.vCenter)
 	if err == nil {
 		err = session.CreateDisk(ctx, path)
 	}
@@ -57,7 +57,7 @@ func (p provisioner) reclaim(ctx context.Context, request reconcile.Request) (re
 	if volume == nil || volume.Spec.VsphereVolume == nil {
 		return reconcile.Result{}, nil
 	}
-	session, err := p.vCenter.Session(ctx)
+	session, err := p.env.Session(ctx, p.vCenter)
 	if err == nil {
 		err = session.DeleteDisk(ctx, volume.Spec.VsphereVolume.VolumePath)
 	}

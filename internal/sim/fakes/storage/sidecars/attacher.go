@@ -50,6 +50,7 @@ func registerAttacher(env *component.Env, d Driver) {
 func (a *attacher) sync(ctx context.Context, key client.ObjectKey) (err error) {
 	switch attachment := kube.Find[storagev1.VolumeAttachment](a.client, "", key.Name); {
 	case attachment == nil || attachment.Spec.Attacher != driverName:
+	case attachment.DeletionTimestamp == nil && attachment.Status.AttachError != nil && a.env.Chooses("attach-error", "terminal"):
 	case attachment.DeletionTimestamp == nil && !attachment.Status.Attached:
 		if err = a.attach(ctx, attachment); err != nil {
 			a.log.Error(nil, fmt.Sprintf("Error processing %q: failed to attach: %v", key.Name, err))
@@ -67,8 +68,12 @@ func (a *attacher) attach(ctx context.Context, attachment *storagev1.VolumeAttac
 	volume, err := a.findVolume(attachment)
 	nodeID, nodeErr := a.nodeID(attachment)
 	if err = cmp.Or(err, nodeErr); err == nil {
-		metav1.SetMetaDataAnnotation(&attachment.ObjectMeta, nodeIDAnnotation, nodeID)
-		err = a.addFinalizers(ctx, volume, attachment)
+		controllerutil.AddFinalizer(volume, attacherFinalizer)
+		err = a.client.Save(ctx, volume)
+	}
+	if err == nil && a.env.Chooses("finalizer", "before-attach") {
+		claim(attachment, nodeID)
+		err = a.client.Save(ctx, attachment)
 	}
 	if err == nil {
 		diskUUID, err = a.driver.Publish(ctx, volume.Spec.CSI.VolumeHandle, nodeID)
@@ -77,6 +82,9 @@ func (a *attacher) attach(ctx context.Context, attachment *storagev1.VolumeAttac
 		if err != nil {
 			current.Status.AttachError = a.volumeError(current.Status.AttachError, err)
 			return
+		}
+		if a.env.Chooses("finalizer", "after-attach") {
+			claim(current, nodeID)
 		}
 		current.Status = storagev1.VolumeAttachmentStatus{
 			Attached: true, AttachmentMetadata: map[string]string{"diskUUID": diskUUID, "type": "vSphere CNS Block Volume"},
@@ -88,7 +96,9 @@ func (a *attacher) detach(ctx context.Context, attachment *storagev1.VolumeAttac
 	volume, err := a.findVolume(attachment)
 	nodeID, nodeErr := a.nodeID(attachment)
 	if err = cmp.Or(err, nodeErr); err == nil {
-		err = a.driver.Unpublish(ctx, volume.Spec.CSI.VolumeHandle, nodeID)
+		if err = a.driver.Unpublish(ctx, volume.Spec.CSI.VolumeHandle, nodeID); a.env.Chooses("detach-error", "done") {
+			err = nil
+		}
 	}
 	return errors.Join(err, a.amend(ctx, attachment, func(current *storagev1.VolumeAttachment) {
 		if err != nil {
@@ -103,7 +113,7 @@ func (a *attacher) nodeID(attachment *storagev1.VolumeAttachment) (string, error
 	if node := kube.Find[corev1.Node](a.client, "", attachment.Spec.NodeName); node != nil {
 		return a.driver.NodeID(node), nil
 	}
-	if id := attachment.Annotations[nodeIDAnnotation]; id != "" {
+	if id := attachment.Annotations[nodeIDAnnotation]; id != "" && a.env.Chooses("missing-node", "annotation") {
 		return id, nil
 	}
 	return "", fmt.Errorf("csinode.storage.k8s.io %q not found", attachment.Spec.NodeName)
@@ -124,14 +134,10 @@ func (a *attacher) findVolume(attachment *storagev1.VolumeAttachment) (*corev1.P
 	return volume, nil
 }
 
-func (a *attacher) addFinalizers(ctx context.Context, objects ...client.Object) error {
-	for _, object := range objects {
-		controllerutil.AddFinalizer(object, attacherFinalizer)
-		if err := a.client.Save(ctx, object); err != nil {
-			return err
-		}
-	}
-	return nil
+// claim gives a VolumeAttachment what its detach will need.
+func claim(attachment *storagev1.VolumeAttachment, nodeID string) {
+	metav1.SetMetaDataAnnotation(&attachment.ObjectMeta, nodeIDAnnotation, nodeID)
+	controllerutil.AddFinalizer(attachment, attacherFinalizer)
 }
 
 // amend reads a VolumeAttachment again, since it may have changed or gone during the driver's call.

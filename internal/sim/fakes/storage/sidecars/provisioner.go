@@ -65,7 +65,7 @@ func (p *provisioner) syncVolume(ctx context.Context, key client.ObjectKey) erro
 }
 
 func (p *provisioner) reclaim(ctx context.Context, volume *corev1.PersistentVolume) error {
-	if attachments := attachmentsOf(p.client, volume); len(attachments) > 0 {
+	if attachments := attachmentsOf(p.client, volume); len(attachments) > 0 && p.env.Chooses("attached-volume", "wait") {
 		return fmt.Errorf("persistentvolume %s is still attached to node %s", volume.Name, attachments[0].Spec.NodeName)
 	}
 	if err := p.driver.DeleteVolume(ctx, volume.Spec.CSI.VolumeHandle); err != nil {

@@ -50,7 +50,7 @@ type Driver interface {
 	Unpublish(ctx context.Context, handle, nodeID string) error
 }
 
-// Pod returns the controller's pod, to which the caller adds the releases.
+// Pod returns the controller's pod, to which the caller adds the releases and the driver's decisions.
 func Pod(newDriver func(*component.Env) (Driver, error)) component.Component {
 	return component.Component{
 		Name:       "csi",
@@ -58,6 +58,7 @@ func Pod(newDriver func(*component.Env) (Driver, error)) component.Component {
 		Deployment: "vsphere-csi-controller",
 		Containers: []string{"vsphere-csi-controller", attacherContainer, provisionerContainer},
 		Inferred:   "a VolumeAttachment stays attached after a failed detach, which is retried with a back-off from 1 s to 5 min",
+		Decisions:  decisions(),
 		Start: func(env *component.Env) error {
 			if env.Cluster == env.Management() {
 				return errors.New("this CSI controller runs only in a workload cluster")

@@ -7,8 +7,13 @@
 // 5 minutes. The releases differ in how they find a node's VM:
 //
 //	release   a node's ID    Node gone, VM there   VM gone
+//	v1.0.1    its name       the detach fails      the detach fails
 //	v2.0.0    its name       the detach fails      the detach fails
 //	v2.7.0    its VM's UUID  the disk is detached  the volume counts as detached
+//
+// The first two keep each Node's providerID in a cache, and find no VM for a Node that has none. They make no volume until
+// they know one VM, and v1.0.1 misses a providerID that comes after the Node. As in upstream's manifests, the pod does not
+// tolerate the uninitialized taint.
 //
 // # Where it differs
 //
@@ -16,11 +21,8 @@
 // cannot log in at its start and exits, the sidecars end with it. Every release heeds a thumbprint, which upstream's
 // do from v2.2.0. A fault is shown by its message, not as a dump of its fields.
 //
-// It leaves out the node plugin and CSINodes, the syncer, sizes, storage policies, topology, file volumes and
-// the migration of in-tree volumes.
+// The cache takes a Node with a providerID to have a VM, where upstream asks vCenter at once. A StorageClass's datastoreurl ends
+// in a datastore's name, and need not be one that all nodes share. The kubelet stands in for the node plugin.
 //
-// # What is inferred
-//
-// That v2.7.0 is the first release with upstream's pull request 1879, which was merged in July 2022. The lookup and
-// its errors in v2.0.0 follow the logs in upstream's issues.
+// It leaves out CSINodes, the syncer, sizes, storage policies, topology, file volumes and the migration of in-tree volumes.
 package vanillacsi

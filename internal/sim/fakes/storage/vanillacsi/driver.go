@@ -17,50 +17,54 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/component"
 	"github.com/vrepro/vrepro/internal/sim/fakes/storage/binding"
 	"github.com/vrepro/vrepro/internal/sim/fakes/storage/sidecars"
-	"github.com/vrepro/vrepro/internal/sim/kube"
 	"github.com/vrepro/vrepro/internal/sim/vcenter/inventory"
 	"github.com/vrepro/vrepro/internal/sim/vsphere"
 )
 
-const (
-	// byUUID is the release from which a node is known by its VM's UUID.
-	byUUID = "v2.7.0"
-
-	timeout = 5 * time.Minute
-)
-
-var (
-	errNoNode = errors.New("node wasn't found")
-	errNoVM   = errors.New("virtual machine wasn't found")
-)
+const timeout = 5 * time.Minute
 
 // Component is the controller's pod.
 func Component() component.Component {
 	pod := sidecars.Pod(func(env *component.Env) (sidecars.Driver, error) {
 		vCenter, err := connectOrExit(env)
-		return &driver{env: env, vCenter: vCenter}, err
+		d := &driver{env: env, vCenter: vCenter}
+		if env.Chooses("node-id", "provider-id") {
+			d.nodes = newNodeCache(env)
+		}
+		return d, err
 	})
-	pod.Releases, pod.ConfigSecret = []string{"v2.0.0", byUUID}, "vsphere-config-secret"
+	pod.Releases, pod.ConfigSecret = []string{"v1.0.1", "v2.0.0", "v2.7.0"}, "vsphere-config-secret"
+	pod.Decisions, pod.AfterCloudProvider = append(decisions(), pod.Decisions...), true
 	return pod
 }
 
 type driver struct {
 	env     *component.Env
 	vCenter *connection
+	// nodes is nil if a node's ID is its VM's UUID.
+	nodes *nodeCache
 }
 
 func (d *driver) fail(format string, arguments ...any) error {
+	if d.env.Before("v2.0.0") {
+		format = strings.Replace(format, "failed", "Failed", 1)
+	}
 	return sidecars.Fail(d.env, fmt.Errorf(format, arguments...))
 }
 
 func (d *driver) NodeID(node *corev1.Node) string {
-	if d.env.Before(byUUID) {
+	if d.nodes != nil {
 		return node.Name
 	}
 	return node.Status.NodeInfo.SystemUUID
 }
 
 func (d *driver) CreateVolume(ctx context.Context, order *binding.Order) (id string, err error) {
+	if d.nodes != nil {
+		if err := d.nodes.checkAnyVM(); err != nil {
+			return "", d.fail("failed to get shared datastores in kubernetes cluster. Error: %w", err)
+		}
+	}
 	ctx, cancel := d.env.WithTimeout(ctx, timeout)
 	defer cancel()
 	session, err := d.vCenter.Session(ctx)
@@ -98,14 +102,14 @@ func (d *driver) Publish(ctx context.Context, id, node string) (string, error) {
 	if err != nil {
 		return "", d.fail("failed to find VirtualMachine for node:%q. Error: %w", node, err)
 	}
-	if !slices.Contains(vm.Volumes, id) {
+	if !slices.Contains(vm.Volumes, id) || d.env.Chooses("repeated-call", "act-blindly") {
 		if err := session.AttachVolume(ctx, vm, id); err != nil {
 			return "", d.fail("failed to attach disk: %[1]q with node: %[2]q err failed to attach cns volume: %[1]q to node vm: %[3]q. fault: %[4]w",
 				id, node, describe(vm), cause(err))
 		}
 	}
 	d.env.Log.Info("ControllerPublishVolume successful for volume ID: " + id)
-	return strings.ReplaceAll(component.StableUUID("disk", id), "-", ""), nil
+	return inventory.DiskUUID(id), nil
 }
 
 func (d *driver) Unpublish(ctx context.Context, id, node string) error {
@@ -113,13 +117,13 @@ func (d *driver) Unpublish(ctx context.Context, id, node string) error {
 	defer cancel()
 	session, vm, err := d.findVM(ctx, node)
 	switch {
-	case errors.Is(err, errNoVM) && !d.env.Before(byUUID):
+	case errors.Is(err, errNoVM) && d.env.Chooses("missing-vm", "done"):
 		d.env.Log.Info(fmt.Sprintf("Virtual Machine for Node ID: %s is not present in the VC Inventory. "+
 			"Marking ControllerUnpublishVolume for Volume: %q as successful.", node, id))
 		return nil
 	case err != nil:
 		return d.fail("failed to find VirtualMachine for node:%q. Error: %w", node, err)
-	case slices.Contains(vm.Volumes, id):
+	case slices.Contains(vm.Volumes, id), d.env.Chooses("repeated-call", "act-blindly"):
 		if err := session.DetachVolume(ctx, vm, id); err != nil {
 			return d.fail("failed to detach disk: %[1]q from node: %[2]q err failed to detach cns volume:%[1]q from node vm: %[3]s. fault: %[4]w",
 				id, node, describe(vm), cause(err))
@@ -129,17 +133,13 @@ func (d *driver) Unpublish(ctx context.Context, id, node string) error {
 	return nil
 }
 
-// findVM is the node manager.
 func (d *driver) findVM(ctx context.Context, nodeID string) (*vsphere.Session, vsphere.VM, error) {
 	uuid := nodeID
-	if d.env.Before(byUUID) {
-		// It learns of nodes from their provider IDs, and forgets each with its Node.
-		node := kube.Find[corev1.Node](d.env.Client, "", nodeID)
-		if node == nil || node.Spec.ProviderID == "" {
-			d.env.Log.Error(nil, "Node not found with nodeName "+nodeID)
-			return nil, vsphere.VM{}, errNoNode
+	if d.nodes != nil {
+		var err error
+		if uuid, err = d.nodes.lookUp(nodeID); err != nil {
+			return nil, vsphere.VM{}, err
 		}
-		uuid = strings.TrimPrefix(node.Spec.ProviderID, "vsphere://")
 	}
 	session, err := d.vCenter.Session(ctx)
 	if err != nil {

@@ -19,7 +19,7 @@ func (c *connection) Session(ctx context.Context) (*vsphere.Session, error) {
 	if !c.serving {
 		c.env.Await(ctx, timeout, func() bool { return c.serving })
 	}
-	return c.Connection.Session(ctx)
+	return c.env.Session(ctx, c.Connection)
 }
 
 // connectOrExit has the driver log in as its first step. One that cannot exits, and its container is restarted.

@@ -1,0 +1,86 @@
+# yaml-language-server: $schema=../../scenario.schema.json
+formatVersion: 1
+name: csi-cannot-find-node
+title: No volume attaches to a new node, because the CSI driver cannot find its VM
+source: https://github.com/kubernetes-sigs/vsphere-csi-driver/issues/141
+detector: csi-cannot-find-node
+story:
+  trigger: A new Node loses its uninitialized taint before the cloud provider has seen it, and so gets no providerID. A pod moves there.
+  symptoms: The Node is Ready and its VM runs, but every attach fails with "virtual machine wasn't found".
+  repair: Give the Node the taint again, so that the cloud provider initialises it.
+  try:
+  - kubectl --context workload get nodes -o custom-columns=NAME:.metadata.name,ID:.spec.providerID
+  - kubectl --context workload describe volumeattachments
+
+params: {namespace: prod, cluster: shop, pool: md-0, app: db, fixed: v2.7.0, stuckFor: 2h, absent: false}
+
+world:
+  flavour: tkg
+  releases: {csi: v1.0.1}
+  clusters:
+  - name: $(cluster)
+    namespace: $(namespace)
+    version: v1.33.1
+    absent: $(absent)
+    controlPlane: {replicas: 1}
+    pools: [{name: $(pool), replicas: 1}]
+    workloads: [{kind: StatefulSet, name: $(app), replicas: 1, volumes: 1}]
+
+sequences:
+  join:
+  - hold: cloud-provider
+  - scale: {pool: $(pool), by: 1}
+  - expect: {within: 10m, that: {a Node joins: "workload.nodes.exists(n, !has(n.spec.providerID) && n.condition('Ready').status == 'True')"}}
+  - remember: {added: "workload.nodes.filter(n, !has(n.spec.providerID))[0].name()"}
+  untaint: [patch: {in: workload, resource: nodes, name: $(added), merge: {spec: {taints: null}}}]
+  move-the-pod:
+  - resume: cloud-provider
+  - patch: {in: workload, resource: nodes, where: "self.name() != added && self.name().contains('-$(pool)-')", merge: {spec: {unschedulable: true}}}
+  - delete: {in: workload, resource: pods, name: $(app)-0}
+  symptoms:
+  - expect:
+      within: 5m
+      holdsFor: $(stuckFor)
+      that:
+        the Node is Ready, with no providerID: workload.nodes.named(added).exists(n, n.condition('Ready').status == 'True' && !has(n.spec.providerID))
+        its VM runs: vcenter.vms.named(added)[0].poweredOn
+        the attach fails: >-
+          workload.volumeattachments.exists(a, a.spec.nodeName == added && a.status.attachError.message.contains("virtual machine wasn't found"))
+        the pod cannot start: workload.pods.named('$(app)-0')[0].status.phase == 'Pending'
+      logs: [{from: csi@v1.0.1, text: Empty nodeUUID observed in cache}]
+  running:
+  - expect: {within: 10m, that: {the pod runs on the new node: "workload.pods.named('$(app)-0').exists(p, p.spec.nodeName == added && p.status.phase == 'Running')"}}
+
+arms:
+- {kind: control, name: initialised-late, steps: [join, move-the-pod, running]}
+# The Machine cannot find its Node either.
+- {kind: reproduce, suspects: [node-never-initialised], steps: [join, untaint, move-the-pod, symptoms]}
+- {kind: repair, params: {stuckFor: 10m}, steps: [join, untaint, move-the-pod, symptoms, fix: {}, running]}
+- kind: fixed-release
+  suspects: [node-never-initialised]
+  steps: [release: {csi: $(fixed)}, join, untaint, move-the-pod, running, advance: 10m]
+- kind: repair
+  name: csi-started-first
+  params: {absent: true}
+  steps:
+  - patch:
+      in: workload
+      resource: deployments
+      name: vsphere-csi-controller
+      merge: {spec: {template: {spec: {tolerations: [operator: Exists]}}}}
+  - link: {client: cloud-provider, condition: refuse}
+  - provision: $(namespace)/$(cluster)
+  - advance: 10m
+  - link: {client: cloud-provider, condition: healthy}
+  - expect:
+      within: 10m
+      holdsFor: 30m
+      that:
+        every Node has its providerID by now: workload.nodes.size() > 1 && workload.nodes.all(n, has(n.spec.providerID))
+        the claim gets no volume: >-
+          workload.persistentvolumeclaims.exists(c, c.status.phase == 'Pending' && c.events().exists(e, e.message.contains('Empty List of Node VMs')))
+  - fix: {}
+  - expect: {within: 10m, that: {the pod runs: healthy}}
+
+scaffold:
+  needs: {addsWorker: true}
