@@ -1,19 +1,19 @@
 formatVersion: 1
 let:
-  nodes: found.filter(o, o.kind == 'Node')
+  skipped: found.filter(o, o.kind == 'Node')
   claims: found.filter(o, o.kind == 'PersistentVolumeClaim')
 require:
-  - that: nodes.all(n, !n.?spec.taints.orValue([]).exists(t, t.key == 'node.cloudprovider.kubernetes.io/uninitialized'))
+  - that: skipped.all(n, !n.?spec.taints.orValue([]).exists(t, t.key == 'node.cloudprovider.kubernetes.io/uninitialized'))
     otherwise: a Node already waits for the cloud provider, so get that working first
   - that: claims.size() == 0 || controllers.size() > 0
     otherwise: the evidence has no pod of vsphere-csi-controller to restart
 warnings:
-  - each: nodes
+  - each: skipped
     say: Node $(it.name()) takes no new pods until the cloud provider has initialised it. Its running pods stay.
   - if: claims.size() > 0
     say: No volume is created, attached or detached while the CSI controller restarts. Mounted volumes go on working.
 steps:
-  - each: nodes
+  - each: skipped
     say: Give Node $(it.name()) the uninitialized taint
     because:
       Node $(it.name()) has no providerID: $(it).all(n, n.?spec.providerID.orValue('') == '')
@@ -23,12 +23,12 @@ steps:
         spec:
           taints:
             "[key=node.cloudprovider.kubernetes.io/uninitialized]": {key: node.cloudprovider.kubernetes.io/uninitialized, value: "true", effect: NoSchedule}
-  - if: nodes.size() > 0
+  - if: skipped.size() > 0
     say: Wait until the cloud provider has initialised the Nodes
     wait:
       within: 10m
       until:
-        each Node has a providerID: $(nodes).all(n, n.?spec.providerID.orValue('') != '')
+        each Node has a providerID: $(skipped).all(n, n.?spec.providerID.orValue('') != '')
   # An attach reads the Node again by itself, but only a restart fills an empty list of VMs.
   - if: claims.size() > 0
     each: controllers

@@ -12,7 +12,7 @@ story:
   - kubectl --context workload get nodes -o custom-columns=NAME:.metadata.name,ID:.spec.providerID
   - kubectl --context workload describe volumeattachments
 
-params: {namespace: prod, cluster: shop, pool: md-0, app: db, fixed: v2.7.0, stuckFor: 2h, absent: false}
+params: {namespace: prod, cluster: shop, pool: md-0, app: db, fixed: v2.7.0, stuckFor: 2h}
 
 world:
   flavour: tkg
@@ -21,7 +21,6 @@ world:
   - name: $(cluster)
     namespace: $(namespace)
     version: v1.33.1
-    absent: $(absent)
     controlPlane: {replicas: 1}
     pools: [{name: $(pool), replicas: 1}]
     workloads: [{kind: StatefulSet, name: $(app), replicas: 1, volumes: 1}]
@@ -61,17 +60,29 @@ arms:
   steps: [release: {csi: $(fixed)}, join, untaint, move-the-pod, running, advance: 10m]
 - kind: repair
   name: csi-started-first
-  params: {absent: true}
   steps:
   - patch:
       in: workload
       resource: deployments
       name: vsphere-csi-controller
       merge: {spec: {template: {spec: {tolerations: [operator: Exists]}}}}
+  - delete: {in: workload, resource: statefulsets, name: $(app)} # An attach would make the driver look for a VM.
+  - advance: 2m
   - link: {client: cloud-provider, condition: refuse}
-  - provision: $(namespace)/$(cluster)
-  - advance: 10m
+  # The Nodes register afresh, as in a new cluster.
+  - guest: {vms: $(cluster)-*, condition: no-heartbeat}
+  - delete: {in: workload, resource: nodes}
+  - advance: 2m
+  - guest: {vms: $(cluster)-*, condition: healthy}
+  - advance: 2m
   - link: {client: cloud-provider, condition: healthy}
+  - create:
+      in: workload
+      object:
+        apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: first, namespace: default}
+        spec: {storageClassName: vsphere, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
   - expect:
       within: 10m
       holdsFor: 30m
@@ -80,7 +91,7 @@ arms:
         the claim gets no volume: >-
           workload.persistentvolumeclaims.exists(c, c.status.phase == 'Pending' && c.events().exists(e, e.message.contains('Empty List of Node VMs')))
   - fix: {}
-  - expect: {within: 10m, that: {the pod runs: healthy}}
+  - expect: {within: 10m, that: {the claim is bound: "workload.persistentvolumeclaims.all(c, c.status.phase == 'Bound')"}}
 
 scaffold:
   needs: {addsWorker: true}

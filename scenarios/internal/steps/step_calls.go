@@ -22,7 +22,8 @@ func callSteps() Family {
 // several faults match a call, the oldest applies, and a delay comes on top. `timeline.txt` in the artifacts shows what
 // each component calls. The effects are:
 //
-//   - `fail` answers with the fault, or with the HTTP status. Nothing is done, and no task starts.
+//   - `fail` answers with the fault, or with the HTTP status. Nothing is done, and no task starts. NotAuthenticated
+//     and 401 also end the session.
 //   - `fail-task` starts the task, and fails it with the fault. Nothing is done.
 //   - `delay` holds the call, and then carries it out, unless its caller has timed out.
 //   - `empty` answers with success and no result. A client that remembers a VM reads it, and does not search again.
