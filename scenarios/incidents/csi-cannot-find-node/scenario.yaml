@@ -70,10 +70,10 @@ arms:
   - advance: 2m
   - link: {client: cloud-provider, condition: refuse}
   # The Nodes register afresh, as in a new cluster.
-  - guest: {vms: $(cluster)-*, condition: no-heartbeat}
+  - guest: {vm: $(cluster)-*, condition: no-heartbeat}
   - delete: {in: workload, resource: nodes}
   - advance: 2m
-  - guest: {vms: $(cluster)-*, condition: healthy}
+  - guest: {vm: $(cluster)-*, condition: healthy}
   - advance: 2m
   - link: {client: cloud-provider, condition: healthy}
   - create:
