@@ -34,7 +34,11 @@ sequences:
   untaint: [patch: {in: workload, resource: nodes, name: $(added), merge: {spec: {taints: null}}}]
   move-the-pod:
   - resume: cloud-provider
-  - patch: {in: workload, resource: nodes, where: "self.name() != added && self.name().contains('-$(pool)-')", merge: {spec: {unschedulable: true}}}
+  - patch:
+      in: workload
+      resource: nodes
+      where: self.name() != added && !('node-role.kubernetes.io/control-plane' in self.metadata.labels)
+      merge: {spec: {unschedulable: true}}
   - delete: {in: workload, resource: pods, name: $(app)-0}
   symptoms:
   - expect:

@@ -52,7 +52,7 @@ sequences:
   - expect:
       within: 5m
       that:
-        the pod runs elsewhere: healthy && workload.pods.exists(p, p.label('app') == '$(app)' && p.spec.nodeName != node)
+        the pod runs elsewhere: workload.pods.exists(p, p.label('app') == '$(app)' && p.spec.nodeName != node && p.status.phase == 'Running')
         it has the volume's disk: vcenter.vms.exists_one(vm, disk in vm.disks)
 
 arms:
