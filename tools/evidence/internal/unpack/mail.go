@@ -41,7 +41,9 @@ func (w *walker) mail(in input) error {
 	if data[0] > '~' {
 		data = decode(data)
 	}
-	data = []byte(strings.NewReplacer("\r\n", "\r\n", "\r", "\n").Replace(string(data)))
+	if !bytes.Contains(data, []byte("\n")) {
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	}
 	messages := []string{string(spacesOnly.ReplaceAll(bytes.TrimLeft(data, " \r\n"), nil))}
 	if strings.HasPrefix(messages[0], "From ") {
 		messages = mboxSeparator.Split(messages[0], -1)
