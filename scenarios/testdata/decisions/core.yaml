@@ -8,8 +8,10 @@ world:
   - {component: capi, name: forgetful, choices: {unfinished-drain: forget, running-timeout: forget}}
   - {component: capi, name: hasty, choices: {volume-wait: none, node-deletion: first, startup-timeout: from-creation}}
   - {component: capi, name: thorough, choices: {drain-in-deleted-cluster: drain, exempt-machine: check}}
-  - {component: capi, name: careless, choices: {cluster-deletion: all-at-once, refused-machine: leak, scale-down-order: equal}}
+  - {component: capi, name: careless, choices: {cluster-deletion: all-at-once, refused-machine: leak, new-part-owner: nobody, scale-down-order: equal}}
   - {component: capi, name: strict, from: v1.9.0, choices: {missing-template: stop}}
+  - {component: capi, name: eager, choices: {deleting-machine: replace, deleting-machine-timeouts: skip, late-node: miss, uncached-machine: go-on}}
+  - {component: ipam, name: careful, choices: {uncached-address: wait}}
   - {component: ipam, name: flawed, choices: {failed-allocation: give-up, claim-without-cluster: skip, deleted-pool: at-once}}
   clusters:
   - name: shop
@@ -41,6 +43,20 @@ sequences:
           clusterName: shop
           selector: {matchLabels: {cluster.x-k8s.io/deployment-name: shop-md-0}}
           checks: {nodeStartupTimeoutSeconds: 600, unhealthyNodeConditions: [{type: Ready, status: Unknown, timeoutSeconds: 600}]}
+  two-claims-for-one-address:
+  - create:
+      object:
+        apiVersion: ipam.cluster.x-k8s.io/v1alpha2
+        kind: InClusterIPPool
+        metadata: {name: one}
+        spec: {addresses: [127.9.0.5], prefix: 24, gateway: 127.9.0.1}
+  - create:
+      object: &claim
+        apiVersion: ipam.cluster.x-k8s.io/v1beta2
+        kind: IPAddressClaim
+        metadata: {name: first}
+        spec: {poolRef: {apiGroup: ipam.cluster.x-k8s.io, kind: InClusterIPPool, name: one}}
+  - create: {object: {<<: *claim, metadata: {name: second}}}
 arms:
 - kind: control
   name: drains
@@ -99,7 +115,7 @@ arms:
   - release: {capi: careless}
   - admission: {name: quota.example.com, resources: [machines], operations: [CREATE], deny: over quota}
   - scale: {pool: md-0, to: 2}
-  - expect: {within: 5m, that: {parts pile up: vspheremachines.size() > machines.size() + 1}}
+  - expect: {within: 5m, that: {parts pile up with no owner: "vspheremachines.filter(m, !has(m.metadata.ownerReferences)).size() > 1"}}
   - removeAdmission: {name: quota.example.com}
   - expect: {within: 10m, that: {the pool grows: healthy}}
   - remember: {worker: "$(workers)[0].name()", other: "$(workers)[1].name()"}
@@ -143,19 +159,7 @@ arms:
   name: addresses
   steps:
   - release: {ipam: flawed}
-  - create:
-      object:
-        apiVersion: ipam.cluster.x-k8s.io/v1alpha2
-        kind: InClusterIPPool
-        metadata: {name: one}
-        spec: {addresses: [127.9.0.5], prefix: 24, gateway: 127.9.0.1}
-  - create:
-      object: &claim
-        apiVersion: ipam.cluster.x-k8s.io/v1beta2
-        kind: IPAddressClaim
-        metadata: {name: first}
-        spec: {poolRef: {apiGroup: ipam.cluster.x-k8s.io, kind: InClusterIPPool, name: one}}
-  - create: {object: {<<: *claim, metadata: {name: second}}}
+  - two-claims-for-one-address
   - advance: 1m
   - delete: {resource: ipaddressclaims, name: first}
   - expect: {within: 1m, holdsFor: 30m, that: {the free address is not given out: ipaddresses.size() == 0 && ipaddressclaims.size() == 1}}
@@ -167,3 +171,50 @@ arms:
   - expect: {within: 1m, holdsFor: 30m, that: {the claim outlasts its pool: inclusterippools.size() == 0 && ipaddressclaims.size() == 1}}
   - release: {ipam: v1.0.0}
   - expect: {within: 1m, that: {it is released: ipaddressclaims.size() + ipaddresses.size() == 0}}
+- kind: control
+  name: uncached-address
+  steps:
+  - cacheLag: {component: ipam, resource: ipaddresses, by: 3s}
+  - release: {ipam: careful}
+  - two-claims-for-one-address
+  - expect: {within: 1m, holdsFor: 1m, that: {one claim has it: ipaddresses.size() == 1}}
+  - delete: {resource: ipaddressclaims}
+  - delete: {resource: inclusterippools}
+  - advance: 1m
+  - release: {ipam: v1.0.0}
+  - two-claims-for-one-address
+  - expect: {within: 1m, that: {both have it: "ipaddresses.filter(a, a.spec.address == '127.9.0.5').size() == 2"}}
+- kind: control
+  name: deleting-machines
+  steps:
+  - release: {capi: eager}
+  - pick
+  - budget
+  - delete
+  - patch: {resource: machinedeployments, merge: {spec: {template: {spec: {deletion: {nodeDrainTimeoutSeconds: 60}}}}}}
+  - expect: {within: 1m, holdsFor: 5m, that: {it is replaced and the timeout does not reach it: "$(draining) && $(workers).size() == 2"}}
+  - newest
+  - expect: {within: 1m, that: {the timeout ends the drain: "!$(draining)"}}
+- kind: control
+  name: late-node
+  steps:
+  - release: {capi: eager}
+  - pick
+  - scale: {pool: md-0, by: 1}
+  - expect: {within: 5m, that: {a VM is on: "vcenter.vms.filter(vm, vm.poweredOn).size() == 3"}}
+  - hold: capi
+  - remember: {late: "$(workers).filter(m, m.name() != worker)[0].name()"}
+  - expect: {within: 5m, that: {it joins: "workload.nodes.exists(n, n.name() == late && has(n.spec.providerID))"}}
+  - hold: capv
+  - delete: {resource: machines, name: $(late)}
+  - resume: capi
+  - expect:
+      within: 1m
+      that: {its Node is not drained: "vspheremachines.exists(m, m.deleting()) && workload.nodes.exists(n, n.name() == late && !has(n.spec.unschedulable))"}
+- kind: control
+  name: uncached-machine
+  steps:
+  - release: {capi: eager}
+  - cacheLag: {component: capi, resource: machines, by: 30s}
+  - scale: {pool: md-0, by: 1}
+  - expect: {within: 1m, that: {it creates too many: created.machines.size() > 1}}

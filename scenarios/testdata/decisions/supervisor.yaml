@@ -4,7 +4,7 @@ title: Each arm shows a defect of vm-operator or the topology controller that no
 world:
   flavour: supervisor
   customReleases:
-  - {component: capi, name: hasty, choices: {changed-template: patch, pool-upgrade: at-once}}
+  - {component: capi, name: hasty, choices: {changed-template: patch, pool-upgrade: at-once, uncached-topology: go-on}}
   - {component: vm-operator, name: flawed, choices: {library-error: empty, power-on: at-once, missing-vm: deploy-again, failed-deletion: gone}}
   releases: {vm-operator: flawed}
   images: [v1.33.1+vmware.1]
@@ -55,3 +55,16 @@ arms:
   - delete: {resource: machines, name: $(worker)}
   - resume: capi
   - expect: {within: 30m, that: {the VM is left behind: "healthy && machines.all(m, m.name() != worker) && vcenter.vms.exists(vm, vm.name == worker)"}}
+- kind: control
+  name: uncached-topology
+  steps:
+  - release: {capi: hasty}
+  - cacheLag: {component: capi, resource: machinedeployments, by: 30s}
+  - remember: {pool: "tanzukubernetesclusters[0].spec.topology.nodePools[0]"}
+  - patch:
+      resource: tanzukubernetesclusters
+      json:
+      - {op: add, path: /spec/topology/nodePools/-, value: $(pool)}
+      - {op: replace, path: /spec/topology/nodePools/1/name, value: more}
+      - {op: replace, path: /spec/topology/nodePools/1/replicas, value: 0}
+  - expect: {within: 1m, that: {the pool is created twice: created.machinedeployments.size() > 1}}

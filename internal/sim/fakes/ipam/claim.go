@@ -22,6 +22,8 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/kube"
 )
 
+const cacheWait = 5 * time.Second
+
 type claimReconciler struct{ env *component.Env }
 
 func startClaims(env *component.Env) {
@@ -113,6 +115,9 @@ func (r claimReconciler) allocate(ctx context.Context, claim *ipamv1.IPAddressCl
 		return err
 	}
 	logr.FromContextOrDiscard(ctx).Info(fmt.Sprintf("IPAddress %s (%s) has been created", client.ObjectKeyFromObject(address), address.Spec.Address))
+	if r.env.Chooses("uncached-address", "wait") && !r.env.Client.AwaitCached(ctx, cacheWait, address) {
+		return errors.New("failed waiting for the IPAddress to be visible in the cache")
+	}
 	return nil
 }
 

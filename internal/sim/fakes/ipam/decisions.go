@@ -16,5 +16,9 @@ func decisions() []component.Decision {
 			{Name: "when-empty", Doc: "Once it has no address in use."},
 			{Name: "at-once", Doc: "At once, and its addresses outlive it."},
 		}},
+		{Name: "uncached-address", Doc: "Does an allocation wait until the cache shows its IPAddress?", Choices: []component.Choice{
+			{Name: "go-on", Doc: "It does not, so under a lagging cache the next claim gets the same address."},
+			{Name: "wait", Doc: "It waits for up to 5 seconds, as upstream's later releases do."},
+		}},
 	}
 }

@@ -51,5 +51,9 @@ func Decisions() []component.Decision {
 			{Name: "last", Doc: "Once the infrastructure is gone."},
 			{Name: "first", Doc: "Before the infrastructure, while the kubelet still runs."},
 		}},
+		{Name: "late-node", Doc: "Does a Machine that is deleted before it has a Node reference still look for its Node?", Choices: []component.Choice{
+			{Name: "look", Doc: "It does, by the infrastructure's provider ID."},
+			{Name: "miss", Doc: "It does not, so a Node that has just joined is neither drained nor deleted."},
+		}},
 	}
 }

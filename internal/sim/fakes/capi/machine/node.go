@@ -31,6 +31,9 @@ func (p *pass) linkNode(ctx context.Context) error {
 	if p.workload = objects.Workload(p.env, p.cluster); p.workload == nil || providerID == "" {
 		return nil
 	}
+	if objects.Deleting(p.machine) && !p.machine.Status.NodeRef.IsDefined() && p.env.Chooses("late-node", "miss") {
+		return nil
+	}
 	nodes := objects.Select(p.workload, "", func(node *corev1.Node) bool { return node.Spec.ProviderID == providerID })
 	if len(nodes) == 0 {
 		return nil

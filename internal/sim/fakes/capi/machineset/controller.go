@@ -37,8 +37,11 @@ func Start(env *component.Env) {
 		return status.Reached(set.Spec.Replicas, set.Status.Replicas, set.Status.AvailableReplicas)
 	})
 	c := env.ControllerWith("machineset", reconciler, engine.QueueOptions{MinInterval: 3 * time.Second}).
-		For(&clusterv1.MachineSet{}).SeesOwnWrites(&clusterv1.Machine{}).
+		For(&clusterv1.MachineSet{}).
 		Owns(&clusterv1.Machine{}, "MachineSet")
+	if env.Chooses("uncached-machine", "defer") {
+		c.SeesOwnWrites(&clusterv1.Machine{})
+	}
 	objects.Watch(env, c, objects.Siblings(env.Client, &clusterv1.MachineSet{}),
 		&clusterv1.Cluster{}, &clusterv1.MachineDeployment{}, &controlplanev1.KubeadmControlPlane{})
 }
@@ -112,6 +115,9 @@ func (p *pass) propagate(ctx context.Context) error {
 	}
 	template := p.template()
 	for _, machine := range p.machines {
+		if objects.Deleting(machine) && p.env.Chooses("deleting-machine-timeouts", "skip") {
+			continue
+		}
 		objects.Propagate(machine, template)
 		if err := p.env.Client.Save(ctx, machine); err != nil {
 			return err

@@ -21,5 +21,21 @@ func Decisions() []component.Decision {
 			{Name: "deleting-first", Doc: "The one that is deleting."},
 			{Name: "equal", Doc: "The set's deletion order decides, so too many Machines can go."},
 		}},
+		{Name: "new-part-owner", Doc: "Who owns a MachineSet's new infrastructure and bootstrap objects until their Machine adopts them?", Choices: []component.Choice{
+			{Name: "machineset", Doc: "The MachineSet, so they go when it does."},
+			{Name: "nobody", Doc: "Nobody, so a crash or an early deletion orphans them."},
+		}},
+		{Name: "deleting-machine", Doc: "Does a Machine that is being deleted count as one of a MachineSet's replicas?", Choices: []component.Choice{
+			{Name: "count", Doc: "It does, so it is replaced only once it has gone."},
+			{Name: "replace", Doc: "It does not, so its replacement is created at once."},
+		}},
+		{Name: "deleting-machine-timeouts", Doc: "Where changes propagate in place, do they reach a Machine that is being deleted?", Choices: []component.Choice{
+			{Name: "propagate", Doc: "They do, so a new timeout on the MachineDeployment ends a stuck drain."},
+			{Name: "skip", Doc: "They do not."},
+		}},
+		{Name: "uncached-machine", Doc: "What does a MachineSet do while its cache lacks a Machine that it has created?", Choices: []component.Choice{
+			{Name: "defer", Doc: "It puts off its next reconcile until the cache shows all its writes to Machines."},
+			{Name: "go-on", Doc: "It counts the cached Machines, and creates more."},
+		}},
 	}
 }

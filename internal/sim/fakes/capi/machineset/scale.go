@@ -16,6 +16,9 @@ import (
 )
 
 func (p *pass) scale(ctx context.Context) error {
+	if p.env.Chooses("deleting-machine", "replace") {
+		p.machines = slices.DeleteFunc(p.machines, func(machine *clusterv1.Machine) bool { return objects.Deleting(machine) })
+	}
 	switch surplus := len(p.machines) - int(p.desired()); {
 	case surplus < 0:
 		return p.scaleUp(ctx, -surplus)

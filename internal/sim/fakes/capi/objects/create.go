@@ -54,7 +54,7 @@ func CreateMachine(ctx context.Context, env *component.Env, owner client.Object,
 	for i, object := range append(parts, machine) {
 		if err := env.Client.Create(ctx, object); err != nil {
 			created := parts[:i]
-			if _, ofSet := owner.(*clusterv1.MachineSet); ofSet && env.Chooses("refused-machine", "leak") {
+			if setChooses(env, owner, "refused-machine", "leak") {
 				created = nil
 			}
 			_, undoErr := Delete(ctx, env.Client, created...)
@@ -62,6 +62,12 @@ func CreateMachine(ctx context.Context, env *component.Env, owner client.Object,
 		}
 	}
 	return machine, nil
+}
+
+// setChooses is false for a control plane, whose manager lacks the MachineSet's decisions.
+func setChooses(env *component.Env, owner client.Object, decision, choice string) bool {
+	_, isSet := owner.(*clusterv1.MachineSet)
+	return isSet && env.Chooses(decision, choice)
 }
 
 type maker struct {
@@ -116,7 +122,9 @@ func (m maker) identify(part client.Object, origin string) clusterv1.ContractVer
 		part.SetName(m.env.GenerateName(origin + "-"))
 	}
 	part.SetLabels(Merged(part.GetLabels(), m.machine.Labels))
-	part.SetOwnerReferences([]metav1.OwnerReference{Reference(m.env.Client, m.owner)})
+	if !setChooses(m.env, m.owner, "new-part-owner", "nobody") {
+		part.SetOwnerReferences([]metav1.OwnerReference{Reference(m.env.Client, m.owner)})
+	}
 	kind := m.env.Client.KindOf(part)
 	return clusterv1.ContractVersionedObjectReference{APIGroup: kind.Group, Kind: kind.Kind, Name: part.GetName()}
 }

@@ -18,5 +18,9 @@ func Decisions() []component.Decision {
 			{Name: "after-control-plane", Doc: "Once the control plane runs it."},
 			{Name: "at-once", Doc: "Together with the control plane, so a kubelet can be newer than its API server."},
 		}},
+		{Name: "uncached-topology", Doc: "What does the topology controller do while its cache lacks its own writes?", Choices: []component.Choice{
+			{Name: "defer", Doc: "It puts off its next reconcile."},
+			{Name: "go-on", Doc: "It reconciles from the cache as it is, and so creates a new pool's MachineDeployment again."},
+		}},
 	}
 }

@@ -19,7 +19,11 @@ func Register(env *component.Env) error {
 	env.Controller("clusterclass", component.Reconciling(env.Client, classReconciler{env}.reconcile)).For(&clusterv1.ClusterClass{})
 
 	clusters := &clusterReconciler{env: env, writer: writerFor(env), memories: map[client.ObjectKey]*memory{}}
-	watchTopologies(env, env.ControllerWith("topology/cluster", clusters, engine.QueueOptions{MinInterval: batchInterval}).SeesOwnWrites())
+	controller := env.ControllerWith("topology/cluster", clusters, engine.QueueOptions{MinInterval: batchInterval})
+	if env.Chooses("uncached-topology", "defer") {
+		controller.SeesOwnWrites()
+	}
+	watchTopologies(env, controller)
 
 	registerCleanUp(env)
 	return nil
