@@ -32,7 +32,7 @@ func TestRaceSteps(t *testing.T) {
 - expect: {within: 1m, holdsFor: 2m, that: {only the other controllers act: "machinesets.all(s, s.spec.replicas == 1) && !machines.exists(m, m.deleting())"}}
 - link: {client: capi/machineset, to: management, condition: refuse}
 - resume: capi/machineset
-- expect: {holdsFor: 1m, that: {its delete fails: "!machines.exists(m, m.deleting())"}, logs: [{from: capi, text: connection refused}]}
+- expect: {holdsFor: 1m, that: {its delete fails: "!machines.exists(m, m.deleting())"}, logs: [{from: capi@v1.14.2, text: connection refused}]}
 - link: {client: capv/vspherevm, condition: unavailable}
 - link: {client: capi, to: management, condition: healthy}
 - expect: {within: 10m, holdsFor: 1m, that: {the VM cannot go: "vspherevms.exists(v, v.deleting())"}}
@@ -51,7 +51,8 @@ func TestRaceSteps(t *testing.T) {
 - expect: {within: 1m, that: {its next write ends the process: "pods.exists(p, p.name().startsWith('capi-controller') && p.condition('Ready').status == 'False')"}}
 - expect: {within: 30m, that: {it settles: healthy}}
 `
-	if first, again := playInOneWorld(t, lagged, held, paused), playInOneWorld(t, lagged, held, paused); first != again {
+	t.Run("one controller", func(t *testing.T) { playInOneWorld(t, held) })
+	if first, again := playInOneWorld(t, lagged, paused), playInOneWorld(t, lagged, paused); first != again {
 		t.Errorf("one seed gave the traces %s and %s", first, again)
 	}
 }

@@ -18,23 +18,31 @@ const (
 
 // draw plays random moves, each chosen among those that the world allows at that moment.
 func (g *game) draw(ctx context.Context, seed uint64, run int) error {
-	// Races have a stream of their own, so that they are added to a run and do not redraw it.
+	// Races have a stream of their own, and numbers above mostMoves, so that they are added to a run and do not redraw it.
 	random, racing := rand.New(rand.NewPCG(seed, uint64(run))), rand.New(rand.NewPCG(^seed, uint64(run)))
 	g.reorder(uint64(run))
 	waits := []time.Duration{0, 0, 0, 10 * time.Second, time.Minute, 3 * time.Minute, 8 * time.Minute, 15 * time.Minute}
+	racesAhead := []int{0, 0, 2, 4}
 	races := slices.DeleteFunc(moves.Families(), func(f moves.Family) bool { return !f.IsRace() })
 	others := slices.DeleteFunc(moves.Families(), moves.Family.IsRace)
 	novel := slices.DeleteFunc(slices.Clone(others), func(f moves.Family) bool { return len(g.offers(f)) > 0 })
 	for number := range fewestMoves + random.IntN(mostMoves-fewestMoves+1) {
 		move, family := g.drawMove(random, number+1, others, novel)
-		turns := []Turn{move}
-		if family.IsOperation() && racing.IntN(2) == 0 {
-			race, _ := g.drawMove(racing, mostMoves+move.Move, races, nil)
-			turns = []Turn{race, move}
+		var turns []Turn
+		if family.IsOperation() {
+			for i := range racesAhead[racing.IntN(len(racesAhead))] {
+				race, _ := g.drawMove(racing, mostMoves*(i+1)+move.Move, races, nil)
+				turns = append(turns, race)
+			}
 		}
+		turns = append(turns, move)
 		if wait := waits[random.IntN(len(waits))]; wait > 0 {
+			undoable := slices.Clone(g.open)
+			for _, turn := range turns {
+				undoable = append(undoable, openMove{number: turn.Move})
+			}
 			turns = append(turns, Turn{Wait: wait})
-			for _, open := range append(slices.Clone(g.open), openMove{number: move.Move}, openMove{number: mostMoves + move.Move}) {
+			for _, open := range undoable {
 				coin := random
 				if open.number > mostMoves {
 					coin = racing
