@@ -4,15 +4,15 @@ import "testing"
 
 func TestMistakesInRaceSteps(t *testing.T) {
 	mustRefuseSteps(t, map[string]string{
-		"hold: capi/machinset":                              `did you mean "machineset"?`,
-		"hold: capi/":                                       `unknown capi controller ""`,
-		"resume: capw/vspherevm":                            `unknown tkg component "capw"`,
-		"crash: {component: capv/vspherevn}":                `did you mean "vspherevm"?`,
-		"link: {client: capi/topology/clustr, condition: hang}": `did you mean "topology/cluster"?`,
-		"cacheLag: {component: capi/machineset, by: 1s}":    "share one cache",
-		"cacheLag: {component: capi, resource: machine, by: 1s}": `did you mean "machines"?`,
-		"cacheLag: {component: capi, by: -1s}":              "must be a duration",
-		"pauseReconcile: {component: capi, before: {verb: remove}}": `unknown verb "remove"`,
+		"hold: capi/machinset":                                          `did you mean "machineset"?`,
+		"hold: capi/":                                                   `unknown capi controller ""`,
+		"resume: capw/vspherevm":                                        `unknown tkg component "capw"`,
+		"crash: {component: capv/vspherevn}":                            `did you mean "vspherevm"?`,
+		"link: {client: capi/topology/clustr, condition: hang}":         `did you mean "topology/cluster"?`,
+		"cacheLag: {component: capi/machineset, by: 1s}":                "share one cache",
+		"cacheLag: {component: capi, resource: machine, by: 1s}":        `did you mean "machines"?`,
+		"cacheLag: {component: capi, by: -1s}":                          "must be a duration",
+		"pauseReconcile: {component: capi, before: {verb: remove}}":     `unknown verb "remove"`,
 		"pauseReconcile: {component: capi, before: {resource: events}}": "does not hold up",
 	})
 }
@@ -20,11 +20,13 @@ func TestMistakesInRaceSteps(t *testing.T) {
 func TestRaceSteps(t *testing.T) {
 	const lagged = `
 - cacheLag: {component: capi, resource: machines, by: 1m}
+- cacheLag: {component: capv, by: 2s}
 - scale: {pool: md-0, by: 1}
 - expect: {within: 30s, that: {a Machine is created: size(machines) == 3}}
 - expect: {holdsFor: 50s, that: {"it is not seen, nor made again": "size(machines) == 3 && machines.exists(m, !has(m.status))"}}
 - cacheLag: {component: capi, by: 0}
 - expect: {within: 20m, that: {it joins: healthy}}
+- cacheLag: {component: capv, by: 0}
 `
 	const held = `
 - hold: capi/machineset
@@ -51,8 +53,7 @@ func TestRaceSteps(t *testing.T) {
 - expect: {within: 1m, that: {its next write ends the process: "pods.exists(p, p.name().startsWith('capi-controller') && p.condition('Ready').status == 'False')"}}
 - expect: {within: 30m, that: {it settles: healthy}}
 `
-	t.Run("one controller", func(t *testing.T) { playInOneWorld(t, held) })
-	if first, again := playInOneWorld(t, lagged, paused), playInOneWorld(t, lagged, paused); first != again {
+	if first, again := playInOneWorld(t, lagged, held, paused), playInOneWorld(t, lagged, held, paused); first != again {
 		t.Errorf("one seed gave the traces %s and %s", first, again)
 	}
 }

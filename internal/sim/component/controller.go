@@ -18,6 +18,8 @@ type Controller struct {
 	*engine.Queue
 	env        *Env
 	reconciler *reconcile.Reconciler
+	// again has the objects whose running reconcile has called Again.
+	again map[client.ObjectKey]client.Object
 }
 
 // Controller returns a controller with controller-runtime's defaults.
@@ -31,10 +33,28 @@ func (e *Env) ControllerWith(name string, reconciler reconcile.Reconciler, optio
 		options.Log = e.Log
 	}
 	e.reconcilers[name] = append(e.reconcilers[name], &reconciler)
-	current := reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		return reconciler.Reconcile(ctx, request)
-	})
-	return &Controller{Queue: e.NewQueue(name, current, options), env: e, reconciler: &reconciler}
+	c := &Controller{env: e, reconciler: &reconciler, again: map[client.ObjectKey]client.Object{}}
+	c.Queue = e.NewQueue(name, reconcile.Func(c.reconcile), options)
+	return c
+}
+
+// Again has the object that is being reconciled queued as the event of the reconcile's own write would: once the cache
+// shows it. If the reconcile fails, its back-off decides instead.
+func (c *Controller) Again(object client.Object) {
+	c.again[client.ObjectKeyFromObject(object)] = object
+}
+
+func (c *Controller) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	defer delete(c.again, request.NamespacedName)
+	result, err := (*c.reconciler).Reconcile(ctx, request)
+	if object := c.again[request.NamespacedName]; object != nil && err == nil {
+		if wait := c.env.Client.UntilCurrent(object); wait > 0 {
+			c.AddAfter(request, wait)
+		} else {
+			c.Add(request)
+		}
+	}
+	return result, err
 }
 
 // Retire makes the controllers of a name do nothing from now on.

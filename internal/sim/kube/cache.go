@@ -220,6 +220,18 @@ func (c *Client) Behind(prototypes ...client.Object) bool {
 	})
 }
 
+// UntilCurrent returns how long a lag will keep an object's present state from the cache.
+func (c *Client) UntilCurrent(object client.Object) (wait time.Duration) {
+	if l := c.mirror.link; l != nil {
+		for _, u := range l.unseen {
+			if u.Latest().Object.GetUID() == object.GetUID() {
+				wait = l.untilDue(u)
+			}
+		}
+	}
+	return wait
+}
+
 // AwaitCached waits until the cache has an object, and reports whether it came in time. It yields only if the object
 // is not there yet. Save still writes no more than the step has changed.
 func (c *Client) AwaitCached(ctx context.Context, timeout time.Duration, object client.Object) bool {

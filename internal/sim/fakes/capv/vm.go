@@ -36,7 +36,7 @@ type vmPass struct {
 	inventory lookup
 	// requeue stands in for the vCenter events that upstream waits for.
 	requeue time.Duration
-	// again asks for another pass at once.
+	// again asks for another pass once this one is saved.
 	again bool
 }
 
@@ -92,7 +92,7 @@ func (r *vmReconciler) reconcile(ctx context.Context, vm *infrav1.VSphereVM) (re
 		return reconcile.Result{}, err
 	}
 	if p.again {
-		r.controller.Enqueue(client.ObjectKeyFromObject(vm))
+		r.controller.Again(vm)
 	}
 	return reconcile.Result{RequeueAfter: p.requeue}, nil
 }
@@ -112,7 +112,7 @@ func (r *vmReconciler) prepare(vm *infrav1.VSphereVM) bool {
 	}
 	changed := !equality.Semantic.DeepEqual(before, vm)
 	if changed {
-		r.controller.Enqueue(client.ObjectKeyFromObject(vm))
+		r.controller.Again(vm)
 	}
 	return !changed && !stops
 }
