@@ -46,7 +46,7 @@ func runFix(t *testing.T, input io.Reader, line string, status int, texts ...str
 
 func TestFixRefusesBadUsage(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                                     "name one fix: cluster-paused, dual-mounts, ",
+		"":                                     "name one fix: cluster-paused, csi-cannot-find-node, ",
 		"dual-mount":                           "dual-mounts",
 		"session-leak":                         "has no automatic fix. The workaround: ",
 		"dual-mounts":                          "give the site with --kubeconfig",
