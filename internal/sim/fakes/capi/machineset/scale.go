@@ -29,7 +29,8 @@ func (p *pass) scale(ctx context.Context) error {
 }
 
 func (p *pass) scaleUp(ctx context.Context, missing int) error {
-	if _, disabled := p.set.Annotations[clusterv1.DisableMachineCreateAnnotation]; disabled {
+	// Since v1.12 the value counts, and upstream's MachineDeployment controller writes "false".
+	if value, set := p.set.Annotations[clusterv1.DisableMachineCreateAnnotation]; value == "true" || set && p.env.Before("v1.14.2") {
 		return nil
 	}
 	if obstacle := p.preflight(); obstacle != "" {
