@@ -45,7 +45,7 @@ func (w *World) outage(cluster *component.Cluster) error {
 }
 
 func (w *World) openEntrance(p *Pool, cluster *component.Cluster) error {
-	server, err := url.Parse(cluster.Mirror.Config().Host)
+	server, err := url.Parse(cluster.Mirror.Plane().Config.Host)
 	if err != nil {
 		return err
 	}
