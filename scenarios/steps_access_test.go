@@ -22,6 +22,8 @@ func TestAccessMistakesAreRefused(t *testing.T) {
 		"callFault: {method: Login, effect: fail-task}":                          "Login starts no task",
 		"callFault: {method: Destroy_Task, effect: empty}":                       "cannot be empty",
 		"callFault: {method: Login, effect: empty, message: text}":               `take a "fault" or a "message"`,
+		"callFault: {method: Login, effect: slow-task, delay: 1m}":               "Login starts no task",
+		"callFault: {method: CloneVM_Task, effect: slow-task}":                   "go together",
 		"callFault: {method: Login, effect: delay}":                              "go together",
 		"callFault: {method: Login, effect: delay, delay: 1m, client: operator}": "cannot be delayed",
 		"callFault: {method: Login, effect: fail, status: 200}":                  "must be an HTTP error",

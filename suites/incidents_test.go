@@ -81,3 +81,10 @@ var _ = Describe("weakness", func() {
 	Expect(files, err).NotTo(BeEmpty())
 	describeArms(files)
 })
+
+// These are public bugs that have no detector. Each shows that the world has what its mechanism needs.
+var _ = Describe("upstream", func() {
+	files, err := filepath.Glob("upstream/*.yaml")
+	Expect(files, err).NotTo(BeEmpty())
+	describeArms(files)
+})

@@ -19,6 +19,8 @@ const (
 	CallFail CallEffect = callfault.Fail
 	// CallFailTask starts the call's task, which fails and changes nothing.
 	CallFailTask CallEffect = callfault.FailTask
+	// CallSlowTask starts the call's task, which does its work only after a delay.
+	CallSlowTask CallEffect = callfault.SlowTask
 	// CallDelay holds a component's call in virtual time.
 	CallDelay CallEffect = callfault.Delay
 	// CallEmpty answers with success and no result.
@@ -32,7 +34,7 @@ const Operator = component.Operator
 
 // CallEffects lists them all.
 func CallEffects() []CallEffect {
-	return []CallEffect{CallFail, CallFailTask, CallDelay, CallEmpty, CallLoseReply}
+	return []CallEffect{CallFail, CallFailTask, CallSlowTask, CallDelay, CallEmpty, CallLoseReply}
 }
 
 // CheckMethod returns an error, with a suggestion, unless a CallFault can have this Method.

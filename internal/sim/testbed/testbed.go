@@ -125,6 +125,7 @@ func New(ctx context.Context, options Options) (_ *Testbed, err error) {
 		Publish:    func(virtual time.Time) time.Time { return virtual.Add(t.Offset()) },
 		Controller: t.Engine.Controller,
 		WakeAt:     alarm(t.Engine),
+		After:      func(d time.Duration, f func()) { t.Engine.Post(func() { t.Engine.After(d, f) }) },
 		OnCall:     onScheduler(t.Engine, options.OnCall),
 		OnTask:     onScheduler(t.Engine, options.OnTask),
 		OnVM:       onScheduler(t.Engine, options.OnVM),

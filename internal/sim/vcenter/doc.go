@@ -6,8 +6,8 @@
 // # What it models
 //
 // SOAP, REST sessions and local content libraries are vcsim's. Calls are served one at a time. A call is answered
-// after its tasks have finished and after OnCall, OnTask and OnVM have run, in that order, so a client never sees a
-// running task. On top of vcsim come:
+// after its tasks have finished and after OnCall, OnTask and OnVM have run, in that order, so a client sees a
+// running task only under a [callfault.SlowTask]. On top of vcsim come:
 //
 //   - A root disk and a NIC in every VM that the world makes. A guest's address is reported as its [inventory.ReportedAddress].
 //   - Disk locks. A running VM holds every disk that it lists. A held disk cannot be deleted, moved, hot-added or
@@ -16,6 +16,7 @@
 //     disks with keepAfterDeleteVm.
 //   - First-class disks that attach as devices. As with CNS, one name gives one disk, and one that any VM lists can
 //     be neither attached by its ID nor deleted.
+//   - On request, an early CNS, which unregisters a volume before it finds that a VM has the disk.
 //   - Snapshots that pin the dependent disks which the VM had when they were taken.
 //   - Hosts that are disconnected, have failed or are in maintenance, and datastores that are full, inaccessible or
 //     in maintenance. Entering maintenance moves a host's VMs as DRS would. Guests outlast all but a failed host.
@@ -45,7 +46,7 @@
 //
 // # What it leaves out
 //
-// Task durations, permissions on single objects, token and certificate logins, datastore access over HTTP, deployment
+// Tasks' usual durations, the locks of a running task, permissions on single objects, token and certificate logins, datastore access over HTTP, deployment
 // from a library, library imports by URL, CNS's own API, datastore clusters, multi-writer disks, delta files and
 // reverting to a snapshot. VM names and BIOS UUIDs must be unique. Events, snapshots and session records carry wall
 // time, and WaitForUpdates waits in real time, unless its caller is on the world's clock.
@@ -59,5 +60,5 @@
 // as is a locked account's answer, which is that to a wrong password. The table of privileges and the usual texts of
 // faults have not been compared with a real vCenter. Nor have the faults under outages of hosts and datastores, that
 // for a datastore which is not mounted, or that an inaccessible VM is not found by its UUID.
-// The message for a pinned disk is from a maintainer's report.
+// The message for a pinned disk, and what CNS unregisters, are from maintainers' reports.
 package vcenter

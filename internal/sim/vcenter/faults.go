@@ -80,6 +80,14 @@ func (v *VCenter) MountDatastore(name string, hosts []string) error {
 	return v.outage(func(b *inventory.Backend) error { return b.MountDatastore(name, hosts) })
 }
 
+// UnregisterBeforeDeleting says whether a volume whose disk cannot be deleted is unregistered all the same.
+func (v *VCenter) UnregisterBeforeDeleting(does bool) error {
+	return v.locked(func(s *server) error {
+		s.backend.UnregisterBeforeDeleting(does)
+		return nil
+	})
+}
+
 // outage makes a change that no client asks for, and reports the VMs that it touches.
 func (v *VCenter) outage(change func(*inventory.Backend) error) error {
 	var changed []string

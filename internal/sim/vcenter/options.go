@@ -32,6 +32,8 @@ type Options struct {
 	Publish func(virtual time.Time) time.Time
 	// WakeAt asks for the clock to stop at a time, when a delayed call is due.
 	WakeAt func(time.Time)
+	// After calls a function on the scheduler once a time has passed. Only slow tasks need it.
+	After func(time.Duration, func())
 	// Controller names the one whose step is running. Only Link.SetFor needs it.
 	Controller func() string
 

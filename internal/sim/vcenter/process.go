@@ -106,7 +106,7 @@ func (s *server) pollOnWorldClock(req *wire.Request, waitsOn Scheduler) (*wire.R
 			return answer, nil
 		}
 		if !waitsOn.Hold(req.HTTP.Context(), func() bool { return changed() || due() }) {
-			return nil, context.Cause(req.HTTP.Context())
+			return nil, cmp.Or(context.Cause(req.HTTP.Context()), context.Canceled)
 		}
 	}
 }

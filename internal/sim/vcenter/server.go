@@ -40,6 +40,9 @@ type server struct {
 	downUntil time.Time
 	// serving is the call that the backend is working on.
 	serving *wire.Request
+	// slowFor is how long its task is to run, and slowTasks counts those that run.
+	slowFor   time.Duration
+	slowTasks int
 }
 
 func newServer(options Options) (_ *server, err error) {
@@ -54,6 +57,7 @@ func newServer(options Options) (_ *server, err error) {
 			}
 			return nil
 		},
+		SlowTask: s.takeSlowTask,
 	})
 	s.faults.Subjects = s.backend.Subjects
 	return s, err
@@ -87,6 +91,10 @@ func (s *server) serve(req *wire.Request, waitsOn Scheduler) (answer *wire.Reply
 			s.endDisownedSession(answer, req)
 		case req.IsLongPoll():
 			polls = true
+			// A fake that waits for a slow task has to give the clock its turn.
+			if s.slowTasks > 0 && req.Scheduled && req.HasPass {
+				waitsOn = s.options.Scheduler
+			}
 		default:
 			caused = s.carryOut(answer, req)
 		}
@@ -111,7 +119,9 @@ func (s *server) endDisownedSession(answer *wire.Reply, req *wire.Request) {
 
 func (s *server) carryOut(answer *wire.Reply, req *wire.Request) (caused inventory.Effects) {
 	if req.IsSOAP() {
-		caused = s.backend.ServeSOAP(answer, req)
+		if caused = s.backend.ServeSOAP(answer, req); caused.Slow != nil {
+			s.finishLater(caused.Slow)
+		}
 	} else {
 		s.backend.ServeREST(answer, req)
 	}
@@ -132,6 +142,10 @@ func (s *server) report(req *wire.Request, outcome string, caused inventory.Effe
 	s.options.OnCall(Call{
 		At: s.options.Scheduler.Now(), Client: req.Client, Method: req.Method, Target: req.Target, Outcome: outcome,
 	})
+	s.reportEffects(caused)
+}
+
+func (s *server) reportEffects(caused inventory.Effects) {
 	for _, task := range caused.Tasks {
 		s.options.OnTask(task)
 	}

@@ -25,6 +25,8 @@ func callSteps() Family {
 //   - `fail` answers with the fault, or with the HTTP status. Nothing is done, and no task starts. NotAuthenticated
 //     and 401 also end the session.
 //   - `fail-task` starts the task, and fails it with the fault. Nothing is done.
+//   - `slow-task` starts the task, which runs for `delay`, even if the fault is cleared, and only then does its work and
+//     joins the history. Other tasks take no time.
 //   - `delay` holds the call, and then carries it out, unless its caller has timed out.
 //   - `empty` answers with success and no result. A client that remembers a VM reads it, and does not search again.
 //   - `lose-reply` carries the call out, and closes the connection.
@@ -32,6 +34,7 @@ func callSteps() Family {
 // For example:
 //
 //	callFault: {method: PowerOnVM_Task, target: shop-md-*, effect: fail-task, fault: InsufficientFailoverResourcesFault, name: full}
+//	callFault: {method: CloneVM_Task, effect: slow-task, delay: 10m}
 //	callFault: {method: CloneVM_Task, client: capv, effect: lose-reply, times: 1}
 //	callFault: {method: POST /rest/com/vmware/cis/session, effect: fail, status: 503, for: 10m}
 //	callFault: {method: "*", client: cloud-provider, effect: delay, delay: 90s}
@@ -44,14 +47,14 @@ type CallFault struct {
 	// Client is a component, or operator. The default is every component.
 	Client string `yaml:"client,omitempty"`
 	// Effect is what becomes of the call.
-	Effect sim.CallEffect `yaml:"effect" jsonschema:"enum=fail,enum=fail-task,enum=delay,enum=empty,enum=lose-reply"`
+	Effect sim.CallEffect `yaml:"effect" jsonschema:"enum=fail,enum=fail-task,enum=slow-task,enum=delay,enum=empty,enum=lose-reply"`
 	// Fault is the vSphere fault of fail and fail-task, such as NoDiskSpace. The default is SystemError.
 	Fault string `yaml:"fault,omitempty"`
 	// Message replaces the fault's usual text.
 	Message string `yaml:"message,omitempty"`
 	// Status makes fail answer with this HTTP status, and no vSphere fault.
 	Status int `yaml:"status,omitempty"`
-	// Delay is how long the effect delay holds each call.
+	// Delay is how long the effect delay holds each call, or a slow task runs.
 	Delay Duration `yaml:"delay,omitempty"`
 	// Skip is how many matching calls pass first.
 	Skip int `yaml:"skip,omitempty"`
@@ -76,13 +79,14 @@ func (f CallFault) check(c *Checker) {
 		return
 	}
 	startsTask, isREST := strings.HasSuffix(f.Method, "_Task"), strings.Contains(f.Method, " ")
-	c.require("effect", f.Effect != sim.CallFailTask || startsTask || !isREST && strings.HasSuffix(f.Method, "*"),
-		f.Method+` starts no task; use the effect "fail"`)
+	mayStartTask, takesTime := startsTask || !isREST && strings.HasSuffix(f.Method, "*"), f.Effect == sim.CallDelay || f.Effect == sim.CallSlowTask
+	c.require("effect", f.Effect != sim.CallFailTask || mayStartTask, f.Method+` starts no task; use the effect "fail"`)
+	c.require("effect", f.Effect != sim.CallSlowTask || mayStartTask, f.Method+` starts no task; use the effect "delay"`)
 	c.require("effect", f.Effect != sim.CallEmpty || !startsTask, f.Method+` returns a task, which cannot be empty; use the effect "fail-task"`)
 	c.require("", f.Fault+f.Message == "" || f.Effect == sim.CallFail || f.Effect == sim.CallFailTask,
 		`only the effects "fail" and "fail-task" take a "fault" or a "message"`)
-	c.require("", (f.Effect == sim.CallDelay) == (f.Delay > 0), `the effect "delay" and the field "delay" go together`)
-	c.require("client", f.Effect != sim.CallDelay || f.Client != sim.Operator, "the operator's calls take no virtual time, and cannot be delayed")
+	c.require("", takesTime == (f.Delay > 0), `the effect "delay" or "slow-task" and the field "delay" go together`)
+	c.require("client", !takesTime || f.Client != sim.Operator, "the operator's calls take no virtual time, and cannot be delayed")
 	if f.Status != 0 {
 		c.require("status", f.Effect == sim.CallFail && f.Fault == "", `"status" goes with the effect "fail", and without a "fault"`)
 		c.require("status", f.Status >= http.StatusBadRequest && http.StatusText(f.Status) != "", `"status" must be an HTTP error, such as 503`)

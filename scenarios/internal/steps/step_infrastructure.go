@@ -10,7 +10,9 @@ import (
 )
 
 func infrastructureSteps() Family {
-	return Family{"Disks, hosts and datastores", []Kind{{"disk", Disk{}}, {"host", Host{}}, {"migrateVM", MigrateVM{}}, {"datastore", Datastore{}}}}
+	return Family{"Disks, hosts and datastores", []Kind{
+		{"disk", Disk{}}, {"volumeDeletion", VolumeDeletion("")}, {"host", Host{}}, {"migrateVM", MigrateVM{}}, {"datastore", Datastore{}},
+	}}
 }
 
 // Disk creates, attaches, detaches, moves or deletes a disk. A disk is a quoted datastore path, or the ID of a first-class
@@ -67,6 +69,21 @@ func (d Disk) run(ctx context.Context, r *Runner) error {
 	default:
 		return vcenter.DeleteDisk(ctx, d.Delete)
 	}
+}
+
+// VolumeDeletion says how vCenter deletes a first-class disk. A world starts with `check-first`, where a deletion that
+// fails changes nothing. With `unregister-first`, as in early releases of CNS, the disk stays where it is, and no attach,
+// detach or deletion finds its ID again.
+//
+//	volumeDeletion: unregister-first
+type VolumeDeletion string
+
+func (s VolumeDeletion) check(c *Checker) {
+	c.check("", suggest.Check("order", s, []VolumeDeletion{"check-first", "unregister-first"}))
+}
+
+func (s VolumeDeletion) run(_ context.Context, r *Runner) error {
+	return r.world.VCenter().UnregisterBeforeDeleting(s == "unregister-first")
 }
 
 // Host adds an ESXi host, or changes the state of one. A world starts with `esx0`, which has every VM and template. To

@@ -109,6 +109,10 @@ func taskDecisions() []component.Decision {
 func deletionDecisions() []component.Decision {
 	const gone, retry = "It takes the VM for gone, and lets the VSphereVM go.", "It reports DeletionFailed, and tries again with back-off."
 	return []component.Decision{
+		{Name: "delete-during-clone", Doc: "What does a deletion do about a clone that still runs?", Choices: []component.Choice{
+			{Name: "wait", Doc: "It waits for the task."},
+			{Name: "ignore", Doc: "Nothing, so that it finds no VM, and the clone leaves one behind."},
+		}},
 		{Name: "delete-missing-vm", Doc: "What does a deletion make of a VM that was gone before it began?", Choices: []component.Choice{
 			{Name: "gone", Doc: "It lets the VSphereVM go."},
 			{Name: "retry", Doc: retry},

@@ -28,6 +28,9 @@ func (p *vmPass) delete(ctx context.Context) error {
 		}
 	}
 	before, _ := findCondition(p.vm, infrav1.VMProvisionedCondition)
+	if before.Reason == infrav1.CloningReason && p.env.Chooses("delete-during-clone", "ignore") {
+		p.vm.Status.TaskRef = ""
+	}
 	p.mark(waiting(infrav1.DeletingReason))
 	gone, err := p.destroy(ctx, before.Reason == infrav1.DeletingReason || stored.TaskRef != "")
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/vrepro/vrepro/internal/sim/component"
+	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes/tokens"
 	"github.com/vrepro/vrepro/internal/sim/vcenter/inventory"
 )
 
@@ -84,7 +85,7 @@ func (g *Guests) progress(guest *system) time.Duration {
 	return 0
 }
 
-// cutOffError is a join's failure to reach the API server.
+// cutOffError is a join's failure to reach the API server, or to trust it.
 type cutOffError struct{ cause error }
 
 func (e cutOffError) Error() string {
@@ -128,6 +129,8 @@ func (g *Guests) join(guest *system, node *nodeConfig, logs files) error {
 		return cutOffError{fmt.Errorf("dial tcp %s:6443: i/o timeout", node.ClusterAddress)}
 	case cluster != nil && !node.First && cluster.Endpoint.Outage() != nil:
 		return cutOffError{cluster.Endpoint.Outage()}
+	case cluster != nil && node.Token != "" && tokens.Find(cluster.Client(), node.Token, g.bed.Engine.Now()) == nil:
+		return cutOffError{fmt.Errorf("could not find a JWS signature in the cluster-info ConfigMap for token ID %q", tokens.ID(node.Token))}
 	case cluster == nil || !node.ControlPlane:
 		return nil
 	}

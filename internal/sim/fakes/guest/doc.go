@@ -13,7 +13,7 @@
 //     reachable, and then fails for good.
 //   - A cluster's endpoint answers while etcd has a quorum, and some node with a reachable member has valid certificates and,
 //     if it has kube-vip's manifest, a kube-vip that works. kubeadm init waits four minutes for that, and then fails for good.
-//   - kubeadm's certificates last a year.
+//   - kubeadm's certificates last a year. A join that has a token fails unless the cluster has that, unexpired.
 //   - A guest keeps the CNI configuration that a network plugin's pod writes.
 //   - Faults: see [Fault]. Without an address the boot waits, where cloud-init would go on and fail. A join that
 //     cannot reach the API server goes on when it can, where kubeadm gives up after five minutes.
@@ -21,7 +21,7 @@
 // Inferred, because machineadm is closed source: it writes its mount units to /usr/lib/systemd/system and enables
 // them. kube-vip's log lines are recalled, but for the one about its lease.
 //
-// Left out: but for a plain `sed -i`, every other command succeeds and does nothing. There are no tokens, and no
+// Left out: but for a plain `sed -i`, every other command succeeds and does nothing. There is no
 // certificateValidityPeriod. An expiry ends open connections too, and spares etcd's peers. A failed kubeadm init leaves no
 // static pods running. etcd has no data, learners or leader. In a plain world the API server always answers.
 package guest

@@ -20,6 +20,8 @@ type nodeConfig struct {
 	// ClusterAddress is the host of the control plane endpoint.
 	ClusterAddress string
 	ControlPlane   bool
+	// Token is empty if it joins without one.
+	Token string
 	// First says that it ran kubeadm init.
 	First         bool
 	ExternalCloud bool
@@ -38,6 +40,7 @@ type kubeadmDocument struct {
 	Discovery            struct {
 		BootstrapToken struct {
 			APIServerEndpoint string `json:"apiServerEndpoint"`
+			Token             string `json:"token"`
 		} `json:"bootstrapToken"`
 	} `json:"discovery"`
 	NodeRegistration nodeRegistration `json:"nodeRegistration"`
@@ -68,7 +71,7 @@ func (b *firstBoot) kubeadm(config string) error {
 			registration = document.NodeRegistration
 		case "JoinConfiguration":
 			endpoint, node.ControlPlane = document.Discovery.BootstrapToken.APIServerEndpoint, document.ControlPlane != nil
-			registration = document.NodeRegistration
+			registration, node.Token = document.NodeRegistration, document.Discovery.BootstrapToken.Token
 		}
 	}
 	var err error

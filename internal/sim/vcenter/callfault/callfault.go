@@ -27,6 +27,8 @@ const (
 	Fail Effect = "fail"
 	// FailTask starts the call's task, which fails and changes nothing.
 	FailTask Effect = "fail-task"
+	// SlowTask starts the call's task, which runs for a while and does its work at the end.
+	SlowTask Effect = "slow-task"
 	// Delay holds the call, and then carries it out if its caller still waits.
 	Delay Effect = "delay"
 	// Empty answers with success and no result, and does not carry the call out.
@@ -50,7 +52,7 @@ type Spec struct {
 	Fault, Message string
 	// Status makes Fail answer with this HTTP status, and no vSphere fault.
 	Status int
-	// Delay is how long that effect holds each call.
+	// Delay is how long that effect holds each call, or a SlowTask runs.
 	Delay time.Duration
 	// Skip is how many matching calls pass before it begins.
 	Skip int

@@ -24,6 +24,8 @@ type Options struct {
 	ValidLogin func(*types.Login) bool
 	// FailTask returns the fault, if there is one, with which the task of the call being served is to fail.
 	FailTask func() types.BaseMethodFault
+	// SlowTask reports whether that task is to run until [Backend.Finish].
+	SlowTask func() bool
 }
 
 // Backend is vcsim and all that is added to it. It serves one call at a time, and only its View, Target and
@@ -31,6 +33,7 @@ type Options struct {
 type Backend struct {
 	*View
 	failTask func() types.BaseMethodFault
+	slowTask func() bool
 	tasks    *taskTracker
 	// waiting maps a waitKey to the property collector on which that WaitForUpdates call is parked.
 	waiting sync.Map
@@ -53,6 +56,9 @@ type Backend struct {
 	history []*simulator.Task
 	// taskTarget is the Task.Target of the call being served.
 	taskTarget string
+	// slow is set if that call has started a slow task.
+	slow *SlowTask
+	cns  cnsRegistry
 }
 
 // New builds one that holds options.Inventory.
@@ -62,7 +68,7 @@ func New(options Options) (*Backend, error) {
 		return nil, err
 	}
 	b := &Backend{
-		View: &View{}, failTask: options.FailTask, tasks: newTaskTracker(),
+		View: &View{}, failTask: options.FailTask, slowTask: options.SlowTask, tasks: newTaskTracker(),
 		files: fileTree{dir}, boots: map[string]int{},
 	}
 	b.state.Store(&snapshot{})

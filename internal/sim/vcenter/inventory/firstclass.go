@@ -71,7 +71,7 @@ func (b *Backend) firstClassAt(path string) FirstClassDisk {
 
 func (b *Backend) findFirstClass(id types.ID) (FirstClassDisk, types.BaseMethodFault) {
 	entry := b.catalogueEntry(id)
-	if entry == nil {
+	if entry == nil || slices.Contains(b.cns.unregistered, id) {
 		return FirstClassDisk{}, saying(&types.NotFound{}, "The object or item referred to could not be found.")
 	}
 	return firstClassRecord(entry), nil
@@ -131,6 +131,8 @@ func (b *Backend) deleteFirstClass(id types.ID) types.BaseMethodFault {
 	}
 	if fault == nil {
 		b.files.removeDisk(disk.Path)
+	} else if disk.ID != "" && b.cns.unregistersFirst {
+		b.cns.unregistered = append(b.cns.unregistered, id)
 	}
 	return fault
 }

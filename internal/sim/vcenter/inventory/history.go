@@ -89,7 +89,7 @@ func (b *Backend) ForgetTasks(keep int) {
 	b.history = slices.Clone(b.history[dropped:])
 	b.update(func(s *snapshot) { s.Tasks = slices.Clone(s.Tasks[dropped:]) })
 	for _, object := range b.registry.AllReference("Task") {
-		if task, ok := object.(*simulator.Task); ok && !slices.Contains(b.history, task) {
+		if task, ok := object.(*simulator.Task); ok && task.Info.State != types.TaskInfoStateRunning && !slices.Contains(b.history, task) {
 			b.registry.Remove(b.admin, task.Self)
 		}
 	}

@@ -17,6 +17,8 @@ type Effects struct {
 	Tasks []Task
 	// VMs are the BIOS UUIDs of those that were created, changed or destroyed.
 	VMs []string
+	// Slow is the task that it has left running.
+	Slow *SlowTask
 }
 
 // ServeSOAP passes a call to vcsim, and waits for all that it sets off.
@@ -28,6 +30,9 @@ func (b *Backend) ServeSOAP(answer *wire.Reply, req *wire.Request) Effects {
 	req.Unmodelled = wire.Outcome(answer) == "MethodNotFound" || wire.Outcome(answer) == "NotImplemented"
 
 	var caused Effects
+	if caused.Slow, b.slow = b.slow, nil; caused.Slow != nil {
+		caused.Slow.entry = Task{Client: req.Client, Method: req.Method, Target: req.Target}
+	}
 	task := b.tasks.settle()
 	if task != nil {
 		caused.Tasks = []Task{b.record(task, Task{At: req.At, Client: req.Client, Method: req.Method, Target: b.taskTarget})}
@@ -59,7 +64,9 @@ func (b *Backend) intercept(ctx *simulator.Context, method *simulator.Method) (m
 	case strings.HasPrefix(method.Name, "WaitForUpdates"):
 		b.waiting.Store(waitKey{ctx.Session.Key, method.This}, object)
 	case strings.HasSuffix(method.Name, "_Task"):
-		if fault := b.failTask(); fault != nil {
+		if fault := b.failTask(); b.slowTask() {
+			b.startSlowly(method, fault)
+		} else if fault != nil {
 			b.taskTarget = cmp.Or(namedTarget(method.Body), b.taskTarget)
 			redirect(method, failWith(fault))
 		} else if run := b.planTask(ctx, object, method); run != nil {

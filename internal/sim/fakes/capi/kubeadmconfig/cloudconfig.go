@@ -78,6 +78,7 @@ func (p *pass) join(data cloudinit.BaseUserData) ([]byte, error) {
 	join := p.config.Spec.JoinConfiguration.DeepCopy()
 	discovery := &join.Discovery.BootstrapToken
 	discovery.APIServerEndpoint = cmp.Or(discovery.APIServerEndpoint, p.cluster.Spec.ControlPlaneEndpoint.String())
+	discovery.Token = cmp.Or(discovery.Token, p.token())
 	switch taints := ptr.Deref(join.NodeRegistration.Taints, nil); {
 	case util.IsControlPlaneMachine(p.machine):
 		join.ControlPlane = cmp.Or(join.ControlPlane, &bootstrapv1.JoinControlPlane{})

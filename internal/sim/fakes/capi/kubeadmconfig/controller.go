@@ -3,6 +3,7 @@ package kubeadmconfig
 import (
 	"context"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,7 +25,11 @@ import (
 // Start registers the controller.
 func Start(env *component.Env) {
 	c := env.Controller("kubeadmconfig", component.Reconciling(env.Client, func(ctx context.Context, config *bootstrapv1.KubeadmConfig) (reconcile.Result, error) {
-		return reconcile.Result{}, (&pass{env: env, config: config, mark: status.Of(env, config)}).run(ctx)
+		p := &pass{env: env, config: config, mark: status.Of(env, config)}
+		if err := p.run(ctx); err != nil {
+			return reconcile.Result{}, err
+		}
+		return reconcile.Result{RequeueAfter: p.requeue}, nil
 	})).For(&bootstrapv1.KubeadmConfig{})
 	objects.Watch(env, c, objects.Siblings(env.Client, &bootstrapv1.KubeadmConfig{}), &clusterv1.Cluster{})
 
@@ -41,6 +46,7 @@ type pass struct {
 	mark    status.Writer
 	machine *clusterv1.Machine
 	cluster *clusterv1.Cluster
+	requeue time.Duration
 }
 
 func hasData(config *bootstrapv1.KubeadmConfig) bool {
@@ -58,13 +64,16 @@ func (p *pass) run(ctx context.Context) (err error) {
 	switch {
 	case hasData(p.config):
 		p.markAvailable()
+		err = p.refreshToken(ctx)
 	case !ptr.Deref(p.cluster.Status.Initialization.InfrastructureProvisioned, false):
 		p.markWaiting(bootstrapv1.WaitingForClusterInfrastructureV1Beta1Reason, "Waiting for Cluster status.infrastructureReady to be true")
 	case !p.cluster.Spec.ControlPlaneEndpoint.IsValid():
 		p.markWaiting(bootstrapv1.WaitingForClusterInfrastructureV1Beta1Reason, "Waiting for Cluster spec.controlPlaneEndpoint to be set")
 	case conditions.IsTrue(p.cluster, clusterv1.ClusterControlPlaneInitializedCondition),
 		!util.IsControlPlaneMachine(p.machine) && p.env.Chooses(earlyWorker, "proceed"):
-		err = p.store(ctx, p.join)
+		if err = p.createToken(ctx); err == nil {
+			err = p.store(ctx, p.join)
+		}
 	case p.mayInitialize():
 		err = p.store(ctx, p.initialize)
 	default:

@@ -7,6 +7,7 @@ const (
 	existingSecret = "existing-secret"
 	missingFile    = "missing-file-secret"
 	earlyWorker    = "worker-before-init"
+	joinToken      = "join-token"
 )
 
 // Decisions are those of the KubeadmConfig controller.
@@ -27,6 +28,11 @@ func Decisions() []component.Decision {
 		{Name: earlyWorker, Doc: "Does a worker get its data before the control plane is initialized?", Choices: []component.Choice{
 			{Name: "wait", Doc: "It waits."},
 			{Name: "proceed", Doc: "It gets it at once, so its VM boots with nothing to join."},
+		}},
+		{Name: joinToken, Doc: "For how long does it refresh the token with which a node joins, which lasts 15 minutes?", Choices: []component.Choice{
+			{Name: "none", Doc: "There is no token, so a join is never too late."},
+			{Name: "until-node", Doc: "Until the Machine has a Node, as upstream does."},
+			{Name: "until-infrastructure", Doc: "Until the infrastructure is ready, so a slow guest cannot join."},
 		}},
 	}
 }

@@ -25,6 +25,10 @@ func Decisions() []component.Decision {
 			{Name: "machineset", Doc: "The MachineSet, so they go when it does."},
 			{Name: "nobody", Doc: "Nobody, so a crash or an early deletion orphans them."},
 		}},
+		{Name: "new-machine-finalizer", Doc: "When does a MachineSet's new Machine get its finalizer?", Choices: []component.Choice{
+			{Name: "at-creation", Doc: "As it is created."},
+			{Name: "later", Doc: "At its first reconcile, so a Machine that is deleted before that goes at once, without its parts."},
+		}},
 		{Name: "deleting-machine", Doc: "Does a Machine that is being deleted count as one of a MachineSet's replicas?", Choices: []component.Choice{
 			{Name: "count", Doc: "It does, so it is replaced only once it has gone."},
 			{Name: "replace", Doc: "It does not, so its replacement is created at once."},

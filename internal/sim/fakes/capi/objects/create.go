@@ -47,6 +47,9 @@ func CreateMachine(ctx context.Context, env *component.Env, owner client.Object,
 		},
 		Spec: *template.Spec.DeepCopy(),
 	}
+	if setChooses(env, owner, "new-machine-finalizer", "later") {
+		machine.Finalizers = nil
+	}
 	parts, err := maker{env: env, owner: owner, machine: machine}.parts(config)
 	if err != nil {
 		return nil, err
