@@ -82,7 +82,7 @@ var _ = Describe("weakness", func() {
 	describeArms(files)
 })
 
-// These are public bugs that have no detector. Each shows that the world has what its mechanism needs.
+// These are public bugs with no detector of their own. Each shows that the world has what its mechanism needs.
 var _ = Describe("upstream", func() {
 	files, err := filepath.Glob("upstream/*.yaml")
 	Expect(files, err).NotTo(BeEmpty())

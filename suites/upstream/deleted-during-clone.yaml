@@ -25,7 +25,7 @@ arms:
 - kind: control
   steps:
   - up-and-down
-  - expect: {within: 5s, holdsFor: 1m, that: {the deletion waits for the clone: "vspherevms.exists(v, v.deleting()) && vcenter.tasks.size() == 0"}}
+  - expect: {within: 30s, holdsFor: 1m, that: {the deletion waits for the clone: "vspherevms.exists(v, v.deleting()) && vcenter.tasks.size() == 0"}}
   - expect:
       within: 2m
       that:

@@ -18,7 +18,7 @@ sequences:
   - scale: {pool: md-0, by: 1}
   - expect: {within: 1m, that: {the MachineSet has made a Machine: machines.size() == 3 && vspheremachines.size() == 3}}
   - delete: {resource: clusters}
-  - advance: 5s
+  - expect: {within: 1m, that: {the deletion reaches the Machines: "machines.exists(m, m.deleting())"}}
   - resume: capi/machine
 arms:
 - kind: control # The MachineSet owns what it creates, which was upstream's fix.

@@ -85,6 +85,8 @@ type world struct {
 	held   chan func() bool
 	resume chan bool
 	calls  chan vcenter.Call
+	// due gets what is to be called after a time.
+	due chan func()
 
 	mu     sync.Mutex
 	now    time.Time
@@ -96,7 +98,7 @@ func start(t *testing.T, contents inventory.Inventory) *world {
 	t.Helper()
 	w := &world{
 		t: t, dir: t.TempDir(), now: epoch(),
-		held: make(chan func() bool), resume: make(chan bool), calls: make(chan vcenter.Call, 1000),
+		held: make(chan func() bool), resume: make(chan bool), calls: make(chan vcenter.Call, 1000), due: make(chan func(), 1),
 	}
 	w.VCenter = must(vcenter.New(vcenter.Options{
 		Inventory: contents, Scheduler: w, Password: password, Dir: w.dir, Publish: w.publish,
@@ -106,6 +108,7 @@ func start(t *testing.T, contents inventory.Inventory) *world {
 		},
 		OnTask: func(task inventory.Task) { w.note("task", task.Method, task.Target, task.Fault) },
 		OnVM:   func(uuid string) { w.note("vm", uuid) },
+		After:  func(_ time.Duration, f func()) { w.due <- f },
 	}))
 	t.Cleanup(w.Close)
 	w.link = must(w.Link("client", true))
