@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
 // What only controllers write. Whatever upstream documents for operators, such as the out-of-service taint or the
@@ -20,7 +21,7 @@ var (
 		`kubernetes\.io/(not-ready|unreachable|unschedulable|network-unavailable|\w+-pressure)$)`)
 	controllersLabel      = regexp.MustCompile(`^(machine-template-hash|pod-template-hash|controller-revision-hash|cluster\.x-k8s\.io/set-name)$`)
 	controllersAnnotation = regexp.MustCompile(`^(cluster\.x-k8s\.io/(machine$|owner-|cloned-from-|\w+-from-machine$)|machinedeployment\.clusters\.x-k8s\.io/|` +
-		`controlplane\.cluster\.x-k8s\.io/(remediation-|kubeadm-cluster-configuration$)|machine\.cluster\.x-k8s\.io/certificates-expiry$|` +
+		`controlplane\.cluster\.x-k8s\.io/(remediation-|kubeadm-cluster-configuration$)|` +
 		`deployment\.kubernetes\.io/|pv\.kubernetes\.io/(bind-completed|bound-by-controller)$|volume\.kubernetes\.io/selected-node$|` +
 		`csi\.volume\.kubernetes\.io/nodeid$|volumes\.kubernetes\.io/controller-managed-attach-detach$)`)
 	controllersFinalizer = regexp.MustCompile(`^(external-attacher/|([\w.-]+\.)?(cluster\.x-k8s\.io|vmware\.com|kubernetes\.io)(/|$))`)
@@ -63,7 +64,9 @@ func (w write) forgeries() (deeds []string) {
 		note(controllersLabel.MatchString(key), "changes the label "+key+" of")
 	}
 	for _, key := range changedKeys(before.GetAnnotations(), after.GetAnnotations()) {
-		note(controllersAnnotation.MatchString(key), "changes the annotation "+key+" of")
+		// Upstream has operators remove this one after a renewal.
+		setsExpiry := key == clusterv1.MachineCertificatesExpiryDateAnnotation && after.GetAnnotations()[key] != ""
+		note(setsExpiry || controllersAnnotation.MatchString(key), "changes the annotation "+key+" of")
 	}
 	// Operators do remove finalizers, and restores lose owners. The API server gives a new claim or volume its finalizer.
 	for _, finalizer := range added(before.GetFinalizers(), after.GetFinalizers()) {
