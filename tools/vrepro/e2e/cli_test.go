@@ -57,7 +57,7 @@ func TestListAndDoctor(t *testing.T) {
 		SchemaVersion int
 		Scenarios     []struct{ Name string }
 	}](t, term.run("vrepro list -o json"))
-	if list.SchemaVersion != 1 || len(list.Scenarios) != 20 || list.Scenarios[0].Name != "vcenter-disconnect" {
+	if list.SchemaVersion != 1 || len(list.Scenarios) != 30 || list.Scenarios[0].Name != "vcenter-disconnect" {
 		t.Errorf("got %+v", list)
 	}
 	term.run("vrepro list", `^  wrong-fix +backport$`)
