@@ -45,7 +45,7 @@ func TestAMalformedPoolIsAnError(t *testing.T) {
 
 func TestAShrunkPoolCountsAddressesOutOfRange(t *testing.T) {
 	pool := &ippool.InClusterIPPool{Spec: spec{Addresses: []string{"127.1.0.5-127.1.0.7"}, Prefix: 24}}
-	if err := reconcilePool(pool, []string{"127.1.0.5", "127.1.0.9"}); err != nil {
+	if err := reconcilePool(nil, pool, []string{"127.1.0.5", "127.1.0.9"}); err != nil {
 		t.Fatal(err)
 	}
 	if got, want := *pool.Status.Addresses, (ippool.AddressCounts{Total: 3, Used: 2, Free: 1, OutOfRange: 1}); got != want {
