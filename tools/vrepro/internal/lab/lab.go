@@ -36,15 +36,15 @@ type Lab struct {
 	// Result is that of the arm, unless the lab was started healthy.
 	Result *scenarios.Result
 
-	options   Options
-	claim     *claim
-	pool      *sim.Pool
-	session   *scenarios.Session
+	options Options
+	claim   *claim
+	pool    *sim.Pool
+	session *scenarios.Session
 	// vcenter is one address for the lab's whole life, although each reset builds a new vCenter.
 	vcenter *loopback.Relay
-	control   *http.Server
-	calls     chan call
-	closing   chan struct{}
+	control *http.Server
+	calls   chan call
+	closing chan struct{}
 }
 
 // Claim takes the directory for a new lab. The caller closes the lab.
