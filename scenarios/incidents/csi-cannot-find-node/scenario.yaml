@@ -5,9 +5,9 @@ title: No volume attaches to a new node, because the CSI driver cannot find its 
 source: https://github.com/kubernetes-sigs/vsphere-csi-driver/issues/141
 detector: csi-cannot-find-node
 story:
-  trigger: A new Node loses its uninitialized taint before the cloud provider has seen it, and so gets no providerID. A pod moves there.
+  trigger: A new node's kubelet lacks --cloud-provider=external, so the cloud provider never gives it a providerID. A pod moves there.
   symptoms: The Node is Ready and its VM runs, but every attach fails with "virtual machine wasn't found".
-  repair: Give the Node the taint again, so that the cloud provider initialises it.
+  repair: Give the Node the uninitialized taint, so that the cloud provider initialises it.
   try:
   - kubectl --context workload get nodes -o custom-columns=NAME:.metadata.name,ID:.spec.providerID
   - kubectl --context workload describe volumeattachments
@@ -16,7 +16,7 @@ params: {namespace: prod, cluster: shop, pool: md-0, app: db, fixed: v2.7.0, stu
 
 world:
   flavour: tkg
-  releases: {csi: v1.0.1}
+  releases: {csi: v1.0.1, kubeadm-bootstrap: v1.3.0} # Later workers join with a taint that keeps pods away until they have an ID.
   clusters:
   - name: $(cluster)
     namespace: $(namespace)
@@ -31,7 +31,8 @@ sequences:
   - scale: {pool: $(pool), by: 1}
   - expect: {within: 10m, that: {a Node joins: "workload.nodes.exists(n, !has(n.spec.providerID) && n.condition('Ready').status == 'True')"}}
   - remember: {added: "workload.nodes.filter(n, !has(n.spec.providerID))[0].name()"}
-  untaint: [patch: {in: workload, resource: nodes, name: $(added), merge: {spec: {taints: null}}}]
+  drop-the-flag:
+  - patch: {resource: kubeadmconfigtemplates, merge: {spec: {template: {spec: {joinConfiguration: {nodeRegistration: {kubeletExtraArgs: [{name: v, value: "2"}]}}}}}}}
   move-the-pod:
   - resume: cloud-provider
   - patch:
@@ -40,6 +41,8 @@ sequences:
       where: self.name() != added && !('node-role.kubernetes.io/control-plane' in self.metadata.labels)
       merge: {spec: {unschedulable: true}}
   - delete: {in: workload, resource: pods, name: $(app)-0}
+  - expect: {within: 5m, that: {the pod has moved: "workload.pods.named('$(app)-0').exists(p, p.spec.nodeName == added)"}}
+  - patch: {in: workload, resource: nodes, where: has(self.spec.unschedulable), merge: {spec: {unschedulable: null}}}
   symptoms:
   - expect:
       within: 5m
@@ -57,11 +60,11 @@ sequences:
 arms:
 - {kind: control, name: initialised-late, steps: [join, move-the-pod, running]}
 # The Machine cannot find its Node either.
-- {kind: reproduce, suspects: [node-never-initialised], steps: [join, untaint, move-the-pod, symptoms]}
-- {kind: repair, params: {stuckFor: 10m}, steps: [join, untaint, move-the-pod, symptoms, fix: {}, running]}
+- {kind: reproduce, suspects: [node-never-initialised], steps: [drop-the-flag, join, move-the-pod, symptoms]}
+- {kind: repair, params: {stuckFor: 10m}, steps: [drop-the-flag, join, move-the-pod, symptoms, fix: {}, running]}
 - kind: fixed-release
   suspects: [node-never-initialised]
-  steps: [release: {csi: $(fixed)}, join, untaint, move-the-pod, running, advance: 10m]
+  steps: [release: {csi: $(fixed)}, drop-the-flag, join, move-the-pod, running, advance: 10m]
 - kind: repair
   name: csi-started-first
   steps:

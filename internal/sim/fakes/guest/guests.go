@@ -172,7 +172,8 @@ func (g *Guests) runKubelet(vm inventory.VM, guest *system) (err error) {
 	config.Runtime = containerd{g, vm.UUID}
 	config.Disks = func() ([]string, bool) { return g.bed.VCenter.GuestDisks(vm.UUID) }
 	config.Version, _ = fixtures.ImageVersion(vm.GuestInfo[component.ImageKey])
-	if !guest.Node.ExternalCloud {
+	// Only the in-tree provider, which a plain world has, lets the kubelet find its own VM.
+	if g.bed.Flavour == fixtures.Plain || guest.Node.CloudProvider == "vsphere" {
 		config.ProviderID = "vsphere://" + vm.UUID
 	}
 	if guest.Node.ControlPlane {

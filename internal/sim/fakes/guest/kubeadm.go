@@ -23,8 +23,9 @@ type nodeConfig struct {
 	// Token is empty if it joins without one.
 	Token string
 	// First says that it ran kubeadm init.
-	First         bool
-	ExternalCloud bool
+	First bool
+	// CloudProvider is the kubelet's flag of that name.
+	CloudProvider string
 	Labels        map[string]string
 	Taints        []corev1.Taint
 	// KubeVIP is nil if the node has none.
@@ -99,7 +100,7 @@ func (n *nodeConfig) register(registration nodeRegistration) (err error) {
 	for _, argument := range registration.KubeletExtraArgs {
 		switch argument.Name {
 		case "cloud-provider":
-			n.ExternalCloud = argument.Value == "external"
+			n.CloudProvider = argument.Value
 		case "node-labels":
 			if n.Labels, err = labels.ConvertSelectorToLabelsMap(argument.Value); err != nil {
 				return fmt.Errorf("kubelet: invalid --node-labels: %w", err)
@@ -114,7 +115,7 @@ func (n *nodeConfig) register(registration nodeRegistration) (err error) {
 			n.Taints = []corev1.Taint{{Key: controlPlaneRole, Effect: corev1.TaintEffectNoSchedule}}
 		}
 	}
-	if n.ExternalCloud {
+	if n.CloudProvider == "external" {
 		n.Taints = append(n.Taints, corev1.Taint{Key: nodes.UninitializedTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})
 	}
 	return nil
