@@ -180,7 +180,8 @@ func checkSite(ctx context.Context, env *action.Env, run *journal.Run) error {
 		return err
 	}
 	for _, part := range slices.Sorted(maps.Keys(identities)) {
-		if identities[part] != run.Identities[part] {
+		// A journal of version 1 does not know a workload cluster that is only read.
+		if began, known := run.Identities[part]; known && identities[part] != began {
 			return fmt.Errorf("nothing was changed, because %s belongs to another site: %s had ID %s there, and has %s here",
 				run.Dir, part, run.Identities[part], identities[part])
 		}

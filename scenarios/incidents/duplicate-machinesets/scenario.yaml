@@ -64,7 +64,7 @@ arms:
   - lag
   - roll-out
   - symptoms
-  - cacheLag: {component: capi, by: 0}
+  - cacheLag: {component: capi, by: 0s}
   - expect:
       within: 30m
       holdsFor: 10m

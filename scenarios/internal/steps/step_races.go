@@ -20,7 +20,7 @@ func raceSteps() Family {
 // start fills the cache afresh. It has struck once it has kept back a change to a kind that the component reads.
 //
 //	cacheLag: {component: capi, resource: machinesets, by: 30s}
-//	cacheLag: {component: capi, by: 0}
+//	cacheLag: {component: capi, by: 0s}
 type CacheLag struct {
 	// Component is the one whose cache lags. All its controllers share that.
 	Component string `yaml:"component"`
@@ -28,7 +28,7 @@ type CacheLag struct {
 	In string `yaml:"in,omitempty"`
 	// Resource is a plural name, such as machinesets. The default is all, which replaces the lags of single resources.
 	Resource string `yaml:"resource,omitempty"`
-	// By is the delay. 0 ends the lag, and the cache catches up at once.
+	// By is the delay. 0s ends the lag, and the cache catches up at once.
 	By Duration `yaml:"by"`
 }
 

@@ -233,6 +233,14 @@ func provisioningTrials() map[string]trial {
 
 func deletionTrials() map[string]trial {
 	return map[string]trial{
+		"delete-during-clone": {func(w *world, name string) string {
+			w.Must(w.VCenter.AddCallFault(callfault.Spec{Method: "CloneVM_Task", Effect: callfault.SlowTask, Delay: 2 * time.Minute, Times: 1}))
+			w.addClone(name, image)
+			w.Advance(10 * time.Second)
+			w.remove(name)
+			w.Advance(10 * time.Minute)
+			return w.state(name)
+		}, map[string]string{"wait": "released, no VM", "ignore": "released, off"}},
 		"delete-missing-vm": {func(w *world, name string) string {
 			w.provision(name)
 			w.destroyBehindItsBack(name)
