@@ -15,7 +15,9 @@ func capiComparisons() []*comparison {
 		{scenario: "label-reorder", arm: "reproduce", extended: true},
 		{scenario: "label-reorder", arm: "repair", extended: true},
 		{scenario: "image-deletion", arm: "import", extended: true},
-		{scenario: life, arm: "cluster-class", extended: true},
+		{scenario: life, arm: "cluster-class", extended: true, known: []difference{
+			{`removed management (Secret (had owner|went before its) Cluster|\w+ had owner Secret)`, "the fake has no cluster shim"},
+		}},
 		{scenario: "pdb-blocks-drain", arm: "repair", extended: true},
 	}
 }

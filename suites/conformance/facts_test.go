@@ -30,7 +30,10 @@ func observe(world *sim.World, result scenarios.Result) (facts, error) {
 	}
 	clusters := []string{sim.Management}
 	for _, cluster := range world.Shape().Clusters {
-		clusters = append(clusters, cluster.Key())
+		// A deleted cluster's objects stay as they chanced to be when its API server went, and nobody can read them.
+		if !slices.ContainsFunc(world.Timeline(), func(e sim.Event) bool { return e.Verb == "remove" && e.Kind == "Cluster" && e.Name == cluster.Key() }) {
+			clusters = append(clusters, cluster.Key())
+		}
 	}
 	for _, cluster := range clusters {
 		objects, err := world.Objects(cluster)
