@@ -117,7 +117,7 @@ func timeRun(b *testing.B, arguments string) float64 {
 	return seconds
 }
 
-// timeExploring uses a three-node tkg world in which there is nothing to shrink.
+// timeExploring uses a three-node tkg world. Its time includes the replays that shrink a find.
 func timeExploring(b *testing.B) float64 {
 	output := newTerminal(b).try("vrepro explore vcenter-disconnect --newest --runs 40 -o json")
 	if output.status > 1 {
