@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -252,6 +253,16 @@ func testOtherMounts(t *testing.T, server testsite.Server) {
 		})
 	}
 
+	t.Run("the health check gets ahead of a runbook", func(t *testing.T) {
+		l := newRepairableLab(t, server, "dual-mounts")
+		l.recover = func() { replaceMarkedMachine(l, true) }
+		marking := regexp.MustCompile(`(?m)^ *kubectl .* annotate .*\$it.*remediate-machine=$`)
+		remove := `kubectl --kubeconfig "$$MANAGEMENT_KUBECONFIG" delete machines.cluster.x-k8s.io/erp-cp-new -n prod; $0`
+		if output := l.mustRun(marking.ReplaceAllString(l.plan().Runbook(), remove)); !strings.Contains(output, "replaced meanwhile") {
+			t.Error(output)
+		}
+		l.wantRepaired()
+	})
 	t.Run("a runbook with no health check", func(t *testing.T) {
 		l := newRepairableLab(t, server, "dual-mounts")
 		l.Remove(t, l.get(clusterAPI, "MachineHealthCheck", "prod", "erp-cp"))

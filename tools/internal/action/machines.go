@@ -197,7 +197,9 @@ func (r Replace) Script() Script {
 	machines, noun := r.object(""), script.Printable(r.Machine.Claim)
 	change := fmt.Sprintf(`%s "%s/$it" %s`, Target{}.kubectl(verb, "-n", machines.Namespace), snapshot.KindMachine, script.Join(arguments...))
 	choose := func(then string) string {
-		commands := slices.Concat([]string{`[ "$(echo "$it" | grep -c '')" -eq 1 ] || ` + script.Join("stop", "several could be "+noun)}, s.onlyIf(r.reasons()...), []string{then})
+		commands := slices.Concat(
+			[]string{`[ "$(echo "$it" | grep -c '')" -eq 1 ] || ` + script.Join("stop", "several could be "+noun), "("},
+			s.onlyIf(r.reasons()...), []string{then, ") || replaced_meanwhile " + q.name})
 		return "it=$(" + q.name + ") || " + script.Join("stop", "cannot tell which is "+noun) + "\nif [ -n \"$it\" ]; then\n  " + strings.Join(commands, "\n  ") + "\nfi"
 	}
 	s.Checks, s.Run = []string{Target{}.expectAllowed(request, machines), choose(rehearse(machines, change))}, []string{choose(change)}
@@ -266,9 +268,14 @@ func (e *Env) remove(ctx context.Context, target Target, object Object, mark boo
 	if err != nil {
 		return err
 	}
-	if !mark {
-		return client.DeleteVersion(ctx, object.ref(), current.GetResourceVersion())
+	if mark {
+		patch := map[string]any{"metadata": map[string]any{"resourceVersion": current.GetResourceVersion(), "annotations": map[string]string{remediateAnnotation: ""}}}
+		err = client.Patch(ctx, object.ref(), types.MergePatchType, []byte(compact(patch)))
+	} else {
+		err = client.DeleteVersion(ctx, object.ref(), current.GetResourceVersion())
 	}
-	patch := map[string]any{"metadata": map[string]any{"resourceVersion": current.GetResourceVersion(), "annotations": map[string]string{remediateAnnotation: ""}}}
-	return client.Patch(ctx, object.ref(), types.MergePatchType, []byte(compact(patch)))
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }
