@@ -2,7 +2,6 @@ package component
 
 import (
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -23,10 +22,7 @@ func (e *Endpoint) Outage() error { return e.outage }
 func (e *Endpoint) LastAnswer() time.Time { return e.since }
 
 // Observe calls f when an outage begins, ends or gets another cause. f must not write or yield.
-func (e *Endpoint) Observe(f func()) (cancel func()) {
-	e.observers = append(e.observers, &f)
-	return func() { e.observers = slices.DeleteFunc(e.observers, func(other *func()) bool { return other == &f }) }
-}
+func (e *Endpoint) Observe(f func()) (cancel func()) { return observe(&e.observers, f) }
 
 // SetOutage cuts every component off from the cluster's API server, or with nil lets them back.
 func (c *Cluster) SetOutage(outage error, now time.Time) {

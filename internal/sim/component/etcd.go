@@ -87,10 +87,7 @@ func (e *Etcd) Listen(name, address string) {
 }
 
 // OnChange calls f at each change for as long as the process lives. f must not write or yield.
-func (e *Etcd) OnChange(env *Env, f func()) {
-	e.observers = append(e.observers, &f)
-	env.OnStop(func() { e.observers = slices.DeleteFunc(e.observers, func(other *func()) bool { return other == &f }) })
-}
+func (e *Etcd) OnChange(env *Env, f func()) { env.OnStop(observe(&e.observers, f)) }
 
 func (e *Etcd) changed() {
 	for _, observer := range e.observers {

@@ -1,9 +1,6 @@
 package component
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // Heartbeats stands in for a cluster's node Leases, which would cost a write for each node every ten seconds.
 type Heartbeats struct {
@@ -46,11 +43,7 @@ func (e *Env) LastHeartbeat(node string) time.Time {
 
 // OnHeartbeat calls f when a node starts or stops beating. f must not write or yield.
 func (e *Env) OnHeartbeat(f func(node string)) {
-	h := e.Cluster.Heartbeats
-	h.observers = append(h.observers, &f)
-	e.OnStop(func() {
-		h.observers = slices.DeleteFunc(h.observers, func(other *func(string)) bool { return other == &f })
-	})
+	e.OnStop(observe(&e.Cluster.Heartbeats.observers, f))
 }
 
 func (h *Heartbeats) set(node string, beating bool, now time.Time) {

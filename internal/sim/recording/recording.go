@@ -18,7 +18,7 @@ const limit = 256 << 20
 // Key identifies a request, and all else that its reply depends on.
 type Key = [sha256.Size]byte
 
-// Exchange is what the API server made of a request. One without Writes is not worth keeping more of.
+// Exchange is what the API server made of a request. One without Writes is never replayed.
 type Exchange struct {
 	Status int
 	Reply  []byte

@@ -235,9 +235,9 @@ func operandsOf(e ast.Expr) []ast.Expr {
 
 // isConstant reports whether an expression reads nothing of the world.
 func isConstant(e ast.Expr) bool {
-	constant := true
+	constant, functions := true, cellib.Functions()
 	ast.PostOrderVisit(e, ast.NewExprVisitor(func(part ast.Expr) {
-		_, ours := cellib.Functions()[part.AsCall().FunctionName()]
+		_, ours := functions[part.AsCall().FunctionName()]
 		constant = constant && part.Kind() != ast.IdentKind && !ours && part.AsCall().FunctionName() != "file"
 	}))
 	return constant

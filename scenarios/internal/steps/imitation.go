@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/vrepro/vrepro/internal/object"
 	"github.com/vrepro/vrepro/internal/sim"
 	"github.com/vrepro/vrepro/scenarios/internal/expr"
 )
@@ -54,19 +55,14 @@ func writeOf(e sim.Event) write {
 // isSideEffect knows what the API server writes by itself for a request: a definition's status, a Service's address,
 // and the marks of an eviction.
 func isSideEffect(e sim.Event) bool {
-	object := &unstructured.Unstructured{Object: e.After}
+	latest := &unstructured.Unstructured{Object: e.After}
 	if e.After == nil {
-		object.Object = e.Before
+		latest.Object = e.Before
 	}
-	group := object.GroupVersionKind().Group
+	group := latest.GroupVersionKind().Group
 	evicted := slices.Contains(added(keysAt(e.Before, "reason", "status", "conditions"), keysAt(e.After, "reason", "status", "conditions")), "EvictionByEvictionAPI")
-	disrupted := len(mapAt(e.After, "status", "disruptedPods")) > len(mapAt(e.Before, "status", "disruptedPods"))
+	disrupted := len(object.Fields(e.After).Map("status", "disruptedPods")) > len(object.Fields(e.Before).Map("status", "disruptedPods"))
 	return group == "apiextensions.k8s.io" || group == "networking.k8s.io" && e.Kind == "IPAddress" || evicted || disrupted
-}
-
-func mapAt(object map[string]any, path ...string) map[string]any {
-	fields, _ := at(object, path...).(map[string]any)
-	return fields
 }
 
 var controllersManager = regexp.MustCompile(`^(manager|capi-.*|kubelet|kube-controller-manager)$`)

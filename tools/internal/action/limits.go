@@ -117,7 +117,8 @@ func (l *Limits) machineGoes(o Object, manifest map[string]any, because []Check)
 	if cluster := fmt.Sprint(o.Namespace, "/", Path{"metadata", "labels", "cluster.x-k8s.io/cluster-name"}.in(manifest)); cluster != l.Scope.Cluster {
 		return nil, fmt.Errorf("%s is left alone: it is not labelled as a part of %s", o, l.Scope.Cluster)
 	}
-	because = append(because, machineChecks(l.Scope, name, false)...)
+	checks, noNode := machineChecks(l.Scope, name, false)
+	because = append(append(because, checks...), noNode)
 	if o.Kind == "Machine" {
 		return because, nil
 	}

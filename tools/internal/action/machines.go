@@ -22,9 +22,9 @@ const (
 )
 
 // machineChecks keep the loss of a Machine from costing etcd its quorum, or a cluster a running Node. name is CEL.
-// A Machine that is only marked has its health check's and its control plane's own checks behind it. The last check is
-// the only one that reads the Nodes.
-func machineChecks(scope Scope, name string, marked bool) []Check {
+// A Machine that is only marked has its health check's and its control plane's own checks behind it. noNode is
+// apart, since only it needs the workload cluster.
+func machineChecks(scope Scope, name string, marked bool) (checks []Check, noNode Check) {
 	const (
 		isMember = `'cluster.x-k8s.io/control-plane' in m.?metadata.labels.orValue({})`
 		hasNode  = `m.?status.nodeRef.name.hasValue()`
@@ -39,9 +39,9 @@ func machineChecks(scope Scope, name string, marked bool) []Check {
 		"CLUSTER", fmt.Sprintf("clusters.named(%q, %q)", namespace, cluster),
 	).Replace
 	check := func(claim, that string) Check { return Check{Claim: claim, That: expand(that), Scope: scope} }
-	noNode := check("the Machine has no Ready Node", `MACHINE.all(m, !workload.nodes.exists(n, n.condition('Ready').status == 'True' &&
+	noNode = check("the Machine has no Ready Node", `MACHINE.all(m, !workload.nodes.exists(n, n.condition('Ready').status == 'True' &&
 		(n.name() in [m.name(), m.?status.nodeRef.name.orValue('')] || n.?spec.providerID.orValue('-') == m.?spec.providerID.orValue(''))))`)
-	checks := []Check{
+	checks = []Check{
 		check("the other control plane Machines that have a Node are a majority, which etcd's quorum needs",
 			`!IS_MEMBER || kubeadmcontrolplanes.exists(k, 2 * OTHERS.filter(m, JOINED).size() > k.?spec.replicas.orValue(1))`),
 		check("the Cluster is not paused, so that what its Machines report is up to date",
@@ -53,9 +53,9 @@ func machineChecks(scope Scope, name string, marked bool) []Check {
 			`IS_MEMBER || MACHINE.all(m, m.deleting()) || machines.all(m, m.name() == `+name+` || !m.deleting() && UNMARKED)`),
 	}
 	if marked {
-		return append(checks, check("the Machine reports no Node, or an unhealthy one", `MACHINE.all(m, !`+hasNode+` || m.condition('NodeHealthy').status == 'False')`), noNode)
+		return append(checks, check("the Machine reports no Node, or an unhealthy one", `MACHINE.all(m, !`+hasNode+` || m.condition('NodeHealthy').status == 'False')`)), noNode
 	}
-	return append(checks, check("etcd has two other members, so that it can do without this one", `!IS_MEMBER || OTHERS.size() >= 2`), noNode)
+	return append(checks, check("etcd has two other members, so that it can do without this one", `!IS_MEMBER || OTHERS.size() >= 2`)), noNode
 }
 
 // Replace has Cluster API recreate one Machine. It chooses it when applied, because a health check may have replaced
@@ -93,9 +93,9 @@ func (r Replace) Choose(site *snapshot.Snapshot) (string, error) {
 }
 
 func (r Replace) reasons() []Check {
-	checks := machineChecks(r.Machine.Scope, "it", !r.Delete)
-	if r.Leave {
-		checks = checks[:len(checks)-1]
+	checks, noNode := machineChecks(r.Machine.Scope, "it", !r.Delete)
+	if !r.Leave {
+		checks = append(checks, noNode)
 	}
 	return slices.Concat(checks, r.Because)
 }
