@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes the module files with which vrepro builds Cluster API's core manager. They start from the main module's
+# Writes the module files with which vrepro builds Cluster API's managers. They start from the main module's
 # versions, so that both builds share compiled packages.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -9,7 +9,12 @@ staging=$(mktemp -d)
 trap 'rm -rf "$staging"' EXIT
 
 go mod download sigs.k8s.io/cluster-api
-cp go.mod go.sum "$(go list -m -f '{{.Dir}}' sigs.k8s.io/cluster-api)/core/main.go" "$staging"
+upstream=$(go list -m -f '{{.Dir}}' sigs.k8s.io/cluster-api)
+for folder in core bootstrap/kubeadm controlplane/kubeadm; do
+  mkdir -p "$staging/$folder"
+  cp "$upstream/$folder/main.go" "$staging/$folder"
+done
+cp go.mod go.sum "$staging"
 cd "$staging"
 # A path below upstream's own lets main.go import upstream's internal packages.
 go mod edit -module sigs.k8s.io/cluster-api/loopback-manager

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes the module files with which vrepro builds kube-apiserver, kubectl and etcd. They start from the main module's
+# Writes the module files with which vrepro builds Kubernetes' programs and etcd. They start from the main module's
 # versions, so that both builds share compiled packages.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -18,7 +18,8 @@ for library in $(awk '$2 == "=>" { print $1 }' "$(go list -m -f '{{.GoMod}}' "$k
   go mod edit -replace "$library=$library@$libraries"
 done
 go mod edit -module control-plane -require "$kubernetes" -require "go.etcd.io/etcd/server/v3@$etcd" \
-  -tool k8s.io/kubernetes/cmd/kube-apiserver -tool k8s.io/kubernetes/cmd/kubectl -tool go.etcd.io/etcd/server/v3
+  -tool k8s.io/kubernetes/cmd/kube-apiserver -tool k8s.io/kubernetes/cmd/kubectl -tool go.etcd.io/etcd/server/v3 \
+  -tool k8s.io/kubernetes/cmd/kube-controller-manager -tool k8s.io/kubernetes/cmd/kube-scheduler
 go mod tidy
 cp go.mod "$pin.mod"
 cp go.sum "$pin.sum"

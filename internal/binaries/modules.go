@@ -23,6 +23,12 @@ var (
 	kubernetesSum []byte
 )
 
+// kubernetesStamp is for the linker. Without it a program takes itself for v0.0.0.
+func kubernetesStamp() string {
+	return fmt.Sprintf("-X %[1]s.gitVersion=v%[2]s -X %[1]s.gitMajor=1 -X %[1]s.gitMinor=%[3]s",
+		"k8s.io/component-base/version", builtVersion, strings.Split(builtVersion, ".")[1])
+}
+
 // goModules builds the programs, for a network that reaches only a module proxy.
 func goModules(pathList string) source {
 	fetch := func(ctx context.Context, dest, scratch string) error {
@@ -34,15 +40,12 @@ func goModules(pathList string) source {
 		if err := module.pin(kubernetesMod, kubernetesSum); err != nil {
 			return err
 		}
-		// Unstamped, the API server takes itself for v0.0.0.
-		stamp := fmt.Sprintf("-X %[1]s.gitVersion=v%[2]s -X %[1]s.gitMajor=1 -X %[1]s.gitMinor=%[3]s",
-			"k8s.io/component-base/version", builtVersion, strings.Split(builtVersion, ".")[1])
 		for _, program := range [][2]string{
 			{"etcd", "go.etcd.io/etcd/server/v3"},
 			{"kube-apiserver", "k8s.io/kubernetes/cmd/kube-apiserver"},
 			{"kubectl", "k8s.io/kubernetes/cmd/kubectl"},
 		} {
-			if err := module.build(ctx, program[1], filepath.Join(dest, program[0]), stamp); err != nil {
+			if err := module.build(ctx, program[1], filepath.Join(dest, program[0]), kubernetesStamp()); err != nil {
 				return err
 			}
 		}

@@ -3,7 +3,8 @@
 // The program is built with an overlay of the standard library, in which package time stands still until it is told
 // the time. The runtime's own clock, and with it the garbage collector and network deadlines, stays the machine's. Each
 // time that it is told, the program answers once no goroutine can run, with its next timer and with the HTTP requests
-// that it is blocked on. It is idle if the world's servers are holding every one of those on purpose.
+// that it is blocked on. It is idle if the world's servers are holding every one of those on purpose. Of any other
+// connection, such as gRPC's, nobody knows whose turn it is: the answer waits until that is closed, or long silent.
 package worldclock
 
 import (
@@ -40,6 +41,7 @@ func edits() []edit {
 		{"time/time.go", "runtimeNano()-startNano", "worldNano()-startNano", 2},
 		{"time/time.go", "= runtimeNano() - 1\n\n", "= worldNano() - 1\n\n", 1},
 		{"net/http/roundtrip.go", "return t.roundTrip(req)", "return AroundRoundTrip(req, t.roundTrip)", 1},
+		{"net/dial.go", "func (d *Dialer) DialContext(", "func (d *Dialer) dialContext(", 1},
 		{"net/ipsock_posix.go", "\tfamily, ipv6only := favoriteAddrFamily(net, laddr, raddr, mode)\n\treturn socket(",
 			"\tif laddr, err = confine(mode, laddr, raddr); err != nil {\n\t\treturn nil, err\n\t}\n" +
 				"\tfamily, ipv6only := favoriteAddrFamily(net, laddr, raddr, mode)\n\treturn socket(", 1},

@@ -42,7 +42,7 @@ func clusterAPI() []Program {
 		Ready: "http://127.0.0.1:$(port:health)/readyz",
 		CRDs:  capimanager.CRDs(),
 		provision: func(ctx context.Context, progress io.Writer) (string, error) {
-			return binaries.ClusterAPIManager(ctx, binaries.Options{Progress: progress})
+			return binaries.ClusterAPI("capi", "core").Build(ctx, binaries.Options{Progress: progress})
 		},
 		onWorldClock: true,
 		// The rate limit makes each object wait 1 to 15 s between reconciles, during which the manager looks idle.

@@ -6,12 +6,15 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -22,8 +25,10 @@ type vreproAgent struct {
 	last int
 	// blocked has how much of each answer's body has been read, or -1 before its header.
 	blocked map[string]int
-	// parkedCalls is the digest of goroutines that never leave their system calls.
-	parkedCalls uint64
+	// connections counts those that are open and are not a Transport's, and moves counts their reads and writes.
+	connections, moves atomic.Int64
+	// parked is the digest of system calls that never end, and of connections that have fallen silent.
+	parked uint64
 }
 
 // A variable is set before the program's init functions, which may already sleep.
@@ -42,7 +47,7 @@ func (a *vreproAgent) start() bool {
 	if err != nil || syscall.SetNonblock(commands, true) != nil {
 		panic("vrepro: the clock's pipes are not open")
 	}
-	a.blocked, http.AroundRoundTrip = map[string]int{}, a.roundTrip
+	a.blocked, http.AroundRoundTrip, net.AroundDial = map[string]int{}, a.roundTrip, a.dial
 	go a.serve(bufio.NewReader(os.NewFile(commands, "clock")), os.NewFile(uintptr(answers), "answers"))
 	return true
 }
@@ -66,21 +71,24 @@ func (a *vreproAgent) serve(commands io.Reader, answers io.Writer) {
 }
 
 func (a *vreproAgent) awaitIdle() {
-	// A system call that outlasts this many naps waits for something outside the world.
+	// A system call or a silence that outlasts this many naps waits for something outside the world.
 	const nap, naps = int64(time.Millisecond), 2000
-	var calls uint64
+	var last uint64
 	for slept := 0; ; {
-		runnable, waking, inCalls := runtime.WorldActivity()
+		runnable, waking, waits := runtime.WorldActivity()
+		if a.connections.Load() > 0 {
+			waits = waits*31 + uint64(a.moves.Load())
+		}
 		switch {
 		case runnable:
 			runtime.Gosched()
 			continue
-		case !waking && (inCalls == 0 || inCalls == a.parkedCalls):
+		case !waking && (waits == 0 || waits == a.parked):
 			return
-		case inCalls != calls:
-			calls, slept = inCalls, 0
+		case waits != last:
+			last, slept = waits, 0
 		case slept >= naps:
-			a.parkedCalls = inCalls
+			a.parked = waits
 		}
 		slept++
 		runtime.WallSleep(nap)
@@ -106,7 +114,7 @@ func (a *vreproAgent) roundTrip(r *http.Request, send func(*http.Request) (*http
 	a.last++
 	id := fmt.Sprint(os.Getpid(), "-", a.last)
 	a.mu.Unlock()
-	numbered := r.Clone(r.Context())
+	numbered := r.Clone(context.WithValue(r.Context(), a, id))
 	numbered.Header.Set("Vrepro-Request", id)
 	defer a.block(id, -1)()
 	response, err := send(numbered)
@@ -128,4 +136,40 @@ func (b *vreproBody) Read(data []byte) (int, error) {
 	n, err := b.ReadCloser.Read(data)
 	b.read += n
 	return n, err
+}
+
+func (a *vreproAgent) dial(ctx context.Context, dial func() (net.Conn, error)) (net.Conn, error) {
+	if ctx.Value(a) != nil {
+		return dial() // A Transport's requests are known one by one.
+	}
+	a.connections.Add(1)
+	a.moves.Add(1)
+	closed := sync.OnceFunc(func() { a.connections.Add(-1) })
+	connection, err := dial()
+	if tcp, ok := connection.(*net.TCPConn); ok {
+		return &vreproConnection{TCPConn: tcp, agent: a, closed: closed}, nil
+	}
+	closed()
+	return connection, err
+}
+
+type vreproConnection struct {
+	*net.TCPConn
+	agent  *vreproAgent
+	closed func()
+}
+
+func (c *vreproConnection) Read(data []byte) (int, error) {
+	defer c.agent.moves.Add(1)
+	return c.TCPConn.Read(data)
+}
+
+func (c *vreproConnection) Write(data []byte) (int, error) {
+	defer c.agent.moves.Add(1)
+	return c.TCPConn.Write(data)
+}
+
+func (c *vreproConnection) Close() error {
+	c.closed()
+	return c.TCPConn.Close()
 }

@@ -1,8 +1,9 @@
-// This file is added to package net. It keeps every socket on loopback.
+// This file is added to package net. It keeps every socket on loopback, and shows the agent each dial.
 
 package net
 
 import (
+	"context"
 	"errors"
 	"internal/strconv"
 	"syscall"
@@ -10,6 +11,13 @@ import (
 
 // usualWebhookPort is controller-runtime's, for which a program may have no flag.
 const usualWebhookPort = 9443
+
+// AroundDial stands around every dial of every Dialer.
+var AroundDial = func(_ context.Context, dial func() (Conn, error)) (Conn, error) { return dial() }
+
+func (d *Dialer) DialContext(ctx context.Context, network, address string) (Conn, error) {
+	return AroundDial(ctx, func() (Conn, error) { return d.dialContext(ctx, network, address) })
+}
 
 // confine returns the address to bind. The rest of 127.0.0.0/8 belongs to simulated nodes and services.
 func confine(mode string, local, remote sockaddr) (sockaddr, error) {

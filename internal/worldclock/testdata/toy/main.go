@@ -2,11 +2,13 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 )
 
@@ -40,6 +42,14 @@ func main() {
 	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, os.Args[1]+"/held", nil)
 	_, err = http.DefaultClient.Do(request)
 	say("held:", err != nil, ctx.Err())
+
+	raw, err := net.Dial("tcp", strings.TrimPrefix(os.Args[1], "http://"))
+	if err != nil {
+		panic(err)
+	}
+	fmt.Fprint(raw, "GET /slow HTTP/1.0\r\n\r\n")
+	answer, _ := bufio.NewReader(raw).ReadString(' ')
+	say("a raw socket has", strings.TrimSpace(answer), raw.Close())
 
 	_, err = net.Dial("tcp", os.Args[2])
 	say("dialled:", err.(*net.OpError).Err)

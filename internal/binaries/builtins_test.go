@@ -39,7 +39,7 @@ func TestTheManagerIsBuiltOnce(t *testing.T) {
 	var callers sync.WaitGroup
 	for range 4 {
 		callers.Go(func() {
-			path, err := ClusterAPIManager(t.Context(), Options{Getenv: m.options().Getenv})
+			path, err := ClusterAPI("capi", "core").Build(t.Context(), Options{Getenv: m.options().Getenv})
 			built, _ := os.ReadFile(path)
 			if err != nil || string(built) != upstreamMain {
 				t.Errorf("built %q, %v", built, err)
@@ -57,7 +57,7 @@ func TestTheManagerIsBuiltOnce(t *testing.T) {
 		t.Errorf("cache holds %q, want only the manager", got)
 	}
 	m.env["PATH"] = ""
-	if _, err := ClusterAPIManager(t.Context(), m.options()); err != nil {
+	if _, err := ClusterAPI("capi", "core").Build(t.Context(), m.options()); err != nil {
 		t.Errorf("a cached manager needs go: %v", err)
 	}
 }
@@ -79,7 +79,7 @@ func TestAFailedBuildSaysWhyAndCachesNothing(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			m := newMachine(t)
 			prepare(t, m)
-			_, err := ClusterAPIManager(t.Context(), m.options())
+			_, err := ClusterAPI("capi", "core").Build(t.Context(), m.options())
 			wantError(t, err, want)
 			if got := m.cachedFiles(t); got != "" {
 				t.Errorf("cache holds %q", got)
