@@ -36,7 +36,12 @@ func NewCertificate(hosts ...string) (tls.Certificate, error) {
 
 // Issue returns a certificate that is signed by one from NewCertificate, with Leaf set.
 func Issue(issuer tls.Certificate, notAfter time.Time) (tls.Certificate, error) {
-	return create(newTemplate("vrepro server", notAfter), issuer)
+	return IssueAs("vrepro server", issuer, notAfter)
+}
+
+// IssueAs is Issue with a common name. Without an issuer, the certificate signs itself.
+func IssueAs(name string, issuer tls.Certificate, notAfter time.Time) (tls.Certificate, error) {
+	return create(newTemplate(name, notAfter), issuer)
 }
 
 // IssueClient returns a Kubernetes user's certificate, which lasts as long as its issuer.

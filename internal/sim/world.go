@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -83,6 +84,7 @@ func (p *Pool) open(ctx context.Context, shape fixtures.World, seed uint64, stat
 	w.started = w.Now()
 	w.reals = real.NewRunner(w.bed, real.World{
 		Idle: w.checkInvariants, Events: func() int { return len(w.timeline.events) }, Calls: func() []Call { return w.timeline.calls },
+		AddStaticPods: func(pods []corev1.Pod) error { return w.guests.AddStaticPods(pods) },
 	})
 	w.cleanUp = append(w.cleanUp, func() {
 		if w.failure == nil {

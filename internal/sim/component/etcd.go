@@ -6,6 +6,12 @@ import (
 	"slices"
 )
 
+// The static pods that need their node's etcd member. A node has them only beside a real kubeadm provider.
+const (
+	EtcdPod      = "etcd"
+	APIServerPod = "kube-apiserver"
+)
+
 // EtcdMember is one entry of an etcd cluster's member list.
 type EtcdMember struct {
 	// Name is that of its Node.
@@ -34,6 +40,11 @@ func (e *Etcd) Reachable() (count int) {
 		}
 	}
 	return count
+}
+
+// Runs reports whether a node has a member that is reachable.
+func (e *Etcd) Runs(node string) bool {
+	return slices.ContainsFunc(e.members, func(member EtcdMember) bool { return member.Name == node && member.Reachable })
 }
 
 // HasQuorum reports whether most members are reachable. Without that, every request times out.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -17,7 +18,9 @@ import (
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
 	"github.com/vrepro/vrepro/fixtures"
@@ -31,6 +34,7 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/component"
 	"github.com/vrepro/vrepro/internal/sim/controlplane/webhooks"
 	"github.com/vrepro/vrepro/internal/sim/real/apiproxy"
+	"github.com/vrepro/vrepro/internal/sim/real/kubeadm"
 	"github.com/vrepro/vrepro/internal/sim/testbed"
 	"github.com/vrepro/vrepro/internal/sim/vcenter"
 	"github.com/vrepro/vrepro/internal/worldclock"
@@ -98,7 +102,7 @@ func (r *Runner) newHost(program Program, release string, c component.Component,
 	h.passwordSuffix = h.vcenter.AdmitProcess(h.requests)
 	// The management cluster comes last, because its Secrets lead to the other proxies.
 	for _, cluster := range slices.Backward(h.bed.Clusters()) {
-		if err := h.openProxy(cluster); err != nil {
+		if err := h.openProxy(cluster, r.kubeadm); err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +112,7 @@ func (r *Runner) newHost(program Program, release string, c component.Component,
 	return h, h.writeCredentials()
 }
 
-func (h *host) openProxy(cluster *component.Cluster) error {
+func (h *host) openProxy(cluster *component.Cluster, clusters *kubeadm.Clusters) error {
 	plane := cluster.Mirror.Plane()
 	disguise := &apiproxy.Disguise{HiddenGroups: otherFlavoursGroups(h.bed.Flavour), SecretValues: map[string][]byte{}}
 	if h.component.ConfigSecret != "" {
@@ -117,9 +121,16 @@ func (h *host) openProxy(cluster *component.Cluster) error {
 	for workload, proxy := range h.proxies {
 		disguise.SecretValues[component.StoredKubeconfig(workload.Key)] = proxy.Kubeconfig
 	}
+	var pods apiproxy.Pods
+	if h.program.isKubeadmProvider() {
+		disguise.Secrets = clusters
+		pods = func(pod types.NamespacedName) (func(net.Conn), *apierrors.StatusError) {
+			return clusters.Forward(cluster, pod)
+		}
+	}
 	proxy, err := apiproxy.Open(apiproxy.Options{
 		Server: plane.Config.Host, Transport: plane.HTTP.Transport, Disguise: disguise, Requests: h.requests, Objects: h.objects[cluster],
-		Lag: h.newLag(cluster),
+		Lag: h.newLag(cluster), Pods: pods,
 	})
 	if err != nil {
 		return err

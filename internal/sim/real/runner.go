@@ -7,7 +7,10 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/vrepro/vrepro/internal/sim/component"
+	"github.com/vrepro/vrepro/internal/sim/real/kubeadm"
 	"github.com/vrepro/vrepro/internal/sim/testbed"
 	"github.com/vrepro/vrepro/internal/sim/vcenter"
 )
@@ -19,6 +22,8 @@ type World struct {
 	// Events is the length of the timeline, and Calls are the vCenter calls in it.
 	Events func() int
 	Calls  func() []vcenter.Call
+	// AddStaticPods gives them to every control plane node, now and later.
+	AddStaticPods func([]corev1.Pod) error
 }
 
 // Runner runs the real programs of one world, and moves its clock no faster than they can follow.
@@ -29,6 +34,8 @@ type Runner struct {
 	// lockstep is nil until a process is on the world's clock, and pacer until one is on the wall clock.
 	lockstep *lockstep
 	pacer    *pacer
+	// kubeadm is nil until one of its providers is real.
+	kubeadm *kubeadm.Clusters
 }
 
 // NewRunner returns one with no programs.
@@ -43,6 +50,9 @@ func (r *Runner) FollowWallClock() {
 
 // Prepare puts the world on the clock that the program needs.
 func (r *Runner) Prepare(ctx context.Context, program Program) error {
+	if err := r.completeKubeadm(ctx, program); err != nil {
+		return err
+	}
 	err := r.Publish(ctx)
 	if !program.onWorldClock {
 		r.FollowWallClock()

@@ -14,6 +14,7 @@ story:
   - vrepro node cat NODE /var/log/cloud-init-output.log
 
 params: {namespace: prod, cluster: shop, release: v1.4.0, nodes: 3, stuckFor: 2h}
+paramsIfReal: {kubeadm-control-plane: {release: v1.14.2}} # It waits for the joining Machine too.
 
 world:
   flavour: tkg

@@ -1,6 +1,6 @@
 // Package guest is the operating system inside each VM.
 //
-// Modelled, after cloud-init 24, systemd 252 and kubeadm's v1beta4 configuration:
+// Modelled, after cloud-init 24, systemd 252 and kubeadm's v1beta3 and v1beta4 configurations:
 //   - A VM reports an address 20 seconds after it powers on, and finishes booting after 60.
 //   - At its first boot it runs its cloud-config: write_files, then mounts, then runcmd as one shell script. The
 //     output goes to /var/log/cloud-init-output.log.

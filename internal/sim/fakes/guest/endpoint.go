@@ -26,7 +26,7 @@ func (g *Guests) serve(cluster *component.Cluster) {
 	if g.bed.Flavour == fixtures.Plain {
 		return
 	}
-	members, now := cluster.Etcd.Members(), g.bed.Engine.Now()
+	now := g.bed.Engine.Now()
 	cluster.Endpoint.Expiries = map[string]time.Time{}
 	// An API server needs the etcd member on its own node. The endpoint moves to whichever is the last to work.
 	var lastExpiry time.Time
@@ -35,8 +35,7 @@ func (g *Guests) serve(cluster *component.Cluster) {
 			continue
 		}
 		cluster.Endpoint.Expiries[guest.Hostname] = guest.CertificatesExpire
-		running := slices.ContainsFunc(members, func(m component.EtcdMember) bool { return m.Name == guest.Hostname && m.Reachable })
-		if running && guest.Balanced && guest.CertificatesExpire.After(lastExpiry) {
+		if cluster.Etcd.Runs(guest.Hostname) && guest.Balanced && guest.CertificatesExpire.After(lastExpiry) {
 			lastExpiry = guest.CertificatesExpire
 		}
 	}

@@ -86,6 +86,21 @@ func (g *Guests) State() State {
 	return state
 }
 
+// AddStaticPods gives them to every control plane node, now and later.
+func (g *Guests) AddStaticPods(pods []corev1.Pod) error {
+	others := g.staticPods
+	g.staticPods = func(cluster *component.Cluster) []corev1.Pod { return slices.Concat(others(cluster), pods) }
+	for _, uuid := range slices.Sorted(maps.Keys(g.kubelets)) {
+		if g.state.ByUUID[uuid].Node.ControlPlane {
+			g.stopKubelet(uuid)
+			if _, err := g.sync(uuid); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Changed tells a guest that its VM has changed.
 func (g *Guests) Changed(uuid string) {
 	g.queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: uuid}})

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -49,16 +50,28 @@ type kubeadmDocument struct {
 
 type nodeRegistration struct {
 	Taints           []corev1.Taint `json:"taints"`
-	KubeletExtraArgs []struct {
-		Name  string `json:"name"`
-		Value string `json:"value"`
-	} `json:"kubeletExtraArgs"`
+	KubeletExtraArgs arguments      `json:"kubeletExtraArgs"`
+}
+
+// arguments are a list in kubeadm's v1beta4, and a map before it.
+type arguments map[string]string
+
+func (a *arguments) UnmarshalJSON(data []byte) error {
+	var list []struct{ Name, Value string }
+	if json.Unmarshal(data, &list) != nil {
+		return json.Unmarshal(data, (*map[string]string)(a))
+	}
+	*a = arguments{}
+	for _, argument := range list {
+		(*a)[argument.Name] = argument.Value
+	}
+	return nil
 }
 
 func (b *firstBoot) kubeadm(config string) error {
 	var endpoint, kubernetes string
 	var registration nodeRegistration
-	node := &nodeConfig{Labels: map[string]string{}}
+	node := &nodeConfig{}
 	for text := range strings.SplitSeq(config, "\n---\n") {
 		var document kubeadmDocument
 		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
@@ -97,15 +110,9 @@ func (b *firstBoot) kubeadm(config string) error {
 }
 
 func (n *nodeConfig) register(registration nodeRegistration) (err error) {
-	for _, argument := range registration.KubeletExtraArgs {
-		switch argument.Name {
-		case "cloud-provider":
-			n.CloudProvider = argument.Value
-		case "node-labels":
-			if n.Labels, err = labels.ConvertSelectorToLabelsMap(argument.Value); err != nil {
-				return fmt.Errorf("kubelet: invalid --node-labels: %w", err)
-			}
-		}
+	n.CloudProvider = registration.KubeletExtraArgs["cloud-provider"]
+	if n.Labels, err = labels.ConvertSelectorToLabelsMap(registration.KubeletExtraArgs["node-labels"]); err != nil {
+		return fmt.Errorf("kubelet: invalid --node-labels: %w", err)
 	}
 	n.Taints = registration.Taints
 	if n.ControlPlane {

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/vrepro/vrepro/internal/sim/controlplane/apipath"
 )
 
@@ -23,6 +25,8 @@ type Disguise struct {
 	PasswordSuffix string
 	// SecretValues replace values of Secrets, by the stored value.
 	SecretValues map[string][]byte
+	// Secrets may be nil.
+	Secrets Secrets
 	// HiddenGroups are API groups that the process does not discover.
 	HiddenGroups []string
 }
@@ -47,6 +51,12 @@ func (d *Disguise) request(r *http.Request) error {
 	if d != nil && isInfrastructure(r) {
 		body = replaceString(body, d.Address, d.Server)
 	}
+	if d != nil && d.Secrets != nil && isSecret(r) && (r.Method == http.MethodPost || r.Method == http.MethodPut) {
+		if edited, ok := editSecret(body, d.Secrets.Store); ok {
+			body = edited
+			r.Header.Set("Content-Type", runtime.ContentTypeJSON)
+		}
+	}
 	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 	return err
 }
@@ -70,6 +80,9 @@ func (d *Disguise) editor(r *http.Request) func([]byte) []byte {
 }
 
 func (d *Disguise) editSecrets(line []byte) []byte {
+	if d.Secrets != nil {
+		line, _ = editSecret(line, d.Secrets.Show)
+	}
 	for stored, shown := range d.SecretValues {
 		line = replaceString(line, base64.StdEncoding.EncodeToString([]byte(stored)), base64.StdEncoding.EncodeToString(shown))
 	}

@@ -35,6 +35,8 @@ type Options struct {
 	Objects  *Objects
 	// Lag may be nil.
 	Lag *Lag
+	// Pods, if set, answers port-forwards.
+	Pods Pods
 }
 
 // Traffic is what has crossed a link.
@@ -62,6 +64,7 @@ type Proxy struct {
 	disguise *Disguise
 	requests *worldclock.Requests
 	objects  *Objects
+	pods     Pods
 
 	mu        sync.Mutex
 	condition netfault.Condition
@@ -82,7 +85,7 @@ func Open(options Options) (*Proxy, error) {
 	}
 	p := &Proxy{
 		token: rand.Text(), disguise: options.Disguise, requests: options.Requests, objects: options.Objects,
-		Lag: options.Lag, condition: netfault.Healthy, changed: make(chan struct{}),
+		Lag: options.Lag, pods: options.Pods, condition: netfault.Healthy, changed: make(chan struct{}),
 	}
 	p.up, p.cut = context.WithCancel(context.Background())
 	p.proxy = &httputil.ReverseProxy{
@@ -103,10 +106,17 @@ func Open(options Options) (*Proxy, error) {
 	if p.server, err = loopback.Serve(http.HandlerFunc(p.serve)); err != nil {
 		return nil, err
 	}
+	// The token admits the process. KubeadmControlPlane insists on a certificate too, to see when that expires.
+	certificate, err := loopback.NewCertificate()
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	key, _ := loopback.KeyPEM(certificate) // It has just been made.
 	const name = "vrepro"
 	p.Kubeconfig, err = clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: p.server.URL, CertificateAuthorityData: p.server.CA}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: p.token}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: p.token, ClientCertificateData: loopback.PEM(certificate), ClientKeyData: key}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
 	})
@@ -169,7 +179,7 @@ func isWatch(r *http.Request) bool {
 
 // isWrite leaves out what a webhook may send while it answers, because a held call would block the caller.
 func isWrite(r *http.Request) bool {
-	return r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && !strings.HasSuffix(r.URL.Path, "reviews")
+	return r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && !strings.HasSuffix(r.URL.Path, "reviews") && !isPortForward(r)
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
@@ -206,6 +216,10 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(up, cancel)()
+	if p.pods != nil && isPortForward(r) {
+		p.pods.forward(ctx, w, r)
+		return
+	}
 	ctx = context.WithValue(ctx, upKey{}, up)
 	if condition == netfault.LoseReply {
 		p.proxy.ServeHTTP(discarded{}, r.WithContext(ctx))

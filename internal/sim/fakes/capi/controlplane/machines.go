@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/blang/semver/v4"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	bootstrapadmission "sigs.k8s.io/cluster-api/bootstrap/kubeadm/webhooks/admission"
+	"sigs.k8s.io/cluster-api/controlplane/kubeadm/pkg/desiredstate"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/cluster-api/util/labels/format"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -56,6 +58,8 @@ func (p *pass) configSpec(join bool) *bootstrapv1.KubeadmConfigSpec {
 	} else {
 		spec.JoinConfiguration = bootstrapv1.JoinConfiguration{}
 	}
+	version, _ := semver.ParseTolerant(p.plane.Spec.Version) // The webhook has checked it.
+	desiredstate.DefaultFeatureGates(spec, version)
 	return spec
 }
 

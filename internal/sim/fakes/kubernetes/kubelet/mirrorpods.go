@@ -30,6 +30,11 @@ func (k *kubelet) mirrors(pod *corev1.Pod) bool {
 	return k.hosts(pod) && metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey)
 }
 
+func (k *kubelet) needsEtcd(pod *corev1.Pod) bool {
+	program := pod.Labels["component"]
+	return k.mirrors(pod) && (program == component.EtcdPod || program == component.APIServerPod)
+}
+
 func (k *kubelet) syncMirrorPods(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	node := k.node()
 	if node == nil {

@@ -42,10 +42,17 @@ func (k *kubelet) watchPods() {
 		return objects.KeysWhere(k.Client, func(pod *corev1.Pod) bool { return k.hosts(pod) && !pods.Ready(pod) })
 	})
 	component.Watch(c, k.Client, k.usersOf)
+	if len(k.config.StaticPods) > 0 {
+		k.Cluster.Etcd.OnChange(k.Env, func() { c.Enqueue(objects.KeysWhere(k.Client, k.needsEtcd)...) })
+	}
 }
 
 func (w *podWorkers) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	pod := kube.Find[corev1.Pod](w.Client, request.Namespace, request.Name)
+	if pod != nil && w.needsEtcd(pod) && pods.Active(pod) && !w.Cluster.Etcd.Runs(w.config.NodeName) {
+		setCrashing(pod, w.Now())
+		return reconcile.Result{}, w.Client.Save(ctx, pod)
+	}
 	if pod != nil && w.hosts(pod) && pods.Active(pod) && !pods.Ready(pod) {
 		return w.run(ctx, pod)
 	}
@@ -60,7 +67,7 @@ func (w *podWorkers) Reconcile(ctx context.Context, request reconcile.Request) (
 func (w *podWorkers) run(ctx context.Context, pod *corev1.Pod) (reconcile.Result, error) {
 	node := w.node()
 	// A container that has crashed is for the container runtime to restart.
-	if node == nil || slices.ContainsFunc(pod.Status.ContainerStatuses, backingOff) {
+	if node == nil || !w.needsEtcd(pod) && slices.ContainsFunc(pod.Status.ContainerStatuses, backingOff) {
 		return reconcile.Result{}, nil
 	}
 	runtime, plugin := w.config.Runtime, pods.ConfiguresNetwork(&pod.Spec)

@@ -32,6 +32,15 @@ func setPullFailed(pod *corev1.Pod, now time.Time) {
 	}
 }
 
+func setCrashing(pod *corev1.Pod, now time.Time) {
+	state := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+	setStatus(pod, corev1.PodRunning, state, state, now)
+	setConditions(pod, map[corev1.PodConditionType]string{corev1.PodReady: "ContainersNotReady", corev1.ContainersReady: "ContainersNotReady"}, now)
+	for i := range pod.Status.ContainerStatuses {
+		pod.Status.ContainerStatuses[i].LastTerminationState.Terminated = &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}
+	}
+}
+
 func setRunning(pod *corev1.Pod, now time.Time) {
 	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(now)}}
 	setStatus(pod, corev1.PodRunning, completed(now), running, now)

@@ -1,0 +1,98 @@
+package kubeadm
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
+	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/secret"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/vrepro/vrepro/internal/sim/blueprint"
+	"github.com/vrepro/vrepro/internal/sim/component"
+	"github.com/vrepro/vrepro/internal/sim/fakes/capi/objects"
+	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes/tokens"
+	"github.com/vrepro/vrepro/internal/sim/kube"
+	"github.com/vrepro/vrepro/internal/sim/testbed"
+)
+
+// StartTime is how long after Start the static pods are running.
+const StartTime = 5 * time.Second
+
+// Clusters are a world's workload clusters, as kubeadm would have left them.
+type Clusters struct {
+	bed         *testbed.Testbed
+	authorities *component.Env
+	planes      map[*component.Cluster]*controlPlane
+}
+
+// StaticPods are those that control plane nodes must run too.
+func StaticPods() (pods []corev1.Pod) {
+	for _, name := range []string{component.EtcdPod, component.APIServerPod} {
+		pods = append(pods, blueprint.StaticPod(component.Component{Namespace: metav1.NamespaceSystem, Deployment: name, Containers: []string{name}}, "simulated"))
+	}
+	return pods
+}
+
+// Start completes the clusters that exist, and those that come later.
+func Start(bed *testbed.Testbed) (_ *Clusters, err error) {
+	start := func(in *component.Cluster, controllers func(*component.Env)) (*component.Env, error) {
+		return bed.Start(component.Component{Name: "kubeadm", Containers: []string{"kubeadm"}, Start: func(env *component.Env) error {
+			controllers(env)
+			return nil
+		}}, in, "", "")
+	}
+	c := &Clusters{bed: bed, planes: map[*component.Cluster]*controlPlane{}}
+	for _, cluster := range bed.Workloads {
+		c.planes[cluster] = &controlPlane{bed: bed, cluster: cluster}
+		if _, err := start(cluster, func(env *component.Env) {
+			c.planes[cluster].follow(env)
+			uploadConfig(env)
+			tokens.Clean(env)
+		}); err != nil {
+			return nil, err
+		}
+	}
+	c.authorities, err = start(bed.Management, createAuthorities)
+	return c, err
+}
+
+// LeaveAuthorities is for when a real controller makes those of new clusters.
+func (c *Clusters) LeaveAuthorities() { c.authorities.Stop() }
+
+func createAuthorities(env *component.Env) {
+	env.Controller("authorities", component.Reconciling(env.Client, func(ctx context.Context, plane *controlplanev1.KubeadmControlPlane) (reconcile.Result, error) {
+		cluster := objects.Owner[clusterv1.Cluster](env.Client, plane)
+		if cluster == nil || objects.Deleting(plane) {
+			return reconcile.Result{}, nil
+		}
+		// RSA keys would take a second to find.
+		authorities := secret.NewCertificatesForInitialControlPlane(&bootstrapv1.ClusterConfiguration{EncryptionAlgorithm: bootstrapv1.EncryptionAlgorithmECDSAP256})
+		return reconcile.Result{}, authorities.LookupOrGenerate(ctx, env.Client, client.ObjectKeyFromObject(cluster), objects.ControllerReference(env.Client, plane))
+	})).For(&controlplanev1.KubeadmControlPlane{})
+}
+
+// uploadConfig does so once, when the cluster has its first Node.
+func uploadConfig(env *component.Env) {
+	uploaded := false
+	env.Controller("upload-config", reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		node := kube.Find[corev1.Node](env.Client, "", request.Name)
+		if uploaded || node == nil {
+			return reconcile.Result{}, nil
+		}
+		err := client.IgnoreAlreadyExists(env.Client.Create(ctx, &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubeadm-config"},
+			Data: map[string]string{"ClusterConfiguration": fmt.Sprintf(
+				"apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nclusterName: %q\nkubernetesVersion: %q\n",
+				env.Cluster.Key.Name, node.Status.NodeInfo.KubeletVersion)},
+		}))
+		uploaded = err == nil
+		return reconcile.Result{}, err
+	})).For(&corev1.Node{})
+}
