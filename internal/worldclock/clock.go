@@ -71,11 +71,13 @@ func (c *Clock) Filter(log func(line string)) func(line string) {
 	}
 }
 
-// Set tells the process the time, and waits until none of its goroutines can run.
-func (c *Clock) Set(ctx context.Context, now time.Time, offset time.Duration) (State, error) {
-	if _, err := fmt.Fprintln(c.input, now.UnixNano(), int64(offset)); err != nil {
-		return State{}, ErrEnded
-	}
+// Tell gives the process the time. Each call must be followed by one of Await.
+func (c *Clock) Tell(now time.Time, offset time.Duration) {
+	_, _ = fmt.Fprintln(c.input, now.UnixNano(), int64(offset)) // It fails only for a process that has ended.
+}
+
+// Await waits until none of the process's goroutines can run.
+func (c *Clock) Await(ctx context.Context) (State, error) {
 	select {
 	case state := <-c.answers:
 		return state, nil
@@ -86,7 +88,7 @@ func (c *Clock) Set(ctx context.Context, now time.Time, offset time.Duration) (S
 	}
 }
 
-// Close ends a Set that is waiting.
+// Close ends an Await that is waiting.
 func (c *Clock) Close() {
 	c.end()
 	_, _ = c.input.Close(), c.Commands.Close()

@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// requestHeader numbers each request of a program.
+// requestHeader numbers each request of a program, as PID-NUMBER.
 const requestHeader = "Vrepro-Request"
 
 // Requests is where the world's servers say which of a program's requests they hold on purpose: a watch with
@@ -17,13 +17,15 @@ type Requests struct {
 	mu      sync.Mutex
 	held    map[string]func(read int) bool
 	changes uint64
-	last    string
-	changed chan struct{}
+	// changesOf has each process's share of changes.
+	changesOf map[int]uint64
+	last      string
+	changed   chan struct{}
 }
 
 // NewRequests returns an empty record.
 func NewRequests() *Requests {
-	return &Requests{held: map[string]func(read int) bool{}, changed: make(chan struct{}, 1)}
+	return &Requests{held: map[string]func(read int) bool{}, changesOf: map[int]uint64{}, changed: make(chan struct{}, 1)}
 }
 
 // Hold notes that a request is held for as long as still reports true, or until release is called. still is told how
@@ -44,6 +46,9 @@ func (q *Requests) change(r *http.Request, edit func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	edit()
+	process, _, _ := strings.Cut(r.Header.Get(requestHeader), "-")
+	pid, _ := strconv.Atoi(process) // A process on the wall clock has no header, and counts as 0.
+	q.changesOf[pid]++
 	q.changes, q.last = q.changes+1, r.Method+" "+r.URL.Path
 	select {
 	case q.changed <- struct{}{}:
@@ -56,6 +61,13 @@ func (q *Requests) Changes() uint64 {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.changes
+}
+
+// ChangesOf is Changes for one process.
+func (q *Requests) ChangesOf(pid int) uint64 {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.changesOf[pid]
 }
 
 // Changed is signalled whenever Changes grows.

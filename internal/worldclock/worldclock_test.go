@@ -67,7 +67,8 @@ func TestAProgramKeepsItsTimersAndItsSocketsAtHome(t *testing.T) {
 		}
 	}()
 	for {
-		state, err := clock.Set(t.Context(), now, offset)
+		clock.Tell(now, offset)
+		state, err := clock.Await(t.Context())
 		if errors.Is(err, worldclock.ErrEnded) {
 			break
 		}

@@ -111,6 +111,9 @@ func readLines(output *os.File, onLine func(string)) {
 	}
 }
 
+// PID is that of the program.
+func (p *Process) PID() int { return p.program.Pid }
+
 // Kill returns once the program has gone and its output has been read.
 func (p *Process) Kill() {
 	p.mu.Lock()

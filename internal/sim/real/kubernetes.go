@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
+
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/discovery"
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/binaries"
@@ -14,40 +16,56 @@ import (
 
 // controllerManager is kube-controller-manager, with the scheduler, in each workload cluster.
 func controllerManager() []Program {
-	manager := kubernetesProgram("kube-controller-manager", func(set binaries.Set) string { return set.ControllerManager })
+	manager := kubernetesProgram(binaries.Kubernetes("kube-controller-manager", "controller-manager.go"))
 	// It creates this directory, by default under /usr.
-	manager.Args = append(manager.Args, "--flex-volume-plugin-dir=$(dir)/flex")
-	manager.Args = append(manager.Args, controllermanager.Flags()...)
-	manager.beside, manager.timers, manager.unfit = controllermanager.Start, controllermanager.Timers, inTreeVolumes
+	manager.Args = append(manager.Args, "--flex-volume-plugin-dir=$(dir)/flex", controllermanager.ControllersFlag())
+	manager.beside, manager.unfit = controllermanager.Start, inTreeVolumes
+	manager.wallClockArgs, manager.wallClockBeside = controllermanager.WallClockFlags(), controllermanager.StartOnWallClock
+	manager.timers = controllermanager.Timers
 	return append([]Program{manager}, scheduler()...)
 }
 
 func scheduler() []Program {
-	return []Program{kubernetesProgram("kube-scheduler", func(set binaries.Set) string { return set.Scheduler })}
+	return []Program{kubernetesProgram(binaries.Kubernetes("kube-scheduler", "scheduler.go"))}
 }
 
-func kubernetesProgram(name string, pick func(binaries.Set) string) Program {
+func kubernetesProgram(built binaries.BuiltIn) Program {
 	return Program{
-		Component: name, In: component.WorkloadName, Version: "v" + fixtures.KubernetesVersion,
+		Component: built.Name, In: component.WorkloadName, Version: built.Version,
 		Args: []string{"--kubeconfig=$(kubeconfig)", "--leader-elect=false", "--secure-port=0", "--v=2"},
 		provision: func(ctx context.Context, progress io.Writer) (string, error) {
-			set, err := binaries.Provision(ctx, binaries.Options{Progress: progress, Getenv: withoutKubeVersion})
-			if err == nil && pick(set) == "" {
-				err = fmt.Errorf("there is no %[1]s beside %[2]s, and envtest's releases have none; put one of Kubernetes %[3]s there, "+
-					"or give --real %[1]s=BINARY, or let vrepro fetch it from conda-forge: put micromamba on PATH, unset "+
-					"KUBEBUILDER_ASSETS and use an empty VREPRO_CACHE_DIR", name, set.APIServer, fixtures.KubernetesVersion)
+			return built.Build(ctx, binaries.Options{Progress: progress})
+		},
+		onWorldClock: true,
+		worldArgs: func(h *host) ([]string, error) {
+			if h.program.Version != built.Version {
+				return nil, nil // A build of the user's may not know the flag.
 			}
-			return pick(set), err
+			plane := h.cluster.Mirror.Plane()
+			server, err := discovery.NewDiscoveryClientForConfigAndClient(plane.Config, plane.HTTP)
+			if err != nil {
+				return nil, err
+			}
+			served, err := server.ServerVersion()
+			if err != nil {
+				return nil, fmt.Errorf("asking the API server for its version: %w", err)
+			}
+			flag, err := emulationFlag(built.Version, served.GitVersion)
+			return []string{flag}, err
 		},
 	}
 }
 
-// withoutKubeVersion keeps a built-in at the version that its flags and timers are for.
-func withoutKubeVersion(name string) string {
-	if name == binaries.KubeVersionVariable {
-		return ""
+// emulationFlag has a program behave as the API server's release, or as the nearest that it can. It then watches no
+// kind and sets no field that is too new for that server.
+func emulationFlag(program, server string) (string, error) {
+	const reach = 3
+	served, err := version.ParseGeneric(server)
+	if err != nil {
+		return "", fmt.Errorf("the API server's version: %w", err)
 	}
-	return os.Getenv(name)
+	own := version.MustParseGeneric(program).Minor()
+	return fmt.Sprintf("--emulated-version=1.%d", min(max(served.Minor(), own-reach), own)), nil
 }
 
 func inTreeVolumes(world fixtures.World) string {

@@ -1,38 +1,20 @@
 package real
 
 import (
-	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/vrepro/vrepro/fixtures"
 )
 
-func TestTheRealControllerManagerNamesTheBinaryThatASourceLacks(t *testing.T) {
-	assets := t.TempDir()
-	t.Setenv("KUBEBUILDER_ASSETS", assets)
-	provisionWith := func(names ...string) ([]Program, error) {
-		for _, name := range names {
-			if err := os.WriteFile(filepath.Join(assets, name), nil, 0o700); err != nil {
-				t.Fatal(err)
-			}
+func TestKubernetesEmulatesTheAPIServerAsNearlyAsItCan(t *testing.T) {
+	for server, want := range map[string]string{"v1.32.3": "1.33", "v1.34.3-dirty": "1.34", "v1.36.3": "1.36", "v1.37.0": "1.36"} {
+		if flag, err := emulationFlag("v1.36.3", server); err != nil || flag != "--emulated-version="+want {
+			t.Errorf("%s: %q, %v", server, flag, err)
 		}
-		programs, err := Load("kube-controller-manager")
-		if err != nil {
-			t.Fatal(err)
-		}
-		return programs, Provision(t.Context(), programs, io.Discard)
 	}
-	if _, err := provisionWith("kube-apiserver", "etcd"); err == nil || !strings.Contains(err.Error(), "there is no kube-controller-manager beside "+assets) {
-		t.Errorf("without either: %v", err)
-	}
-	if _, err := provisionWith("kube-controller-manager"); err == nil || !strings.Contains(err.Error(), "--real kube-scheduler=BINARY") {
-		t.Errorf("without a scheduler: %v", err)
-	}
-	if programs, err := provisionWith("kube-scheduler"); err != nil || programs[1].Command != filepath.Join(assets, "kube-scheduler") {
-		t.Errorf("with both: %+v, %v", programs, err)
+	if _, err := emulationFlag("v1.36.3", "devel"); err == nil || !strings.Contains(err.Error(), "devel") {
+		t.Errorf("without a version: %v", err)
 	}
 }
 

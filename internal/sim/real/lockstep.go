@@ -16,8 +16,11 @@ import (
 const (
 	// idleLimit is the wall time that processes may take over one virtual instant.
 	idleLimit = 3 * time.Minute
-	// recheckTime is how soon a process is asked again, if its requests give no sign.
-	recheckTime = 20 * time.Millisecond
+	// A process whose requests give no sign is asked again after firstRecheck, and then ever less often.
+	firstRecheck, lastRecheck = 200 * time.Microsecond, 20 * time.Millisecond
+	// A quiet process's timers may be late by a share of the time since its last traffic, so that those which tick
+	// idly fire together. mostSlack is just over a second, so that a wait of whole seconds does not just miss a stop.
+	slackShare, mostSlack = 4, 1010 * time.Millisecond
 	// startUp is the virtual time that controllers get, once a process is ready, to find that their caches are filled.
 	startUp = 2 * time.Second
 )
@@ -33,6 +36,21 @@ type lockstep struct {
 	lines  int
 }
 
+// answer is what a process said when it was last told the time.
+type answer struct {
+	worldclock.State
+	at     time.Time
+	offset time.Duration
+	// changes is how far its requests had got before it was told, and active is when they last got further.
+	changes uint64
+	active  time.Time
+}
+
+// wakeAt returns when the clock must next stop for the process.
+func (a answer) wakeAt() time.Time {
+	return latest(a.NextTimer, a.at.Add(min(a.at.Sub(a.active)/slackShare, mostSlack)))
+}
+
 func newLockstep(bed *testbed.Testbed) *lockstep {
 	l := &lockstep{bed: bed, requests: worldclock.NewRequests(), objects: map[*component.Cluster]*apiproxy.Objects{}}
 	for _, cluster := range bed.Clusters() {
@@ -46,8 +64,11 @@ func newLockstep(bed *testbed.Testbed) *lockstep {
 // NextTimer implements engine.Peer.
 func (l *lockstep) NextTimer(latest time.Time) time.Time {
 	for _, h := range l.hosts {
-		if h.life != nil && h.life.nextTimer.After(l.bed.Engine.Now()) && h.life.nextTimer.Before(latest) {
-			latest = h.life.nextTimer
+		if h.life == nil {
+			continue
+		}
+		if at := h.life.answer.wakeAt(); at.After(l.bed.Engine.Now()) && at.Before(latest) {
+			latest = at
 		}
 	}
 	return latest
@@ -58,7 +79,7 @@ func (l *lockstep) NextTimer(latest time.Time) time.Time {
 func (l *lockstep) Settle(ctx context.Context) (acted bool, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, idleLimit, errNeverIdle)
 	defer cancel()
-	for err == nil {
+	for recheck := firstRecheck; err == nil; {
 		var held bool
 		held, err = l.tell(ctx, l.bed.Offset())
 		switch changes := l.requests.Changes(); {
@@ -66,7 +87,8 @@ func (l *lockstep) Settle(ctx context.Context) (acted bool, err error) {
 		case !held:
 			select {
 			case <-l.requests.Changed():
-			case <-time.After(recheckTime):
+			case <-time.After(recheck):
+				recheck = min(2*recheck, lastRecheck)
 			}
 		case changes != l.synced:
 			l.synced, acted, err = changes, true, l.bed.Sync(ctx)
@@ -87,22 +109,36 @@ func (l *lockstep) Settle(ctx context.Context) (acted bool, err error) {
 
 var errNeverIdle = errors.New("the real programs never went idle")
 
-// tell gives each process the time, and reports whether all that they wait for is held.
+// tell gives the processes the time, and reports whether all that they wait for is held. Even one with no timer due
+// must know the time, because another may wake it. It is not asked twice in an instant, unless it has had traffic.
 func (l *lockstep) tell(ctx context.Context, offset time.Duration) (held bool, err error) {
-	held = true
 	for _, h := range l.hosts {
 		if err := h.cannotRun(); err != nil {
 			return false, err
 		}
-		if h.life != nil {
-			state, err := h.life.clock.Set(ctx, l.bed.Engine.Now(), offset)
-			if err != nil {
-				return false, err
-			}
-			h.life.nextTimer, held = state.NextTimer, held && l.requests.AllHeld(state.Blocked)
-		}
 	}
-	return held, nil
+	now := l.bed.Engine.Now()
+	var asked []*life
+	for _, h := range l.hosts {
+		if h.life == nil {
+			continue
+		}
+		last, changes := &h.life.answer, l.requests.ChangesOf(h.life.process.PID())
+		if changes != last.changes || last.at.IsZero() {
+			last.active = now
+		} else if last.at.Equal(now) && last.offset == offset && l.requests.AllHeld(last.Blocked) {
+			continue
+		}
+		last.at, last.offset, last.changes = now, offset, changes
+		h.life.clock.Tell(now, offset)
+		asked = append(asked, h.life)
+	}
+	held = true
+	for _, life := range asked {
+		state, failed := life.clock.Await(ctx)
+		life.answer.State, held, err = state, held && l.requests.AllHeld(state.Blocked), cmp.Or(err, failed)
+	}
+	return held, err
 }
 
 // publish steps the processes' wall clocks back first. In the other order, every object would look old for a moment.

@@ -36,9 +36,9 @@ var fatalLine = regexp.MustCompile(`^(panic|fatal error|SIG[A-Z]+|flag provided 
 type life struct {
 	env     *component.Env
 	process *child.Process
-	// clock is nil on the wall clock. nextTimer is what it last answered.
-	clock     *worldclock.Clock
-	nextTimer time.Time
+	// clock is nil on the wall clock. answer is the last that it gave.
+	clock  *worldclock.Clock
+	answer answer
 	// awaited is when the wait for it to get ready began.
 	awaited time.Time
 	// earlierWatches were opened by the lives before.
@@ -91,7 +91,9 @@ func (h *host) start(env *component.Env) error {
 		stopClock()
 		h.life = nil
 	})
-	if h.program.beside != nil {
+	if h.program.wallClockBeside != nil && !h.program.onWorldClock {
+		h.program.wallClockBeside(env)
+	} else if h.program.beside != nil {
 		h.program.beside(env)
 	}
 	return nil
@@ -113,6 +115,10 @@ func (h *host) prepare(env *component.Env) (options child.Options, failed error)
 		port, err := h.port("webhook")
 		options.Env = append(options.Env, worldclock.Environment(h.bed.Engine.Now(), h.bed.Offset(), port)...)
 		arguments, failed = h.program.Args, err
+	}
+	if h.program.worldArgs != nil {
+		more, err := h.program.worldArgs(h)
+		arguments, failed = slices.Concat(arguments, more), errors.Join(failed, err)
 	}
 	for _, argument := range arguments {
 		options.Args = append(options.Args, expand(argument))

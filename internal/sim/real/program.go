@@ -64,11 +64,13 @@ type Program struct {
 	wallClockArgs []string
 	// guessedArgs says that Args are only passed if the program has such flags.
 	guessedArgs bool
-	// beside starts the fakes that run next to the process.
-	beside func(*component.Env)
+	// worldArgs adds those that depend on where it runs.
+	worldArgs func(*host) ([]string, error)
+	// beside starts the fakes that run next to the process. On the wall clock, wallClockBeside replaces it if it is set.
+	beside, wallClockBeside func(*component.Env)
 	// busy is asked when all else says that the process is quiet.
 	busy func(ctx context.Context, h *host) bool
-	// timers names the process's own timers that are running, with their lengths. The clock does not jump meanwhile.
+	// timers names the timers that are running on the wall clock, with their lengths. The clock does not jump meanwhile.
 	timers func(*component.Env) map[string]time.Duration
 	// unfit is WhyUnfit.
 	unfit func(fixtures.World) string

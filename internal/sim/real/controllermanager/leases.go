@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -16,88 +15,55 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/vrepro/vrepro/internal/sim/component"
-	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes/nodelifecycle"
 	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes/objects"
 )
 
-// Start runs, for as long as the real process lives, the fakes that it needs beside it.
+// These are a kubelet's.
+const (
+	leaseDuration = 40 * time.Second
+	renewEvery    = leaseDuration / 4
+)
+
+// Start renews the Lease of each Node whose kubelet is beating, for as long as the real process lives.
 func Start(env *component.Env) {
-	nodelifecycle.StartEviction(env, longestToleration)
-	l := &leases{env: env, api: env.Cluster.Mirror.Plane().Client}
-	c := env.Controller("node-leases", l)
-	all := []client.ObjectKey{{Name: "nodes"}}
-	component.Watch(c, env.Client, func(*corev1.Node) []client.ObjectKey { return all })
-	env.OnHeartbeat(func(node string) {
-		c.Enqueue(all...)
-		c.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Name: node}}, gracePeriod-wallGrace)
-	})
-
-	ctx, cancel := context.WithCancel(env.Cluster.Mirror.Plane().Alive())
-	var renewing sync.WaitGroup
-	renewing.Go(func() { l.keep(ctx) })
-	env.OnStop(func() {
-		cancel()
-		renewing.Wait()
-	})
+	mirror := env.Cluster.Mirror
+	c := env.Controller("node-leases", reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+		renew(ctx, mirror.Plane().Client, nodesThat(env, env.Cluster.Heartbeats.Beating), env.Now().Add(mirror.Offset()))
+		// The clock waits for a watch only once the mirror knows what it is owed.
+		return reconcile.Result{RequeueAfter: renewEvery}, mirror.Sync(ctx)
+	}))
+	c.Enqueue(everyNode())
+	env.OnHeartbeat(func(string) { c.Enqueue(everyNode()) })
 }
 
-// leases writes the Leases that fake kubelets leave out. It does so outside the scheduler, which may be busy for
-// longer than the grace period.
-type leases struct {
-	env   *component.Env
-	api   client.Client
-	alive atomic.Pointer[[]metav1.OwnerReference]
-}
+func everyNode() client.ObjectKey { return client.ObjectKey{Name: "nodes"} }
 
-// silent reports whether the node has used up the virtual part of its grace period.
-func silent(env *component.Env, node string) bool {
-	return env.Since(env.LastHeartbeat(node)) >= gracePeriod-wallGrace
-}
-
-func (l *leases) Reconcile(context.Context, reconcile.Request) (reconcile.Result, error) {
-	var alive []metav1.OwnerReference
-	for node := range objects.Each[corev1.Node](l.env.Client) {
-		if !silent(l.env, node.Name) {
-			alive = append(alive, metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID})
+// nodesThat reads past the controller manager's cache, which is not the kubelets'.
+func nodesThat(env *component.Env, alive func(node string) bool) (nodes []metav1.OwnerReference) {
+	for node := range objects.Each[corev1.Node](env.Cluster.Client()) {
+		if alive(node.Name) {
+			nodes = append(nodes, metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID})
 		}
 	}
-	l.alive.Store(&alive)
-	return reconcile.Result{}, nil
+	return nodes
 }
 
-func (l *leases) keep(ctx context.Context) {
-	ticker := time.NewTicker(renewEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
+// renew reports no failure. As for a kubelet, the next renewal makes up for it.
+func renew(ctx context.Context, api client.Client, nodes []metav1.OwnerReference, now time.Time) {
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, now.UTC().Format(metav1.RFC3339Micro)))
+	var round sync.WaitGroup
+	for _, node := range nodes {
+		lease := &coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceNodeLease, Name: node.Name, OwnerReferences: []metav1.OwnerReference{node}},
+			Spec: coordinationv1.LeaseSpec{
+				HolderIdentity: &node.Name, LeaseDurationSeconds: new(int32(leaseDuration / time.Second)), RenewTime: new(metav1.NewMicroTime(now)),
+			},
 		}
-		if alive := l.alive.Load(); alive != nil {
-			var round sync.WaitGroup
-			for _, node := range *alive {
-				// As for a kubelet, the next renewal makes up for one that fails. One that is under way is not
-				// cancelled, because it could then arrive in the plane's next world.
-				round.Go(func() { _ = l.renew(context.WithoutCancel(ctx), node) })
+		round.Go(func() {
+			if apierrors.IsNotFound(api.Patch(ctx, lease, patch)) {
+				_ = api.Create(ctx, lease)
 			}
-			round.Wait()
-		}
+		})
 	}
-}
-
-func (l *leases) renew(ctx context.Context, node metav1.OwnerReference) error {
-	ctx, cancel := context.WithTimeout(ctx, wallGrace)
-	defer cancel()
-	now := metav1.NowMicro()
-	lease := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceNodeLease, Name: node.Name, OwnerReferences: []metav1.OwnerReference{node}},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &node.Name, LeaseDurationSeconds: new(int32(40)), RenewTime: &now},
-	}
-	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, now.UTC().Format(metav1.RFC3339Micro))
-	err := l.api.Patch(ctx, lease, client.RawPatch(types.MergePatchType, patch))
-	if apierrors.IsNotFound(err) {
-		return l.api.Create(ctx, lease)
-	}
-	return err
+	round.Wait()
 }

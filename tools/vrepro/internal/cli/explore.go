@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vrepro/vrepro/internal/binaries"
-	"github.com/vrepro/vrepro/internal/sim"
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/explore"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/explore/worker"
@@ -34,7 +33,7 @@ type exploreFlags struct {
 	parallel  int
 	output    *formatFlag
 
-	readKubeVersion func(...sim.Real) (string, error)
+	readKubeVersion func() (string, error)
 }
 
 // exploreCommands returns the command, and the hidden one that its workers run.

@@ -44,7 +44,7 @@ type runFlags struct {
 	// detectors are the user's own, which --all tries on every arm.
 	detectors []*detect.Rules
 
-	readKubeVersion func(...sim.Real) (string, error)
+	readKubeVersion func() (string, error)
 	kubeVersion     string
 	// forPage holds the artifacts that only --html asks for.
 	forPage *scratch.Dir
@@ -101,7 +101,7 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	if f.reals, err = f.readReals(len(f.arms) > 0); err != nil {
 		return err
 	}
-	if f.kubeVersion, err = f.readKubeVersion(f.reals...); err != nil {
+	if f.kubeVersion, err = f.readKubeVersion(); err != nil {
 		return err
 	}
 	if err := f.backend.Check(f.reals, f.parallel); err != nil {

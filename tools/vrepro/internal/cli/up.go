@@ -33,7 +33,7 @@ type upFlags struct {
 	arm                               string
 	settings                          []string
 	reals                             func(armChosen bool) ([]sim.Real, error)
-	kubeVersion                       func(...sim.Real) (string, error)
+	kubeVersion                       func() (string, error)
 	seed                              uint64
 	healthy, scripts, detach, isChild bool
 }
@@ -86,7 +86,7 @@ func (f *upFlags) options(nameOrFile string) (options lab.Options, err error) {
 	if options.Run.Real, err = f.reals(true); err != nil {
 		return options, err
 	}
-	if options.Pool.KubeVersion, err = f.kubeVersion(options.Run.Real...); err != nil {
+	if options.Pool.KubeVersion, err = f.kubeVersion(); err != nil {
 		return options, err
 	}
 	if options.Arm, err = f.chooseArm(options.Scenario.Arms); err != nil {
