@@ -36,7 +36,8 @@ func conditionTypes(resource string) []string {
 		"machinedeployments":   set + "Available RollingOut",
 		"machinesets":          set,
 		"machines": "Available Ready UpToDate BootstrapConfigReady InfrastructureReady NodeReady NodeHealthy Updating Deleting Paused " +
-			"HealthCheckSucceeded OwnerRemediated APIServerPodHealthy ControllerManagerPodHealthy SchedulerPodHealthy EtcdPodHealthy EtcdMemberHealthy",
+			"HealthCheckSucceeded OwnerRemediated APIServerPodHealthy ControllerManagerPodHealthy SchedulerPodHealthy EtcdPodHealthy EtcdMemberHealthy " +
+			"NodeKubeadmLabelsAndTaintsSet",
 		"machinehealthchecks": "RemediationAllowed Paused",
 		"vsphereclusters":     "Ready VCenterAvailable",
 		"vspheremachines":     "Ready VMProvisioned",

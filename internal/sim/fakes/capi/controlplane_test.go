@@ -88,3 +88,12 @@ func TestANewInfrastructureTemplateRollsTheControlPlane(t *testing.T) {
 	want(w, "etcd members", len(w.Workload.Etcd.Members()), 1)
 	want(w, "Nodes", len(kube.List[corev1.Node](w.WorkloadClient)), 1)
 }
+
+func TestAControlPlaneMachineIsNotReadyWithoutKubeadmsMarks(t *testing.T) {
+	w := newWorld(t, newest, 1, 0)
+	node := w.node(w.members()[0].Name)
+	node.Labels, node.Spec.Taints = nil, nil
+	w.Must(w.WorkloadClient.Save(t.Context(), node))
+	w.Advance(time.Minute)
+	w.wantText(conditions.GetMessage(w.members()[0], clusterv1.MachineReadyCondition), "NodeKubeadmLabelsAndTaintsSet", "control-plane label and the", ":NoSchedule taint")
+}

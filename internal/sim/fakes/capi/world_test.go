@@ -151,19 +151,24 @@ func startProvider(env *component.Env) error {
 		}
 		etcd := &env.Workloads()[0].Etcd
 		listed := slices.ContainsFunc(etcd.Members(), func(m component.EtcdMember) bool { return m.Name == machine.Name })
-		if _, controlPlane := machine.Labels[clusterv1.MachineControlPlaneLabel]; controlPlane && !listed {
+		_, controlPlane := machine.Labels[clusterv1.MachineControlPlaneLabel]
+		if controlPlane && !listed {
 			if err := etcd.Add(machine.Name, machine.Name); err != nil {
 				return reconcile.Result{}, err
 			}
 		}
-		return reconcile.Result{}, client.IgnoreAlreadyExists(env.ClientFor(env.Workloads()[0]).Create(ctx, &corev1.Node{
+		node := &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: machine.Name},
 			Spec:       corev1.NodeSpec{ProviderID: *vm.Spec.ProviderID, Taints: []corev1.Taint{clusterv1.NodeUninitializedTaint}},
 			Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{
 				{Type: corev1.NodeReady, Status: corev1.ConditionTrue}, {Type: corev1.NodeMemoryPressure, Status: corev1.ConditionFalse},
 				{Type: corev1.NodeDiskPressure, Status: corev1.ConditionFalse}, {Type: corev1.NodePIDPressure, Status: corev1.ConditionFalse},
 			}},
-		}))
+		}
+		if role := "node-role.kubernetes.io/control-plane"; controlPlane {
+			node.Labels, node.Spec.Taints = map[string]string{role: ""}, append(node.Spec.Taints, corev1.Taint{Key: role, Effect: corev1.TaintEffectNoSchedule})
+		}
+		return reconcile.Result{}, client.IgnoreAlreadyExists(env.ClientFor(env.Workloads()[0]).Create(ctx, node))
 	})).For(&capvsupervisor.VSphereMachine{})
 	component.Watch(controller, env.Client, func(m *clusterv1.Machine) []client.ObjectKey {
 		return []client.ObjectKey{{Namespace: namespace, Name: m.Spec.InfrastructureRef.Name}}

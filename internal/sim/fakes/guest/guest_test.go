@@ -82,3 +82,13 @@ func TestEnableAgreesWithSystemctl(t *testing.T) {
 		}
 	}
 }
+
+func TestKubeletArgumentsAreAListOrBeforeV1Beta4AMap(t *testing.T) {
+	for _, arguments := range []string{"{node-labels: a=b}", "[{name: node-labels, value: a=b}]"} {
+		boot := firstBoot{Files: files{}, join: func(*nodeConfig, files) error { return nil }}
+		err := boot.kubeadm("{kind: JoinConfiguration, discovery: {bootstrapToken: {apiServerEndpoint: '127.9.0.2:6443'}}, nodeRegistration: {kubeletExtraArgs: " + arguments + "}}")
+		if err != nil || boot.Node.Labels["a"] != "b" {
+			t.Errorf("%s: got %+v, %v", arguments, boot.Node, err)
+		}
+	}
+}

@@ -108,7 +108,7 @@ func (m *member) MemberRemove(_ context.Context, request *pb.MemberRemoveRequest
 		return nil, status.Error(codes.FailedPrecondition, err.Error())
 	}
 	// If the list has changed since it was copied, and refuses, the program finds the member there again.
-	m.plane.bed.Engine.Post(func() { _ = m.plane.cluster.Etcd.Remove(removed.Name) })
+	m.plane.post(func() { _ = m.plane.cluster.Etcd.Remove(removed.Name) })
 	return &pb.MemberRemoveResponse{Header: &pb.ResponseHeader{}}, nil
 }
 

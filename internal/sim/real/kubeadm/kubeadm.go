@@ -27,7 +27,8 @@ const StartTime = 5 * time.Second
 
 // Clusters are a world's workload clusters, as kubeadm would have left them.
 type Clusters struct {
-	bed         *testbed.Testbed
+	// offset is what the programs' wall clocks add to the virtual time.
+	offset      func() time.Duration
 	authorities *component.Env
 	planes      map[*component.Cluster]*controlPlane
 }
@@ -48,9 +49,9 @@ func Start(bed *testbed.Testbed) (_ *Clusters, err error) {
 			return nil
 		}}, in, "", "")
 	}
-	c := &Clusters{bed: bed, planes: map[*component.Cluster]*controlPlane{}}
+	c := &Clusters{offset: bed.Offset, planes: map[*component.Cluster]*controlPlane{}}
 	for _, cluster := range bed.Workloads {
-		c.planes[cluster] = &controlPlane{bed: bed, cluster: cluster}
+		c.planes[cluster] = &controlPlane{cluster: cluster, post: bed.Engine.Post}
 		if _, err := start(cluster, func(env *component.Env) {
 			c.planes[cluster].follow(env)
 			uploadConfig(env)

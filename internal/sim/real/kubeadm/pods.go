@@ -20,14 +20,14 @@ import (
 	"github.com/vrepro/vrepro/internal/loopback"
 	"github.com/vrepro/vrepro/internal/sim/component"
 	"github.com/vrepro/vrepro/internal/sim/kube"
-	"github.com/vrepro/vrepro/internal/sim/testbed"
 )
 
 // controlPlane is what answers in one cluster's static pods. Connections arrive while the engine is busy, or is waiting
 // for their program, so they work on a copy of the cluster's state.
 type controlPlane struct {
-	bed     *testbed.Testbed
 	cluster *component.Cluster
+	// post has the engine call a function.
+	post func(func())
 
 	mu sync.Mutex
 	// nodes has each pod's Node by the pod's name, and kubelets says which of those answer.
@@ -74,7 +74,7 @@ func (c *Clusters) Forward(cluster *component.Cluster, pod client.ObjectKey) (se
 	case !p.kubelets[node]:
 		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("error dialing backend: dial tcp %s:10250: connect: no route to host", node))
 	}
-	authority, expiry := p.authority, p.expiries[node].Add(p.bed.Offset())
+	authority, expiry := p.authority, p.expiries[node].Add(c.offset())
 	switch program := strings.TrimSuffix(pod.Name, "-"+node); {
 	case !p.etcd.Runs(node):
 	case program == component.APIServerPod:

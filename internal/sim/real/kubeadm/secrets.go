@@ -16,7 +16,7 @@ import (
 
 // Store edits a Secret that a program writes. It is safe for concurrent use.
 func (c *Clusters) Store(s *corev1.Secret) {
-	tokens.Shift(s, -c.bed.Offset())
+	tokens.Shift(s, -c.offset())
 	for cluster := range c.planes {
 		switch key := cluster.Key; {
 		case s.Namespace != key.Namespace:
@@ -29,7 +29,7 @@ func (c *Clusters) Store(s *corev1.Secret) {
 }
 
 // Show edits a Secret that a program reads. It is safe for concurrent use.
-func (c *Clusters) Show(s *corev1.Secret) { tokens.Shift(s, c.bed.Offset()) }
+func (c *Clusters) Show(s *corev1.Secret) { tokens.Shift(s, c.offset()) }
 
 func keyPair(s *corev1.Secret) (tls.Certificate, error) {
 	return tls.X509KeyPair(s.Data[secret.TLSCrtDataName], s.Data[secret.TLSKeyDataName])

@@ -1,8 +1,10 @@
 package controlplane
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +17,10 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/fakes/capi/status"
 )
 
-const etcdMember = controlplanev1.KubeadmControlPlaneMachineEtcdMemberHealthyCondition
+const (
+	etcdMember = controlplanev1.KubeadmControlPlaneMachineEtcdMemberHealthyCondition
+	nodeMarks  = controlplanev1.KubeadmControlPlaneMachineNodeKubeadmLabelsAndTaintsSetCondition
+)
 
 // parts are the conditions that the control plane keeps on each Machine. The deprecated ones have the same names.
 func parts() []string {
@@ -26,6 +31,14 @@ func parts() []string {
 		controlplanev1.KubeadmControlPlaneMachineEtcdPodHealthyCondition,
 		etcdMember,
 	}
+}
+
+// gates are the conditions without which a Machine is not ready.
+func (p *pass) gates() []string {
+	if p.env.Before("v1.14.2") {
+		return parts()
+	}
+	return append([]string{nodeMarks}, parts()...)
 }
 
 func hasNode(machine *clusterv1.Machine) bool { return machine.Status.NodeRef.IsDefined() }
@@ -47,13 +60,14 @@ func (p *pass) judge(machine *clusterv1.Machine, node *corev1.Node) {
 	mark := status.Of(p.env, machine)
 	mark.UpToDate(p.differences(machine))
 	if p.cutOff() {
-		p.reportCutOff(machine, parts()...)
+		p.reportCutOff(machine, p.gates()...)
 		return
 	}
-	for _, part := range parts() {
+	for _, part := range p.gates() {
 		state, reason, message := p.diagnose(machine, node, part)
 		mark.Set(part, state, reason, message)
 		switch legacyPart := clusterv1.ConditionType(part); {
+		case part == nodeMarks:
 		case state == metav1.ConditionTrue:
 			mark.LegacyTrue(legacyPart)
 		case objects.Deleting(machine):
@@ -67,7 +81,10 @@ func (p *pass) judge(machine *clusterv1.Machine, node *corev1.Node) {
 }
 
 func (p *pass) diagnose(machine *clusterv1.Machine, node *corev1.Node, part string) (state metav1.ConditionStatus, reason, message string) {
+	answers := node != nil && objects.NodeCondition(node, corev1.NodeReady).Status != corev1.ConditionUnknown
 	switch {
+	case part == nodeMarks && node != nil && (answers || objects.Deleting(machine)):
+		return p.diagnoseMarks(machine, node)
 	case objects.Deleting(machine):
 		return metav1.ConditionFalse, clusterv1.DeletingReason, "Machine is deleting"
 	case !hasNode(machine):
@@ -79,15 +96,36 @@ func (p *pass) diagnose(machine *clusterv1.Machine, node *corev1.Node, part stri
 	}
 	needsEtcd := part == controlplanev1.KubeadmControlPlaneMachineEtcdPodHealthyCondition || part == controlplanev1.KubeadmControlPlaneMachineAPIServerPodHealthyCondition
 	member, _ := p.memberOn(machine)
-	switch ready := objects.NodeCondition(node, corev1.NodeReady).Status; {
-	case ready == corev1.ConditionFalse:
-		return metav1.ConditionFalse, controlplanev1.KubeadmControlPlaneMachinePodProvisioningReason, "Waiting for startup or readiness probes"
-	case ready != corev1.ConditionTrue:
+	switch {
+	case !answers:
 		return metav1.ConditionUnknown, clusterv1.InspectionFailedReason, fmt.Sprintf("Node %s is unreachable", node.Name)
 	case needsEtcd && !member.Reachable && p.workload.Heartbeats.Beating(node.Name):
 		return metav1.ConditionFalse, controlplanev1.KubeadmControlPlaneMachinePodFailedReason, "CrashLoopBackOff"
 	}
 	return metav1.ConditionTrue, controlplanev1.KubeadmControlPlaneMachinePodRunningReason, ""
+}
+
+// diagnoseMarks looks for the label and the taint with which kubeadm marks a control plane's Node.
+func (p *pass) diagnoseMarks(machine *clusterv1.Machine, node *corev1.Node) (state metav1.ConditionStatus, reason, message string) {
+	const role = "node-role.kubernetes.io/control-plane"
+	marks := func(taint corev1.Taint) bool {
+		return taint.Key == role && taint.Effect == corev1.TaintEffectNoSchedule
+	}
+	var missing []string
+	if !metav1.HasLabel(node.ObjectMeta, role) {
+		missing = append(missing, role+" label")
+	}
+	if config := objects.Config(p.env.Client, machine); config != nil && !slices.ContainsFunc(node.Spec.Taints, marks) {
+		asked := cmp.Or(config.Spec.JoinConfiguration.NodeRegistration.Taints, config.Spec.InitConfiguration.NodeRegistration.Taints)
+		if asked == nil || slices.ContainsFunc(*asked, marks) {
+			missing = append(missing, role+":NoSchedule taint")
+		}
+	}
+	if len(missing) > 0 {
+		return metav1.ConditionFalse, controlplanev1.KubeadmControlPlaneMachineNodeKubeadmLabelsAndTaintsNotSetReason,
+			fmt.Sprintf("Node %s does not have the %s", node.Name, strings.Join(missing, " and the "))
+	}
+	return metav1.ConditionTrue, controlplanev1.KubeadmControlPlaneMachineNodeKubeadmLabelsAndTaintsSetReason, ""
 }
 
 func (p *pass) diagnoseMember(machine *clusterv1.Machine, node *corev1.Node) (state metav1.ConditionStatus, reason, message string) {

@@ -25,11 +25,11 @@ import (
 func (p *pass) template() clusterv1.MachineTemplateSpec {
 	from := p.plane.Spec.MachineTemplate.DeepCopy()
 	var gates []clusterv1.MachineReadinessGate
-	for _, part := range parts() {
+	for _, part := range p.gates() {
 		gates = append(gates, clusterv1.MachineReadinessGate{ConditionType: part})
 	}
 	for _, gate := range from.Spec.ReadinessGates {
-		if !slices.Contains(parts(), gate.ConditionType) {
+		if !slices.Contains(p.gates(), gate.ConditionType) {
 			gates = append(gates, gate)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
@@ -31,6 +32,9 @@ func (p *pass) report(stage status.Stage) {
 	p.mark.RollingOut(p.machines)
 	p.mark.Deleting(stage)
 	p.reportAvailable()
+	if ptr.Deref(p.cluster.Status.Initialization.InfrastructureProvisioned, false) {
+		p.mark.True(controlplanev1.KubeadmControlPlaneCertificatesAvailableCondition, controlplanev1.KubeadmControlPlaneCertificatesAvailableReason)
+	}
 	if p.initialized() {
 		p.mark.True(controlplanev1.KubeadmControlPlaneInitializedCondition, controlplanev1.KubeadmControlPlaneInitializedReason)
 	} else {

@@ -125,6 +125,7 @@ func (p *pass) store(ctx context.Context, render func(cloudinit.BaseUserData) ([
 func (p *pass) markAvailable() {
 	p.mark.True(bootstrapv1.KubeadmConfigDataSecretAvailableCondition, bootstrapv1.KubeadmConfigDataSecretAvailableReason)
 	p.mark.LegacyTrue(bootstrapv1.DataSecretAvailableV1Beta1Condition)
+	p.mark.True(bootstrapv1.KubeadmConfigCertificatesAvailableCondition, bootstrapv1.KubeadmConfigCertificatesAvailableReason)
 }
 
 func (p *pass) markWaiting(legacyReason, message string) {
