@@ -75,7 +75,7 @@ func judge(lines []string, known []difference) (complaints []string) {
 func (c *comparison) name() string { return strings.TrimSuffix(filepath.Base(c.scenario), ".yaml") }
 
 func (c *comparison) labels() Labels {
-	labels := Label("fidelity", c.real, c.name(), c.arm)
+	labels := append(Label("fidelity", c.name(), c.arm), strings.Split(c.real, "+")...)
 	switch {
 	case c.extended:
 		return append(labels, "extended")
@@ -96,7 +96,7 @@ func (c *comparison) play(ctx context.Context) error {
 }
 
 func (c *comparison) playBoth(ctx context.Context) error {
-	reals, err := real.Load(c.real)
+	reals, err := real.Load(strings.Split(c.real, "+")...)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
@@ -148,7 +148,8 @@ func (c *comparison) playOne(ctx context.Context, scenario *scenarios.Scenario, 
 }
 
 // comparisons start in this order, so the longest come first.
-var comparisons = slices.Concat(against("capi", capiComparisons()), against("kube-controller-manager", kubernetesComparisons()))
+var comparisons = slices.Concat(against("capi", capiComparisons()), against(kubeadmProviders, kubeadmComparisons()),
+	against("kube-controller-manager", kubernetesComparisons()))
 
 func against(program string, all []*comparison) []*comparison {
 	for _, c := range all {

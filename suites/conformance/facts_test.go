@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/vrepro/vrepro/internal/sim"
+	"github.com/vrepro/vrepro/internal/sim/real/kubeadm"
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/tools/detect"
 )
@@ -102,7 +103,7 @@ type object struct {
 // compared leaves out Events, and what the harness writes for a real process.
 func (o object) compared() bool {
 	kind := o.GetKind()
-	return kind != "Event" && kind != "Lease" && (kind != "Secret" || !strings.HasSuffix(o.GetName(), "-kubeconfig"))
+	return !kubeadm.Adds(kind, o.GetName()) && kind != "Event" && kind != "Lease" && (kind != "Secret" || !strings.HasSuffix(o.GetName(), "-kubeconfig"))
 }
 
 func (o object) subject() string {

@@ -3,6 +3,7 @@ package kubeadm
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +25,8 @@ import (
 
 // StartTime is how long after Start the static pods are running.
 const StartTime = 5 * time.Second
+
+const configName = "kubeadm-config"
 
 // Clusters are a world's workload clusters, as kubeadm would have left them.
 type Clusters struct {
@@ -88,7 +91,7 @@ func uploadConfig(env *component.Env) {
 			return reconcile.Result{}, nil
 		}
 		err := client.IgnoreAlreadyExists(env.Client.Create(ctx, &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubeadm-config"},
+			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: configName},
 			Data: map[string]string{"ClusterConfiguration": fmt.Sprintf(
 				"apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nclusterName: %q\nkubernetesVersion: %q\n",
 				env.Cluster.Key.Name, node.Status.NodeInfo.KubeletVersion)},
@@ -96,4 +99,17 @@ func uploadConfig(env *component.Env) {
 		uploaded = err == nil
 		return reconcile.Result{}, err
 	})).For(&corev1.Node{})
+}
+
+// Adds reports whether an object is of those that a world has only beside a real kubeadm provider.
+func Adds(kind, name string) bool {
+	switch kind {
+	case "Secret":
+		return secret.HasPurposeSuffix(name) || strings.HasPrefix(name, "bootstrap-token-")
+	case "ConfigMap":
+		return name == configName || strings.HasSuffix(name, "-lock")
+	case "Pod":
+		return strings.HasPrefix(name, component.EtcdPod+"-") || strings.HasPrefix(name, component.APIServerPod+"-")
+	}
+	return kind == "ClusterRoleBinding" && strings.HasPrefix(name, "kubeadm:")
 }
