@@ -139,7 +139,7 @@ func (b *vreproBody) Read(data []byte) (int, error) {
 }
 
 func (a *vreproAgent) dial(ctx context.Context, dial func() (net.Conn, error)) (net.Conn, error) {
-	if ctx.Value(a) != nil {
+	if ctx.Value(a) != nil || a.dialsForTransport() {
 		return dial() // A Transport's requests are known one by one.
 	}
 	a.connections.Add(1)
@@ -151,6 +151,17 @@ func (a *vreproAgent) dial(ctx context.Context, dial func() (net.Conn, error)) (
 	}
 	closed()
 	return connection, err
+}
+
+// dialsForTransport recognises a Transport's dialer that drops the request's context, as govmomi's does.
+func (*vreproAgent) dialsForTransport() bool {
+	callers := make([]uintptr, 32)
+	for frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers)]); ; {
+		frame, more := frames.Next()
+		if found := frame.Function == "net/http.(*Transport).dialConn"; found || !more {
+			return found
+		}
+	}
 }
 
 type vreproConnection struct {
