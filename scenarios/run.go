@@ -187,6 +187,9 @@ func (s *Session) Inject(ctx context.Context, name string, data []byte, allowScr
 	if hasScript(list) && !allowScripts {
 		return Injection{}, fmt.Errorf("%s: %w", name, ErrScriptsNotAllowed)
 	}
+	if why := whyStepsNotHosted(list); why != "" && s.options.host != nil {
+		return Injection{}, errors.New(why)
+	}
 	printed := len(s.runner.Output)
 	failure, err := s.runner.RunSteps(ctx, list, s.run.Remembered)
 	return Injection{Steps: len(list), Output: string(s.runner.Output[printed:]), Failure: s.account(name, failure)}, err

@@ -43,7 +43,7 @@ func (w *World) AdvanceUntil(ctx context.Context, limit time.Duration, done func
 func (w *World) Client(cluster string) (client.Client, error) { return w.impl().TypedClient(cluster) }
 
 // Config returns an outsider's access to a cluster. Call Publish before reading times through it. For a cluster on a
-// Backend it lists only the world's objects, and serves no watches.
+// Backend it lists only the world's objects.
 func (w *World) Config(cluster string) (*rest.Config, error) { return w.impl().Config(cluster) }
 
 // Publish makes the virtual present the real one for outsiders: what happened two virtual hours ago then looks two

@@ -14,7 +14,7 @@ import (
 )
 
 // Backend is an existing cluster that serves as the management cluster. Its pool has one world open at a time, which
-// is paced by the wall clock and cannot TakeOver. docs/backends.md says what the cluster needs and what is done to it.
+// is paced by the wall clock. docs/backends.md says what the cluster needs and what is done to it.
 type Backend struct {
 	// Kubeconfig is the path of a file whose current context is an administrator's.
 	Kubeconfig string
@@ -29,6 +29,16 @@ type Backend struct {
 
 // ErrBackendRefused is returned for a cluster that must not be a Backend, such as one that is not marked as disposable.
 var ErrBackendRefused = hostcluster.ErrRefused
+
+// WhyNotHosted says why a program cannot take over in a world on a Backend. It is empty if the program runs only in
+// workload clusters, which are the pool's own.
+func WhyNotHosted(program Real, flavour fixtures.Flavour) string {
+	if program.In == Workload || !(Real{Component: program.Component, In: Management}).RunsIn(flavour) {
+		return ""
+	}
+	return "a real " + program.Component + " would run in the host cluster, where it could not follow the clock: " +
+		"each jump has to be written into the cluster's etcd"
+}
 
 // Backend returns the cluster that the pool's worlds are hosted on, or nil.
 func (p *Pool) Backend() *Backend { return p.host }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/vrepro/vrepro/internal/sim/controlplane"
 	"github.com/vrepro/vrepro/internal/sim/real"
 )
 
@@ -49,8 +48,8 @@ func (w *World) TakeOver(ctx context.Context, program Real, release string) erro
 }
 
 func (w *World) takeOver(ctx context.Context, r Real, release string) error {
-	if w.bed.Hosted() {
-		return controlplane.ErrHosted
+	if reason := WhyNotHosted(r, w.shape.Flavour); reason != "" && w.bed.Hosted() {
+		return errors.New(reason)
 	}
 	if !r.RunsIn(w.shape.Flavour) {
 		return fmt.Errorf("a %s world does not run it", w.shape.Flavour)

@@ -235,7 +235,7 @@ func (w *World) Client(cluster string) (client.Client, error) {
 }
 
 // Config returns an outsider's access to a cluster, which fails while a workload cluster's endpoint does. Call Publish before reading times through it. For a cluster
-// on a Backend it lists only the world's objects, as JSON, and serves no watches.
+// on a Backend it lists only the world's objects, as JSON.
 func (w *World) Config(cluster string) (*rest.Config, error) {
 	found, err := w.cluster(cluster)
 	if err != nil {

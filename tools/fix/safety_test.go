@@ -258,7 +258,7 @@ func testOtherMounts(t *testing.T, server testsite.Server) {
 		l.recover = func() { replaceMarkedMachine(l, true) }
 		marking := regexp.MustCompile(`(?m)^ *kubectl .* annotate .*\$it.*remediate-machine=$`)
 		remove := `kubectl --kubeconfig "$$MANAGEMENT_KUBECONFIG" delete machines.cluster.x-k8s.io/erp-cp-new -n prod; $0`
-		if output := l.mustRun(marking.ReplaceAllString(l.plan().Runbook(), remove)); !strings.Contains(output, "replaced meanwhile") {
+		if output := l.mustRun(marking.ReplaceAllString(l.plan().Runbook(), remove)); !strings.Contains(output, "replaced meanwhile") || strings.Contains(output, "stopped:") {
 			t.Error(output)
 		}
 		l.wantRepaired()

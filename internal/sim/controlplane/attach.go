@@ -50,10 +50,8 @@ func (p *Plane) installOnHost(ctx context.Context, options Options) (err error) 
 	if p.Webhooks, err = webhooks.NewConfigurations(p.Alive(), p.Client, p.Routes, options.Webhooks); err != nil {
 		return err
 	}
-	probing, cancel := context.WithTimeout(ctx, hostcluster.AnswerTimeout)
-	defer cancel()
-	if err := p.Webhooks.Probe(probing, false); err != nil {
-		return fmt.Errorf("the API server at %s cannot be made to call a webhook at https://%s: %w", p.Config.Host, p.Routes.Address(), err)
+	if err := p.Webhooks.CheckReach(ctx); err != nil {
+		return fmt.Errorf("the API server at %s: %w", p.Config.Host, err)
 	}
 	// The kind that is added last vouches for the rest.
 	last := probeCRD()

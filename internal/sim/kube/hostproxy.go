@@ -6,18 +6,15 @@ import (
 	"crypto/subtle"
 	"io"
 	"log"
-	"maps"
 	"net/http"
 	"net/http/httputil"
 	"path"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
 	"github.com/vrepro/vrepro/internal/loopback"
@@ -25,9 +22,8 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/controlplane/webhooks"
 )
 
-// hostProxy is how detectors and fixes reach a host cluster. Stored times cannot be rewritten there, so it shifts them
-// as they are read. It also serves the logs of pods that have no kubelet, and leaves the cluster's own objects out of
-// lists. It speaks JSON, and serves no watches.
+// hostProxy is how detectors, fixes and a lab's kubectl reach a host cluster. Its answers are those of a hostView, in
+// JSON. It also serves the logs of pods that have no kubelet.
 type hostProxy struct {
 	*follower
 	config *rest.Config
@@ -55,7 +51,9 @@ func serveHostProxy(m *follower) (*hostProxy, error) {
 			r.SetURL(upstream)
 			r.Out.Header.Del("Authorization")
 			r.Out.Header.Del("Accept-Encoding")
-			r.Out.Header.Set("Accept", runtime.ContentTypeJSON)
+			if apipath.Parse(r.In.URL.Path).Resource != "" && !strings.HasPrefix(r.In.Header.Get("Accept"), runtime.ContentTypeJSON+";as=Table;") {
+				r.Out.Header.Set("Accept", runtime.ContentTypeJSON)
+			}
 		},
 	}
 	if p.server, err = loopback.Serve(p); err != nil {
@@ -77,9 +75,6 @@ func (p *hostProxy) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	target, query := apipath.Parse(request.URL.Path), request.URL.Query()
 	switch {
-	case query.Has("watch"):
-		http.Error(w, "a world on a host cluster serves no watches", http.StatusMethodNotAllowed)
-		return
 	case target.Resource == "pods" && target.Subresource == "log":
 		request.URL.Path = path.Join(webhooks.LogsPath, target.Namespace, target.Name, query.Get("container"))
 		p.plane.Routes.ServeHTTP(w, request)
@@ -96,59 +91,23 @@ func (p *hostProxy) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 }
 
 func (p *hostProxy) present(response *http.Response) error {
-	target := apipath.Parse(response.Request.URL.Path)
+	view := &hostView{hostProxy: p, target: apipath.Parse(response.Request.URL.Path), ageColumn: -1}
 	if response.Request.Method != http.MethodGet {
-		p.watches.noteWrite(target.GroupResource())
+		p.watches.noteWrite(view.target.GroupResource())
 	}
-	if target.Resource == "" || response.StatusCode >= http.StatusMultipleChoices {
+	if view.target.Resource == "" || response.StatusCode >= http.StatusMultipleChoices {
 		return nil
 	}
-	// From here to the end, times are virtual.
-	body, err := shiftBody(response.Body, -time.Duration(p.offset.Load()))
-	if err != nil {
-		return err
+	if watching, _ := strconv.ParseBool(response.Request.URL.Query().Get("watch")); watching {
+		response.Body = view.stream(response.Body)
+		return nil
 	}
-	var document map[string]any
-	if err := json.Unmarshal(body, &document); err != nil {
-		return err
+	defer func(body io.Closer) { _ = body.Close() }(response.Body)
+	body, err := io.ReadAll(response.Body)
+	if err == nil {
+		body, _, err = view.show(body)
 	}
-	if items, isList := document["items"].([]any); isList {
-		own := []any{}
-		for _, item := range items {
-			if fields, ok := item.(map[string]any); ok && p.plane.Host.Owns(target.GroupResource(), &unstructured.Unstructured{Object: fields}) {
-				own = append(own, p.restamped(target.GroupVersionResource, fields))
-			}
-		}
-		document["items"] = own
-	} else if target.Subresource == "" {
-		document = p.restamped(target.GroupVersionResource, document)
-	}
-	if body, err = json.Marshal(document); err != nil {
-		return err
-	}
-	response.Body = io.NopCloser(bytes.NewReader(shiftTimes(body, time.Duration(p.shown.Load()))))
+	response.Body = io.NopCloser(bytes.NewReader(body))
 	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
-	return nil
-}
-
-// restamped gives an object the mirror's times, where the API server's are from the wall clock.
-func (p *hostProxy) restamped(resource schema.GroupVersionResource, fields map[string]any) map[string]any {
-	object := &unstructured.Unstructured{Object: fields}
-	found, _ := p.records.Load(keyOf(resource.GroupResource(), object))
-	r, _ := found.(*Record)
-	if r == nil || r.Object.GetUID() != object.GetUID() {
-		return fields
-	}
-	if r.revision == revisionOf(object) && r.Kind().Version == resource.Version {
-		copied := maps.Clone(r.Fields)
-		metadata, _ := r.Fields["metadata"].(map[string]any)
-		metadata = maps.Clone(metadata)
-		copied["metadata"], metadata["resourceVersion"] = metadata, object.GetResourceVersion()
-		return copied
-	}
-	object.SetCreationTimestamp(r.Object.GetCreationTimestamp())
-	if deleted := r.Object.GetDeletionTimestamp(); deleted != nil {
-		object.SetDeletionTimestamp(deleted)
-	}
-	return fields
+	return err
 }

@@ -92,7 +92,7 @@ func (e *Environment) addKubeconfigs(world *sim.World) (paths []string, err erro
 		name := strings.ReplaceAll(cluster, "/", "_")
 		e.Files[name+".kubeconfig"], err = clientcmd.Write(clientcmdapi.Config{
 			Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: access.Host, CertificateAuthorityData: access.CAData}},
-			AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: access.CertData, ClientKeyData: access.KeyData}},
+			AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: access.CertData, ClientKeyData: access.KeyData, Token: access.BearerToken}},
 			Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 			CurrentContext: name,
 		})

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/vrepro/vrepro/fixtures"
@@ -11,27 +10,14 @@ import (
 
 // controllerTable lists each component's controllers, once for all the flavours in which they are the same.
 func controllerTable() (string, error) {
-	type row struct{ component, controllers string }
-	var rows []row
-	flavours := map[row][]string{}
-	for _, flavour := range []fixtures.Flavour{fixtures.TKG, fixtures.Supervisor, fixtures.Plain} {
-		for _, c := range sim.Components(flavour) {
-			names, err := sim.ControllerNames(flavour, c.Name)
-			if err != nil {
-				return "", err
-			}
-			r := row{c.Name, strings.Join(names, "`, `")}
-			if flavours[r] == nil && len(names) > 0 {
-				rows = append(rows, r)
-			}
-			flavours[r] = append(flavours[r], string(flavour))
-		}
-	}
-	slices.SortStableFunc(rows, func(a, b row) int { return strings.Compare(a.component, b.component) })
+	rows, err := sections(func(flavour fixtures.Flavour, c sim.Component) (string, error) {
+		names, err := sim.ControllerNames(flavour, c.Name)
+		return strings.Join(names, "`, `"), err
+	})
 	var table strings.Builder
 	table.WriteString("| Component | Flavours | Controllers |\n|---|---|---|\n")
 	for _, r := range rows {
-		fmt.Fprintf(&table, "| `%s` | %s | `%s` |\n", r.component, strings.Join(flavours[r], ", "), r.controllers)
+		fmt.Fprintf(&table, "| `%s` | %s | `%s` |\n", r.component, strings.Join(r.flavours, ", "), r.text)
 	}
-	return table.String(), nil
+	return table.String(), err
 }

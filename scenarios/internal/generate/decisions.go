@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -29,27 +28,18 @@ func components() ([]byte, error) {
 		return nil, fmt.Errorf("%s lacks the line %q", componentsPage, generatedFromHere)
 	}
 	// A component may be another program in another flavour, and then gets a section for each.
-	type section struct{ name, table string }
-	var sections []section
-	flavours := map[section][]string{}
-	for _, flavour := range []fixtures.Flavour{fixtures.TKG, fixtures.Supervisor, fixtures.Plain} {
-		for _, c := range sim.Components(flavour) {
-			s := section{c.Name, decisionTable(c)}
-			if len(c.Decisions) > 0 && flavours[s] == nil {
-				sections = append(sections, s)
-			}
-			flavours[s] = append(flavours[s], string(flavour))
-		}
-	}
-	slices.SortStableFunc(sections, func(a, b section) int { return cmp.Compare(a.name, b.name) })
+	tables, err := sections(func(_ fixtures.Flavour, c sim.Component) (string, error) { return decisionTable(c), nil })
 	text := bytes.NewBufferString(written + generatedFromHere)
-	for _, s := range sections {
-		fmt.Fprintf(text, "\n### %s (%s)\n\n%s", s.name, strings.Join(flavours[s], ", "), s.table)
+	for _, s := range tables {
+		fmt.Fprintf(text, "\n### %s (%s)\n\n%s", s.component, strings.Join(s.flavours, ", "), s.text)
 	}
-	return text.Bytes(), nil
+	return text.Bytes(), err
 }
 
 func decisionTable(c sim.Component) string {
+	if len(c.Decisions) == 0 {
+		return ""
+	}
 	var table strings.Builder
 	table.WriteString("| Decision | Choice | Behaviour | Releases |\n|---|---|---|---|\n")
 	cell := strings.NewReplacer("|", `\|`, "\n", " ").Replace

@@ -55,11 +55,8 @@ func (s Sequence) Command() string {
 func (s Sequence) Scripts() (scripts []Script) {
 	for _, action := range s {
 		script := action.Script()
-		// Replace checks its own, once it has chosen.
-		if _, chooses := action.(Replace); !chooses {
-			guards := script.onlyIf(reasonsOf(action)...)
-			script.Checks, script.Guards = slices.Concat(script.Checks, guards), slices.Concat(guards, script.Guards)
-		}
+		guards := script.onlyIf(uncheckedReasons(action)...)
+		script.Checks, script.Guards = slices.Concat(script.Checks, guards), slices.Concat(guards, script.Guards)
 		scripts = append(scripts, script)
 	}
 	return scripts
@@ -86,16 +83,22 @@ func reasonsOf(action Action) []Check {
 	return nil
 }
 
+// uncheckedReasons are those that the sequence must see to. Replace checks its own, once it has chosen.
+func uncheckedReasons(action Action) []Check {
+	if _, chooses := action.(Replace); chooses {
+		return nil
+	}
+	return reasonsOf(action)
+}
+
 // Prepare prepares each action, and its reasons.
 func (s Sequence) Prepare(ctx context.Context, env *Env) error {
 	for _, action := range s {
 		if err := action.Prepare(ctx, env); err != nil {
 			return err
 		}
-		if _, chooses := action.(Replace); !chooses {
-			if err := env.prepare(ctx, reasonsOf(action)); err != nil {
-				return err
-			}
+		if err := env.prepare(ctx, uncheckedReasons(action)); err != nil {
+			return err
 		}
 	}
 	return nil

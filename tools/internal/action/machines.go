@@ -198,8 +198,8 @@ func (r Replace) Script() Script {
 	change := fmt.Sprintf(`%s "%s/$it" %s`, Target{}.kubectl(verb, "-n", machines.Namespace), snapshot.KindMachine, script.Join(arguments...))
 	choose := func(then string) string {
 		commands := slices.Concat(
-			[]string{`[ "$(echo "$it" | grep -c '')" -eq 1 ] || ` + script.Join("stop", "several could be "+noun), "("},
-			s.onlyIf(r.reasons()...), []string{then, ") || replaced_meanwhile " + q.name})
+			[]string{`[ "$(echo "$it" | grep -c '')" -eq 1 ] || ` + script.Join("stop", "several could be "+noun), "{ complaint=$(exec 2>&1 >&3"},
+			s.onlyIf(r.reasons()...), []string{then, "); } 3>&1 || replaced_meanwhile " + q.name})
 		return "it=$(" + q.name + ") || " + script.Join("stop", "cannot tell which is "+noun) + "\nif [ -n \"$it\" ]; then\n  " + strings.Join(commands, "\n  ") + "\nfi"
 	}
 	s.Checks, s.Run = []string{Target{}.expectAllowed(request, machines), choose(rehearse(machines, change))}, []string{choose(change)}

@@ -28,9 +28,10 @@ only_if() {
   stop "the site no longer matches the evidence: it is not so that $1"
 }
 
-# replaced_meanwhile CHOICE: exits, unless the choice no longer names the Machine $it. Its health check may act at any moment.
+# replaced_meanwhile CHOICE: exits with $complaint, unless the choice no longer names the Machine $it.
+# Its health check may act at any moment.
 replaced_meanwhile() {
-  still=$("$1") && [ "$still" != "$it" ] || exit 1
+  still=$("$1") && [ "$still" != "$it" ] || { say "$complaint"; exit 1; }
   say "going on, because Machine $it has been replaced meanwhile"
 }
 

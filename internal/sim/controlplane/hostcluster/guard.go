@@ -11,10 +11,13 @@ import (
 	"slices"
 	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
 
 	"github.com/vrepro/vrepro/internal/sim/controlplane/apipath"
@@ -27,7 +30,9 @@ type guard struct {
 }
 
 func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method == http.MethodGet {
+	target := apipath.Parse(request.URL.Path)
+	// An access review stores nothing.
+	if request.Method == http.MethodGet || target.Group == authorizationv1.GroupName {
 		return g.next.RoundTrip(request)
 	}
 	g.host.writing.RLock()
@@ -44,7 +49,6 @@ func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := uninterrupted(request.Context())
 	defer cancel()
 	request = request.Clone(ctx)
-	target := apipath.Parse(request.URL.Path)
 	if err := g.admit(request, target); err != nil {
 		return nil, err
 	}
@@ -120,6 +124,14 @@ func keepUnscheduled(object *unstructured.Unstructured, podSpec []string) error 
 	return nil
 }
 
+func fromProtobuf(body []byte) (map[string]any, error) {
+	typed, err := runtime.Decode(scheme.Codecs.UniversalDeserializer(), body)
+	if err != nil {
+		return nil, err
+	}
+	return runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+}
+
 func editBody(request *http.Request, edit func(*unstructured.Unstructured) error) error {
 	if request.Body == nil {
 		return errors.New("the request has no object")
@@ -129,11 +141,15 @@ func editBody(request *http.Request, edit func(*unstructured.Unstructured) error
 		return err
 	}
 	object := &unstructured.Unstructured{}
-	if body, err = yaml.YAMLToJSON(body); err == nil {
+	if request.Header.Get("Content-Type") == runtime.ContentTypeProtobuf {
+		// kubectl's create commands send that.
+		request.Header.Set("Content-Type", runtime.ContentTypeJSON)
+		object.Object, err = fromProtobuf(body)
+	} else if body, err = yaml.YAMLToJSON(body); err == nil {
 		err = object.UnmarshalJSON(body)
 	}
 	if err != nil {
-		return fmt.Errorf("on a host cluster an object must be sent as JSON or YAML: %w", err)
+		return fmt.Errorf("reading the request's object: %w", err)
 	}
 	if err := edit(object); err != nil {
 		return err

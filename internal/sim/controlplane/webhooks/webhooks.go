@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -90,15 +91,32 @@ func (cs *Configurations) configurations() (all []client.Object) {
 // of one kind in order, so a probe that is written last vouches for the rest.
 func (cs *Configurations) Await(ctx context.Context) error {
 	for _, mutating := range []bool{true, false} {
-		if err := cs.Probe(ctx, mutating); err != nil {
+		if err := cs.probe(ctx, mutating, nil); err != nil {
 			return fmt.Errorf("waiting for the API server to go by its webhook configurations: %w", err)
 		}
 	}
 	return nil
 }
 
-// Probe installs a webhook of that kind, and waits for the API server to call it.
-func (cs *Configurations) Probe(ctx context.Context, mutating bool) error {
+// ErrUnreachable says that the API server has tried to call a webhook, and failed.
+var ErrUnreachable = errors.New("cannot reach this machine's webhooks")
+
+// CheckReach returns once the API server has called a webhook, or has failed to.
+func (cs *Configurations) CheckReach(ctx context.Context) error {
+	var cause string
+	err := cs.probe(ctx, false, func(err error) (failed bool) {
+		// The URL comes first, and has the secret.
+		_, cause, failed = strings.Cut(fmt.Sprint(err), cs.routes.secret+probePath)
+		return failed
+	})
+	if _, cause, failed := strings.Cut(cause, `": `); failed {
+		return errors.Join(fmt.Errorf("%w at %s: %s", ErrUnreachable, cs.routes.Address(), cause), err)
+	}
+	return err
+}
+
+// probe installs a webhook of that kind, and waits for the API server to call it, or for an error that is final.
+func (cs *Configurations) probe(ctx context.Context, mutating bool, final func(error) bool) error {
 	var called atomic.Bool
 	defer cs.routes.Handle(probePath, &admission.Webhook{
 		Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
@@ -122,7 +140,7 @@ func (cs *Configurations) Probe(ctx context.Context, mutating bool) error {
 	}
 	err := poll.Quickly(ctx, cs.alive, func() error {
 		err := cs.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "vrepro-probe", Labels: labels}}, client.DryRunAll)
-		if called.Load() {
+		if called.Load() || final != nil && final(err) {
 			return nil
 		}
 		return errors.Join(errors.New("it does not call the probe"), err)

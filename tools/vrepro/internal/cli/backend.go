@@ -13,7 +13,9 @@ import (
 
 	"github.com/vrepro/vrepro/internal/sim"
 	"github.com/vrepro/vrepro/internal/sim/controlplane/hostcluster"
+	"github.com/vrepro/vrepro/internal/sim/controlplane/webhooks"
 	"github.com/vrepro/vrepro/internal/suggest"
+	"github.com/vrepro/vrepro/scenarios"
 )
 
 const (
@@ -37,7 +39,7 @@ func addBackendFlags(command *cobra.Command) *backendFlags {
 }
 
 // Check refuses bad usage before anything starts.
-func (f *backendFlags) Check(reals []sim.Real, parallel int) error {
+func (f *backendFlags) Check(parallel int) error {
 	if err := suggest.Check("backend", f.backend, []string{backendEnvtest, backendKubeconfig, backendKind}); err != nil {
 		return fmt.Errorf("--backend: %w", err)
 	}
@@ -48,8 +50,6 @@ func (f *backendFlags) Check(reals []sim.Real, parallel int) error {
 		return errors.New("--webhook-address needs --backend kubeconfig or --backend kind")
 	case f.backend == backendEnvtest:
 		return nil
-	case len(reals) > 0:
-		return fmt.Errorf("--real cannot be combined with --backend %s", f.backend)
 	case parallel > 1:
 		return fmt.Errorf("--backend %s runs one arm at a time; leave out --parallel", f.backend)
 	}
@@ -105,8 +105,16 @@ func (f *backendFlags) checkKubeconfig() error {
 	return nil
 }
 
-// OneAtATime reports whether only one world can be open.
-func (f *backendFlags) OneAtATime() bool { return f.backend != backendEnvtest }
+// Hosted reports whether the management cluster is a host cluster, which has one world at a time.
+func (f *backendFlags) Hosted() bool { return f.backend != backendEnvtest }
+
+// CheckArm returns the reason why an arm cannot be played on the backend.
+func (f *backendFlags) CheckArm(scenario *scenarios.Scenario, arm string, reals []sim.Real) error {
+	if reason := scenario.WhyNotHosted(arm, reals...); reason != "" && f.Hosted() {
+		return fmt.Errorf("%s/%s cannot be run with --backend %s: %s", scenario.Name, arm, f.backend, reason)
+	}
+	return nil
+}
 
 // Configure adds the backend to a pool's options.
 func (f *backendFlags) Configure(options sim.PoolOptions) sim.PoolOptions {
@@ -142,10 +150,15 @@ func (f *backendFlags) flags() []string {
 	return words
 }
 
-// StartError gives the error of sim.NewPool its exit status.
-func (*backendFlags) StartError(err error) error {
-	if errors.Is(err, sim.ErrBackendRefused) {
+// StartError gives the error of sim.NewPool its exit status, and advice.
+func (f *backendFlags) StartError(err error) error {
+	switch {
+	case errors.Is(err, sim.ErrBackendRefused):
 		return exitError{Status: exitUsage, Cause: err}
+	case errors.Is(err, webhooks.ErrUnreachable) && f.address == "" && f.backend == backendKubeconfig:
+		return fmt.Errorf("%w\nIf it runs in a container or a virtual machine, give --webhook-address an address of this machine that it can reach", err)
+	case errors.Is(err, webhooks.ErrUnreachable):
+		return fmt.Errorf("%w\nCheck that no firewall or proxy is in between, or give --webhook-address another address of this machine", err)
 	}
 	return err
 }

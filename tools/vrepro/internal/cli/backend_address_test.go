@@ -27,11 +27,11 @@ clusters: [{name: a, cluster: {server: "https://cluster.invalid:6443"}}]}`
 	if err := os.WriteFile(f.kubeconfig, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := f.Check(nil, 0); err == nil || !strings.Contains(err.Error(), "--webhook-address") {
+	if err := f.Check(0); err == nil || !strings.Contains(err.Error(), "--webhook-address") {
 		t.Errorf("got %v, want advice to give an address", err)
 	}
 	f.address = "laptop.invalid"
-	if err := f.Check(nil, 0); err != nil {
+	if err := f.Check(0); err != nil {
 		t.Error(err)
 	}
 }

@@ -23,6 +23,7 @@ type hostCluster struct {
 	config     *rest.Config
 	kubeconfig string
 	programs   binaries.Set
+	plane      *envtest.ControlPlane
 }
 
 func must(t *testing.T, err error) {
@@ -42,18 +43,21 @@ func provisionBinaries(t *testing.T) binaries.Set {
 }
 
 // startCluster leaves the API server as clusters have it: with protobuf storage, its watch cache and service accounts.
-func startCluster(t *testing.T) *hostCluster {
+func startCluster(t *testing.T, changes ...func(*envtest.ControlPlane)) *hostCluster {
 	programs := provisionBinaries(t)
 	server := &envtest.APIServer{Path: programs.APIServer, StartTimeout: patience}
 	server.Configure().Disable("disable-admission-plugins").Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
 	plane := &envtest.ControlPlane{APIServer: server, Etcd: &envtest.Etcd{Path: programs.Etcd, StartTimeout: patience}}
+	for _, change := range changes {
+		change(plane)
+	}
 	must(t, plane.Start())
 	t.Cleanup(func() { _ = plane.Stop() })
 	admin, err := plane.AddUser(envtest.User{Name: "owner", Groups: []string{"system:masters"}}, &rest.Config{QPS: -1, WarningHandler: rest.NoWarnings{}})
 	must(t, err)
 	content, err := admin.KubeConfig()
 	must(t, err)
-	c := &hostCluster{config: admin.Config(), kubeconfig: writeTemp(t, "my cluster", string(content), 0o600), programs: programs}
+	c := &hostCluster{config: admin.Config(), kubeconfig: writeTemp(t, "my cluster", string(content), 0o600), programs: programs, plane: plane}
 	c.WithWatch, err = client.NewWithWatch(c.config, client.Options{Scheme: fixtures.NewScheme()})
 	must(t, err)
 	return c

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"sigs.k8s.io/kind/pkg/cluster"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
@@ -47,7 +47,8 @@ func createKind(ctx context.Context, address string, progress io.Writer) (_ sim.
 		}
 	}()
 	fmt.Fprintf(progress, "Creating the kind cluster %s\n", name)
-	if err := provider.Create(name, cluster.CreateWithKubeconfigPath(host.Kubeconfig), cluster.CreateWithWaitForReady(5*time.Minute)); err != nil {
+	// No pod of a world runs, so the node need not be ready.
+	if err := provider.Create(name, cluster.CreateWithKubeconfigPath(host.Kubeconfig)); err != nil {
 		return host, fmt.Errorf("creating a kind cluster: %w", withOutput(err))
 	}
 	if address == "" {
@@ -60,7 +61,7 @@ func createKind(ctx context.Context, address string, progress io.Writer) (_ sim.
 
 func findEngine() (*cluster.Provider, error) {
 	const advice = "--backend kind needs a working container engine (docker, nerdctl or podman)"
-	engine, err := cluster.DetectNodeProvider()
+	engine, err := chooseEngine()
 	if err != nil {
 		return nil, errors.New(advice + ", and PATH has none; the default backend, envtest, needs none")
 	}
@@ -70,6 +71,19 @@ func findEngine() (*cluster.Provider, error) {
 		return nil, fmt.Errorf("%s, and the one on PATH does not answer: %w", advice, withOutput(err))
 	}
 	return provider, nil
+}
+
+// chooseEngine chooses as the kind command does, so that it finds a cluster that is left. kind's API reads no variable.
+func chooseEngine() (cluster.ProviderOption, error) {
+	switch name := os.Getenv("KIND_EXPERIMENTAL_PROVIDER"); name {
+	case "docker":
+		return cluster.ProviderWithDocker(), nil
+	case "podman":
+		return cluster.ProviderWithPodman(), nil
+	case "nerdctl", "nerdctl.lima", "finch":
+		return cluster.ProviderWithNerdctl(name), nil
+	}
+	return cluster.DetectNodeProvider()
 }
 
 // withOutput adds what a failed command printed, which kind's errors leave out.

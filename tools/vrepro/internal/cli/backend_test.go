@@ -44,7 +44,7 @@ func TestBadUsage(t *testing.T) {
 		"--kubeconfig needs --backend": {"--backend", "kind", "--kubeconfig", usual},
 		"--webhook-address needs":      {"--webhook-address", "127.0.0.1"},
 		"one arm at a time":            {"--backend", "kind", "--parallel", "2"},
-		"--real cannot be combined":    {"--backend", "kind", "--real", "capi"},
+		"could not follow the clock":   {"--backend", "kind", "--real", "capi"},
 		"give no scheme and no port":   {"--backend", "kind", "--webhook-address", "localhost:80"},
 		"give one address":             {"--backend", "kind", "--webhook-address", "0.0.0.0"},
 		"no such file":                 {"--backend", "kubeconfig", "--kubeconfig", usual + ".missing"},
@@ -73,6 +73,9 @@ echo "the daemon is not running" >&2
 exit 1
 `, 0o700)))
 	runHosted(t.Context(), "cluster-paused", "--backend", "kind").expect(t, exitHarness, "needs a working container engine", "the daemon is not running")
+
+	t.Setenv("KIND_EXPERIMENTAL_PROVIDER", "podman")
+	runHosted(t.Context(), "cluster-paused", "--backend", "kind").expect(t, exitHarness, "needs a working container engine", "podman ps")
 }
 
 // mark runs the command that the refusal prints.

@@ -104,7 +104,7 @@ func (f *runFlags) run(command *cobra.Command, names []string) error {
 	if f.kubeVersion, err = f.readKubeVersion(); err != nil {
 		return err
 	}
-	if err := f.backend.Check(f.reals, f.parallel); err != nil {
+	if err := f.checkBackend(jobs); err != nil {
 		return err
 	}
 	if err := f.compare.read(command, jobs, f.playable); err != nil {
@@ -211,7 +211,7 @@ func (f *runFlags) execute(ctx context.Context, jobs []job, dir string, progress
 // workers starts a second pair of API servers only if there are enough arms to pay for it.
 func (f *runFlags) workers(jobs int) int {
 	const armsPerWorker, most = 4, 2
-	if len(f.reals) > 0 || f.backend.OneAtATime() {
+	if len(f.reals) > 0 || f.backend.Hosted() {
 		return cmp.Or(f.parallel, 1)
 	}
 	return cmp.Or(f.parallel, max(1, min(most, runtime.NumCPU(), jobs/armsPerWorker)))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -17,14 +18,29 @@ func (f *runFlags) applies(j job) bool { return j.scenario.WhyNotRun(j.arm.Name,
 
 // playable is applies, and also asks whether the arm suits the backend.
 func (f *runFlags) playable(j job) bool {
-	return f.applies(j) && (!f.backend.OneAtATime() || j.scenario.WhyNotHosted(j.arm.Name) == "")
+	return f.applies(j) && f.backend.CheckArm(j.scenario, j.arm.Name, f.reals) == nil
+}
+
+// checkBackend refuses real programs that no arm could give to the backend, before a cluster is made or touched.
+func (f *runFlags) checkBackend(jobs []job) (refusal error) {
+	if err := f.backend.Check(f.parallel); err != nil || len(f.reals) == 0 {
+		return err
+	}
+	for _, j := range jobs {
+		err := f.backend.CheckArm(j.scenario, j.arm.Name, f.reals)
+		if err == nil {
+			return nil
+		}
+		refusal = cmp.Or(refusal, err)
+	}
+	return refusal
 }
 
 // checkCoverage keeps a run from passing when the real programs or the host cluster were spared what was asked for.
 func (f *runFlags) checkCoverage(jobs []job, runs []scenarios.Result) error {
 	var left []string
 	flag := "--real"
-	if f.backend.OneAtATime() {
+	if f.backend.Hosted() {
 		flag = "this --backend"
 	}
 	for _, j := range jobs {

@@ -1,13 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
-
-	"cmp"
 
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/tools/detect"

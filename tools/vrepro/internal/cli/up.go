@@ -30,6 +30,7 @@ func addDirFlag(command *cobra.Command) func() (lab.Dir, error) {
 type upFlags struct {
 	dir                               func() (lab.Dir, error)
 	incidents                         *incidentsFlag
+	backend                           *backendFlags
 	arm                               string
 	settings                          []string
 	reals                             func(armChosen bool) ([]sim.Real, error)
@@ -50,12 +51,12 @@ func upCommand() *cobra.Command {
 		RunE: f.run,
 	}
 	f.dir, f.reals, f.kubeVersion = addDirFlag(command), addRealFlag(command), addKubeVersionFlag(command)
-	f.incidents = addIncidentsFlag(command)
+	f.incidents, f.backend = addIncidentsFlag(command), addBackendFlags(command)
 	command.ValidArgsFunction = f.incidents.complete(catalogue.withScenario)
 	flags := command.Flags()
 	flags.StringVar(&f.arm, "arm", "", "play the arm of this name, or the first of this `KIND` (default reproduce)")
 	flags.StringArrayVar(&f.settings, "set", nil, "replace a parameter, as `NAME=VALUE` (repeatable)")
-	flags.Uint64Var(&f.seed, "seed", 0, "decides the order of steps and every generated name (default the file's own, else 1)")
+	flags.Uint64Var(&f.seed, "seed", 0, "decides the order of steps and every generated name (default the scenario's own, or 1)")
 	flags.BoolVar(&f.healthy, "healthy", false, "stop before the trigger")
 	flags.BoolVar(&f.scripts, "allow-scripts", false, "let a scenario file run its script steps")
 	flags.BoolVar(&f.detach, "detach", false, "return once the lab is ready, and leave it running")
@@ -90,6 +91,9 @@ func (f *upFlags) options(nameOrFile string) (options lab.Options, err error) {
 		return options, err
 	}
 	if options.Arm, err = f.chooseArm(options.Scenario.Arms); err != nil {
+		return options, err
+	}
+	if err := cmp.Or(f.backend.Check(1), f.backend.CheckArm(options.Scenario, options.Arm, options.Run.Real)); err != nil {
 		return options, err
 	}
 	if f.healthy {
@@ -139,6 +143,7 @@ func (f *upFlags) run(command *cobra.Command, arguments []string) (err error) {
 	}
 	ctx, out := command.Context(), command.OutOrStdout()
 	options.Pool.Progress = command.ErrOrStderr()
+	options.Pool = f.backend.Configure(options.Pool)
 	running, err := lab.Claim(dir, options)
 	if err != nil {
 		return err
@@ -149,8 +154,10 @@ func (f *upFlags) run(command *cobra.Command, arguments []string) (err error) {
 			err = harnessError(closeErr)
 		}
 	}()
-	if err := running.Start(ctx); err != nil {
-		return harnessError(err)
+	if err := running.Start(ctx); errors.Is(err, sim.ErrBackendRefused) {
+		return exitError{Status: exitUsage, Cause: err}
+	} else if err != nil {
+		return harnessError(f.backend.StartError(err))
 	}
 	if running.Result != nil && !running.Result.Passed {
 		fmt.Fprintln(out, running.Result)

@@ -36,6 +36,8 @@ type record struct {
 	Files []string `json:"files"`
 	// MadeDir says that the directory itself is the lab's.
 	MadeDir bool `json:"madeDir"`
+	// Hosted says that the lab has a host cluster to give back.
+	Hosted bool `json:"hosted,omitempty"`
 	// Failure is why the lab stopped by itself.
 	Failure string `json:"failure,omitempty"`
 }
@@ -92,7 +94,7 @@ type claim struct {
 }
 
 // claim takes a directory that is new, empty, or holds only what a dead lab left.
-func (d Dir) claim() (_ *claim, err error) {
+func (d Dir) claim(hosted bool) (_ *claim, err error) {
 	_, missing := os.Stat(string(d))
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return nil, err
@@ -123,7 +125,7 @@ func (d Dir) claim() (_ *claim, err error) {
 		return nil, fmt.Errorf("%s holds files that are not a lab's (%s); choose an empty or new --dir", d, strings.Join(others[:min(3, len(others))], ", "))
 	}
 	c := &claim{dir: d, lock: lock, record: record{
-		FormatVersion: recordVersion, PID: os.Getpid(), Files: []string{LogFile}, MadeDir: missing != nil || dead.MadeDir,
+		FormatVersion: recordVersion, PID: os.Getpid(), Files: []string{LogFile}, MadeDir: missing != nil || dead.MadeDir, Hosted: hosted,
 	}}
 	return c, errors.Join(d.removeFiles(dead), os.Chmod(string(d), 0o700), d.write(c.record))
 }

@@ -26,7 +26,7 @@ func (d Dir) Down(ctx context.Context) error {
 	}
 	if !free {
 		// The lock shows that the process in the record is still the lab.
-		if err := stopProcess(ctx, r.PID, lock); err != nil {
+		if err := stopProcess(ctx, r, lock); err != nil {
 			return err
 		}
 	}
@@ -37,7 +37,12 @@ func (d Dir) Down(ctx context.Context) error {
 }
 
 // stopProcess returns with the lock taken, or with the directory gone.
-func stopProcess(ctx context.Context, pid int, lock *flock.Flock) error {
+func stopProcess(ctx context.Context, r record, lock *flock.Flock) error {
+	pid, limit := r.PID, 15*time.Second
+	if r.Hosted {
+		// It first removes what it made there, or deletes the kind cluster.
+		limit = 10 * time.Minute
+	}
 	if pid <= 1 {
 		return fmt.Errorf("the lab's record names the process %d", pid)
 	}
@@ -45,7 +50,7 @@ func stopProcess(ctx context.Context, pid int, lock *flock.Flock) error {
 		if err := syscall.Kill(pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
 			return fmt.Errorf("stopping process %d: %w", pid, err)
 		}
-		patience, cancel := context.WithTimeout(ctx, 15*time.Second)
+		patience, cancel := context.WithTimeout(ctx, limit)
 		_, err := lock.TryLockContext(patience, 20*time.Millisecond)
 		cancel()
 		if err == nil || errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil {

@@ -49,7 +49,7 @@ type Lab struct {
 
 // Claim takes the directory for a new lab. The caller closes the lab.
 func Claim(dir Dir, options Options) (*Lab, error) {
-	claim, err := dir.claim()
+	claim, err := dir.claim(options.Pool.Backend != nil)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func (l *Lab) writeEnvironment() error {
 	}
 	environment.Files["env"] = environment.Script()
 	// The record comes first, so that it knows every file even if the process is killed.
-	l.claim.record.Files = slices.Concat(l.claim.record.Files, []string{"bin"}, slices.Sorted(maps.Keys(environment.Files)))
+	l.claim.record.Files = slices.Concat([]string{LogFile, "bin"}, slices.Sorted(maps.Keys(environment.Files)))
 	if err := l.claim.dir.write(l.claim.record); err != nil {
 		return err
 	}
@@ -175,6 +175,12 @@ func (l *Lab) answer(ctx context.Context, request Request) (reply Reply, err err
 	case request.Reset:
 		if err := l.play(ctx); err != nil {
 			return reply, err
+		}
+		// On a host cluster, each world has a proxy of its own.
+		if l.claim.record.Hosted {
+			if err := l.writeEnvironment(); err != nil {
+				return reply, err
+			}
 		}
 		if l.Result != nil && !l.Result.Passed {
 			reply.Injection = &scenarios.Injection{Failure: l.Result.Failure}

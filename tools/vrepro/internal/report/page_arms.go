@@ -23,7 +23,7 @@ type pageArm struct {
 	// ID is what a link to the arm has after its #.
 	ID            string
 	Word, Virtual string
-	Verdict       pageVerdict
+	Verdict       armVerdict
 	Story         artifact.Story
 	Replay        replay
 	// Findings are the own detector's last results, and any other's alarms.
@@ -53,7 +53,7 @@ func readArms(runs MergedRuns) (arms []pageArm, notes []string, err error) {
 	}
 	var bare []string
 	for _, result := range runs.Runs {
-		a := pageArm{Result: result, Word: Word(result), Verdict: verdictOfAll(runs.Plan, result), Virtual: virtualTime(result), Replay: replayOf(result)}
+		a := pageArm{Result: result, Word: Word(result), Verdict: verdictOf(runs.Plan, result), Virtual: virtualTime(result), Replay: replayOf(result)}
 		if err := a.read(); err != nil {
 			return nil, nil, err
 		}
@@ -65,7 +65,7 @@ func readArms(runs MergedRuns) (arms []pageArm, notes []string, err error) {
 	for _, missing := range runs.Missing {
 		add(pageArm{
 			Result: scenarios.Result{Scenario: missing.Scenario, Arm: missing.Name, Kind: missing.Kind, Seed: missing.Seed},
-			Word:   wordMissing, Verdict: pageVerdict{Word: "-"}, Virtual: "-", NoChart: "It has no result.",
+			Word:   wordMissing, Verdict: armVerdict{Word: "-"}, Virtual: "-", NoChart: "It has no result.",
 		})
 	}
 	if len(bare) > 0 {

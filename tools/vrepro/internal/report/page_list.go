@@ -1,11 +1,9 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/vrepro/vrepro/scenarios"
-	"github.com/vrepro/vrepro/tools/detect"
 )
 
 const wordMissing = "missing"
@@ -57,34 +55,4 @@ func countArms(arms []pageArm) armCount {
 		}
 	}
 	return count
-}
-
-// pageVerdict is the gravest that any detector gave at an arm's end.
-type pageVerdict struct {
-	Word string
-	// By names the detectors that raised an alarm, unless the scenario's own was the only one.
-	By []string
-}
-
-func verdictOfAll(plan []Arm, result scenarios.Result) pageVerdict {
-	v := pageVerdict{Word: "-"}
-	if !result.Passed && (result.Failure == nil || !result.Failure.AtEnd) {
-		return v
-	}
-	var own string
-	if i := slices.IndexFunc(plan, func(arm Arm) bool { return arm.gave(result) }); i >= 0 && plan[i].Detector != "" {
-		own, v.Word = plan[i].Detector, string(result.Detection.Verdict(plan[i].Detector))
-	}
-	var gravest detect.Verdict
-	for _, verdict := range []detect.Verdict{detect.Found, detect.Suspected} {
-		for _, r := range result.Detection.Results {
-			if r.Verdict == verdict && !slices.Contains(v.By, r.Detector) {
-				gravest, v.By = cmp.Or(gravest, verdict), append(v.By, r.Detector)
-			}
-		}
-	}
-	if v.Word = cmp.Or(string(gravest), v.Word); slices.Equal(v.By, []string{own}) {
-		v.By = nil
-	}
-	return v
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/vrepro/vrepro/scenarios"
+	"github.com/vrepro/vrepro/tools/detect"
 )
 
 // Word is "pass", "FAIL" or "not run".
@@ -23,13 +24,41 @@ func Word(result scenarios.Result) string {
 	return "FAIL"
 }
 
-// verdictOf is what the scenario's own detector said at the end of an arm that passed, or else "-".
-func verdictOf(plan []Arm, result scenarios.Result) string {
-	i := slices.IndexFunc(plan, func(arm Arm) bool { return arm.gave(result) })
-	if i < 0 || plan[i].Detector == "" || !result.Passed {
-		return "-"
+// armVerdict is the gravest that any detector gave at an arm's end.
+type armVerdict struct {
+	Word string
+	// By names the detectors that raised an alarm, unless the scenario's own was the only one.
+	By []string
+}
+
+func (v armVerdict) String() string {
+	if len(v.By) == 0 {
+		return v.Word
 	}
-	return string(result.Detection.Verdict(plan[i].Detector))
+	return v.Word + " (" + strings.Join(v.By, ", ") + ")"
+}
+
+func verdictOf(plan []Arm, result scenarios.Result) armVerdict {
+	v := armVerdict{Word: "-"}
+	if !result.Passed && (result.Failure == nil || !result.Failure.AtEnd) {
+		return v
+	}
+	var own string
+	if i := slices.IndexFunc(plan, func(arm Arm) bool { return arm.gave(result) }); i >= 0 && plan[i].Detector != "" {
+		own, v.Word = plan[i].Detector, string(result.Detection.Verdict(plan[i].Detector))
+	}
+	var gravest detect.Verdict
+	for _, verdict := range []detect.Verdict{detect.Found, detect.Suspected} {
+		for _, r := range result.Detection.Results {
+			if r.Verdict == verdict && !slices.Contains(v.By, r.Detector) {
+				gravest, v.By = cmp.Or(gravest, verdict), append(v.By, r.Detector)
+			}
+		}
+	}
+	if v.Word = cmp.Or(string(gravest), v.Word); slices.Equal(v.By, []string{own}) {
+		v.By = nil
+	}
+	return v
 }
 
 // virtualTime is the arm's virtual time, to the minute.
