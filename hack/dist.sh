@@ -19,7 +19,7 @@ for platform in "$@"; do
   echo "Building $name" >&2
   CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -o "$staging/$name/vrepro" \
     -ldflags "-s -w -X github.com/vrepro/vrepro/internal/version.override=$version" ./tools/vrepro
-  cp -R LICENSE README.md docs "$staging/$name"
+  cp -R LICENSE README.md CHANGELOG.md deploy docs "$staging/$name"
   tar -czf "$dist/$name.tar.gz" -C "$staging" "$name"
   archives+=("$name.tar.gz")
 done

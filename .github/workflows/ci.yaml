@@ -34,7 +34,7 @@ jobs:
       with:
         go-version-file: go.mod
     - uses: mamba-org/setup-micromamba@v2
-    - run: go test -tags slow -timeout 30m -run TestOnAnExistingCluster ./tools/vrepro/internal/cli
+    - run: go test -tags slow -timeout 30m -run ExistingCluster ./tools/vrepro/internal/cli
 
   kind:
     runs-on: ubuntu-latest

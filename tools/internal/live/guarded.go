@@ -34,21 +34,13 @@ func (v *VCenter) InstanceUUID() string { return v.soap.ServiceContent.About.Ins
 
 // HasItem reports whether the library has an item of that name.
 func (v *VCenter) HasItem(ctx context.Context, libraryID, name string) (bool, error) {
-	manager, err := v.libraries(ctx)
-	if err != nil {
-		return false, err
-	}
-	id, err := findItem(ctx, manager, libraryID, name)
+	_, id, err := v.findItem(ctx, libraryID, name)
 	return id != "", err
 }
 
 // FinishImport is ImportItem after a process died in it. It uploads again unless that upload was completed.
 func (v *VCenter) FinishImport(ctx context.Context, libraryID, name string, appliance Appliance) error {
-	manager, err := v.libraries(ctx)
-	if err != nil {
-		return err
-	}
-	id, err := findItem(ctx, manager, libraryID, name)
+	manager, id, err := v.findItem(ctx, libraryID, name)
 	if err != nil {
 		return err
 	}

@@ -13,14 +13,10 @@ import (
 
 // RenameItem renames a library item. It does nothing if the library has an item with the new name.
 func (v *VCenter) RenameItem(ctx context.Context, libraryID, from, to string) error {
-	manager, err := v.libraries(ctx)
-	if err != nil {
+	if _, id, err := v.findItem(ctx, libraryID, to); err != nil || id != "" {
 		return err
 	}
-	if id, err := findItem(ctx, manager, libraryID, to); err != nil || id != "" {
-		return err
-	}
-	id, err := findItem(ctx, manager, libraryID, from)
+	manager, id, err := v.findItem(ctx, libraryID, from)
 	if err != nil {
 		return err
 	}
@@ -31,12 +27,15 @@ func (v *VCenter) RenameItem(ctx context.Context, libraryID, from, to string) er
 }
 
 // findItem returns an empty ID if there is no such item.
-func findItem(ctx context.Context, manager *library.Manager, libraryID, name string) (string, error) {
+func (v *VCenter) findItem(ctx context.Context, libraryID, name string) (manager *library.Manager, id string, err error) {
+	if manager, err = v.libraries(ctx); err != nil {
+		return nil, "", err
+	}
 	ids, err := manager.FindLibraryItems(ctx, library.FindItem{LibraryID: libraryID, Name: name})
 	if err != nil || len(ids) == 0 {
-		return "", err
+		return manager, "", err
 	}
-	return ids[0], nil
+	return manager, ids[0], nil
 }
 
 // Accepts fails if the library would not let VMs use the appliance. A security policy demands a signed one.
@@ -55,11 +54,7 @@ func (v *VCenter) Accepts(ctx context.Context, libraryID string, appliance Appli
 // ImportItem uploads an appliance as a library item. An item of that name is left alone if it has files,
 // and filled if an interrupted upload left it empty.
 func (v *VCenter) ImportItem(ctx context.Context, libraryID, name string, appliance Appliance) error {
-	manager, err := v.libraries(ctx)
-	if err != nil {
-		return err
-	}
-	id, err := findItem(ctx, manager, libraryID, name)
+	manager, id, err := v.findItem(ctx, libraryID, name)
 	if err != nil {
 		return err
 	}

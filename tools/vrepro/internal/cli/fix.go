@@ -38,8 +38,8 @@ func newFixCommand(interactive func(io.Reader) bool) *cobra.Command {
 	in := &fixRun{interactive: interactive, Command: &cobra.Command{
 		Use:   "fix NAME",
 		Short: "Plan the repair of an incident, apply it, write it as a runbook, or undo it",
-		Long: "Prints the plan for repairing an incident. Only --apply and --undo change anything.\n" +
-			"Only the clusters that a flag names are used. vCenter comes from the GOVC_* variables.\n\nThe fixes are " + strings.Join(fix.Names(), ", ") + ".",
+		Long: "Print the plan for repairing an incident. Only --apply and --undo change anything.\n" +
+			"Only the clusters that a flag names are used. vCenter comes from the GOVC_* variables.\n\nThe built-in fixes are:\n  " + strings.Join(fix.Names(), "\n  "),
 		Example: `  vrepro fix NAME --kubeconfig supervisor.kubeconfig
   vrepro fix NAME --kubeconfig supervisor.kubeconfig --choose CHOICE=VALUE --apply
   vrepro fix NAME --from bundle.tar.gz > runbook.sh
@@ -57,6 +57,7 @@ func newFixCommand(interactive func(io.Reader) bool) *cobra.Command {
 	flags.StringVar(&in.undo, "undo", "", "restore what the run with this `BACKUP` folder changed")
 	in.source, in.output = addSourceFlags(in.Command), addFormatFlag(in.Command, "markdown")
 	in.source.OnlyNamed = true
+	flags.Lookup("kubeconfig").Usage = "kubeconfig `file` of the management cluster or Supervisor; give this or --context"
 	flags.Lookup("namespace").Hidden, flags.Lookup("all-namespaces").Hidden = true, true
 	in.ValidArgsFunction = in.source.incidents.complete(catalogue.withFix)
 	in.RunE = func(_ *cobra.Command, arguments []string) error { return in.run(arguments) }
@@ -78,7 +79,7 @@ func (in *fixRun) addChoiceFlags() {
 			flag.Usage += "; " + choice.Fix + ": " + choice.About
 			continue
 		}
-		in.Flags().Func(choice.Name, fmt.Sprintf("`%s` is, for %s: %s", choice.Value, choice.Fix, choice.About), func(value string) error {
+		in.Flags().Func(choice.Name, fmt.Sprintf("short for --choose %s=`%s`; %s: %s", choice.Name, choice.Value, choice.Fix, choice.About), func(value string) error {
 			in.options.Choices[choice.Name] = value
 			return nil
 		})

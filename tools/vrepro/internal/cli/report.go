@@ -32,8 +32,8 @@ func reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "report DIR...",
 		Short: "Merge the results of runs, explorations and their shards, and write them as one page",
-		Long: `report reads what "run --artifacts" and "explore --out" left in the directories, at any depth. It prints a summary, and
-writes a self-contained page with each arm's timeline.
+		Long: `Read what "run --artifacts" and "explore --out" left in the directories, at any depth. Print a summary, and
+write a self-contained page with each arm's timeline.
 
 Exit status: 0 nothing is missing, and all passed; 1 an arm failed, or an exploration found something; 2 the input is
 damaged, or does not belong together; 125 nothing failed, but a shard or an arm is missing.`,

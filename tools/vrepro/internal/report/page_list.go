@@ -2,8 +2,6 @@ package report
 
 import (
 	"slices"
-
-	"github.com/vrepro/vrepro/scenarios"
 )
 
 const wordMissing = "missing"
