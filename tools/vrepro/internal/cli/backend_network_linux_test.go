@@ -5,6 +5,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"net"
@@ -26,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/vrepro/vrepro/internal/loopback"
+	"github.com/vrepro/vrepro/internal/sim/controlplane/hostcluster"
 )
 
 // These addresses exist only in the test's two network namespaces, which are joined to nothing else.
@@ -75,7 +77,7 @@ func TestAcrossANetwork(t *testing.T) {
 		}
 	})
 
-	c.mark(t)
+	must(t, hostcluster.MarkDisposable(t.Context(), admin))
 	before := c.contents(t)
 	t.Run("the kubeconfig says loopback", func(t *testing.T) {
 		runHosted(t.Context(), "cluster-paused", "--backend", "kubeconfig", "--kubeconfig", admin).
@@ -162,7 +164,8 @@ func runInNamespaces(t *testing.T) {
 	}
 	self, err := os.Executable()
 	must(t, err)
-	inside := exec.CommandContext(ctx, "ip", "netns", "exec", machine, self, "-test.v", "-test.run", "^"+t.Name()+"$")
+	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
+	inside := exec.CommandContext(ctx, "ip", "netns", "exec", machine, self, "-test.v", "-test.run", "^"+t.Name()+"$/"+subtests)
 	inside.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.Contains(strings.ToLower(variable), "_proxy=") })
 	inside.Env = append(inside.Env, nodeVariable+"="+node, "TMPDIR="+t.TempDir())
 	inside.WaitDelay = time.Second
