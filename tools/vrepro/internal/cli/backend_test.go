@@ -75,7 +75,7 @@ exit 1
 	runHosted(t.Context(), "cluster-paused", "--backend", "kind").expect(t, exitHarness, "needs a working container engine", "the daemon is not running")
 
 	t.Setenv("KIND_EXPERIMENTAL_PROVIDER", "podman")
-	runHosted(t.Context(), "cluster-paused", "--backend", "kind").expect(t, exitHarness, "needs a working container engine", "podman ps")
+	runHosted(t.Context(), "cluster-paused", "--backend", "kind").expect(t, exitHarness, "needs a working container engine", `command "podman `)
 }
 
 // mark runs the command that the refusal prints.
