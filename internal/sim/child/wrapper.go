@@ -19,11 +19,12 @@ const exitMark = "vrepro-child-exited "
 
 // wrapper runs a program in the group's directory while somebody holds the lifeline open, reports its exit, and tidies up.
 // envtest alone would leave the program running after the harness is killed, and would not notice a crash. Since a world
-// sends one request at a time, a second thread would only spin. Through env its processes are named sh, so "pkill etcd"
-// finds only the server.
+// sends one request at a time, a second thread would only spin. Timer slack keeps Go's monitor thread from waking every
+// 20µs, on Linux. Through env its processes are named sh, so "pkill etcd" finds only the server.
 const wrapper = `#!/usr/bin/env /bin/sh
 exec 4<>%[1]s 3<%[1]s 4>&-
 cd %[3]s || exit
+{ echo 1000000 >/proc/self/timerslack_ns; } 2>/dev/null
 GOGC=${GOGC:-%[4]d} GOMAXPROCS=1 %[2]s "$@" 3<&- &
 child=$!
 (read -r _ <&3; trap '' TERM; kill -KILL "$child"; sleep 1; rm -rf %[3]s) >/dev/null 2>&1 &

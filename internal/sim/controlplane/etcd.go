@@ -41,6 +41,8 @@ func newEtcd(program, dir, port string, log io.Writer) *envtest.Etcd {
 		Set("listen-metrics-urls", etcd.URL.String()).
 		// The gateway would dial the socket through the user's HTTP proxy.
 		Set("enable-grpc-gateway", "false").
+		// envtest sets this only if --help lists it, which 3.4's does not. Every write would wait for the disk.
+		Set("unsafe-no-fsync", "true").
 		// Its log is held in memory until a snapshot.
 		Set("snapshot-count", "1000").
 		// A whole world is written in one transaction.

@@ -60,7 +60,7 @@ func (c *Client) SaveSince(ctx context.Context, before, object client.Object) er
 	}
 	object.GetObjectKind().SetGroupVersionKind(r.Kind())
 	object.SetResourceVersion(before.GetResourceVersion())
-	if same(before, object) {
+	if reflect.DeepEqual(before, object) {
 		return nil
 	}
 	onlyStatus, allButStatus := withStatusOf(before, object), withStatusOf(object, before)

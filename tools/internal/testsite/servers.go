@@ -64,6 +64,7 @@ func startServer(t *testing.T, legacy bool) Server {
 	env := &envtest.Environment{CRDs: all, UseExistingCluster: new(false)}
 	env.ControlPlane.GetAPIServer().Path = set.APIServer
 	env.ControlPlane.Etcd = &envtest.Etcd{Path: set.Etcd}
+	env.ControlPlane.Etcd.Configure().Set("unsafe-no-fsync", "true")
 	t.Cleanup(func() { Must(t, env.Stop()) })
 	config, err := env.Start()
 	Must(t, err)
