@@ -105,6 +105,9 @@ func startSite(t *testing.T) liveSite {
 			Spec: corev1.PodSpec{Containers: []corev1.Container{pod.container}}}
 		testsite.Must(t, server.Create(t.Context(), running))
 		running.Status.Phase = corev1.PodRunning
+		if name == "core-1" {
+			running.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "manager", RestartCount: 10}}
+		}
 		testsite.Must(t, server.Status().Update(t.Context(), running))
 	}
 	s := liveSite{front: startFront(t, server.Config), tools: linkTools(t), kubeconfig: filepath.Join(t.TempDir(), "my config")}

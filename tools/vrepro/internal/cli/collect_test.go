@@ -132,6 +132,9 @@ func TestCollect(t *testing.T) {
 	t.Run("script", func(t *testing.T) {
 		folder := runScript(t, site)
 		checkSame(t, live, readBundle(t, folder), "Problem", "Server", "Tasks", "VM.Path", "Volumes", "Sessions", "Certificate")
+		if previous, _ := fs.Glob(os.DirFS(folder), "management/logs/*/*/*.previous.log"); len(previous) != 1 || !strings.Contains(previous[0], "core-1") {
+			t.Errorf("want the previous log of the pod that has restarted, got %q", previous)
+		}
 		var saved []byte
 		testsite.Must(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
