@@ -5,6 +5,7 @@ import (
 	"io"
 	"log"
 	"net/http"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +16,8 @@ type Server struct {
 	CA []byte
 
 	server *http.Server
+	// expiry is set while the certificate is to look expired.
+	expiry atomic.Pointer[time.Time]
 }
 
 // Serve speaks HTTP/1.1 only, in which a failed request takes its connection with it.
@@ -23,14 +26,24 @@ func Serve(handler http.Handler) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{certificate}})
+	s := &Server{CA: PEM(certificate), server: &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0), ReadHeaderTimeout: time.Minute}}
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		if expiry := s.expiry.Load(); expiry != nil {
+			expired, err := Issue(certificate, *expiry)
+			return &expired, err
+		}
+		return &certificate, nil
+	}})
 	if err != nil {
 		return nil, err
 	}
-	server := &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0), ReadHeaderTimeout: time.Minute}
-	go func() { _ = server.Serve(listener) }()
-	return &Server{URL: "https://" + listener.Addr().String(), CA: PEM(certificate), server: server}, nil
+	s.URL = "https://" + listener.Addr().String()
+	go func() { _ = s.server.Serve(listener) }()
+	return s, nil
 }
+
+// Expire shows new clients a certificate that expires at that time, or with nil the lasting one again.
+func (s *Server) Expire(at *time.Time) { s.expiry.Store(at) }
 
 // Close ends every request.
 func (s *Server) Close() { _ = s.server.Close() }

@@ -58,10 +58,7 @@ func (w *World) openEntrance(p *Pool, cluster *component.Cluster) error {
 		w.problemsAt = 0
 		outage := w.outage(cluster)
 		if expired, ok := errors.AsType[component.ExpiredError](outage); ok {
-			e.err = e.Expire(func() time.Time {
-				// Until the world is published, its present may lie ahead of the real one.
-				return time.Unix(min(expired.NotAfter.Add(w.bed.Offset()).Unix(), time.Now().Unix()-1), 0)
-			})
+			e.err = e.Expire(func() time.Time { return expired.Shown(w.bed.Offset()) })
 		} else if outage != nil {
 			e.Refuse()
 		} else {

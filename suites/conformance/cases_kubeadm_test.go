@@ -2,16 +2,26 @@
 
 package conformance_test
 
-import "github.com/vrepro/vrepro/scenarios"
+import (
+	"slices"
 
-const kubeadmProviders = "kubeadm-control-plane+kubeadm-bootstrap"
+	"github.com/vrepro/vrepro/scenarios"
+)
 
+// kubeadmComparisons has each provider alone, both together, and both with the core manager.
 func kubeadmComparisons() []*comparison {
-	return []*comparison{
-		{scenario: "stale-etcd-member", arm: "reproduce", params: scenarios.Params{"stuckFor": "15m"}},
-		{scenario: "scenarios/healthy-life.yaml", arm: "tkg"},
-		{scenario: "stale-etcd-member", arm: "repair", extended: true},
-		{scenario: "certificates-expired", arm: "reproduce", extended: true},
-		{scenario: "control-plane-never-initialises", arm: "no-image", extended: true},
-	}
+	const life, both = "scenarios/healthy-life.yaml", "kubeadm-control-plane+kubeadm-bootstrap"
+	return slices.Concat(
+		against("capi+"+both, []*comparison{
+			{scenario: "dual-mounts", arm: "repair", params: scenarios.Params{"controlPlane": "1"}, extended: true},
+		}),
+		against(both, []*comparison{
+			{scenario: "stale-etcd-member", arm: "reproduce", params: scenarios.Params{"stuckFor": "15m"}},
+			{scenario: life, arm: "tkg"},
+			{scenario: "stale-etcd-member", arm: "repair", extended: true},
+			{scenario: "control-plane-never-initialises", arm: "no-image", extended: true},
+		}),
+		against("kubeadm-control-plane", []*comparison{{scenario: "certificates-expired", arm: "reproduce", extended: true}}),
+		against("kubeadm-bootstrap", []*comparison{{scenario: life, arm: "tkg", extended: true}}),
+	)
 }

@@ -148,7 +148,7 @@ func (c *comparison) playOne(ctx context.Context, scenario *scenarios.Scenario, 
 }
 
 // comparisons start in this order, so the longest come first.
-var comparisons = slices.Concat(against("capi", capiComparisons()), against(kubeadmProviders, kubeadmComparisons()),
+var comparisons = slices.Concat(against("capi", capiComparisons()), kubeadmComparisons(),
 	against("kube-controller-manager", kubernetesComparisons()))
 
 func against(program string, all []*comparison) []*comparison {

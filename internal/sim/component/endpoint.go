@@ -46,6 +46,11 @@ type ExpiredError struct {
 	Now      func() time.Time
 }
 
+// Shown is the expiry for those whose clocks add offset. Until the world is published, its present may lie ahead of theirs.
+func (e ExpiredError) Shown(offset time.Duration) time.Time {
+	return time.Unix(min(e.NotAfter.Add(offset).Unix(), time.Now().Unix()-1), 0)
+}
+
 // Error is in the words of crypto/tls.
 func (e ExpiredError) Error() string {
 	return fmt.Sprintf("tls: failed to verify certificate: x509: certificate has expired or is not yet valid: current time %s is after %s",

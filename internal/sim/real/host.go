@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -143,6 +144,15 @@ func (h *host) openProxy(cluster *component.Cluster, clusters *kubeadm.Clusters)
 	}
 	follow()
 	modelled.OnChange(follow)
+	expire := func() {
+		var at *time.Time
+		if expired, ok := errors.AsType[component.ExpiredError](cluster.Endpoint.Outage()); ok {
+			at = new(expired.Shown(h.bed.Offset()))
+		}
+		proxy.Expire(at)
+	}
+	expire()
+	cluster.Endpoint.Observe(expire)
 	return nil
 }
 

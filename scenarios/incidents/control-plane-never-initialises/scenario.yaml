@@ -35,7 +35,7 @@ sequences:
         it has the only VM: vcenter.vms.filter(v, !v.template).map(v, v.name) == [first]
         kubeadm gave up: file(first, '/var/log/cloud-init-output.log').contains('error execution phase wait-control-plane')
         kube-vip is why: file(first, '$(log)').contains('$(cause)')
-        nothing answers: "logs.exists(l, l.component == 'kubeadm-control-plane' && l.text.contains(':6443'))"
+        nothing answers: "logs.exists(l, l.component == 'kubeadm-control-plane' && l.text.contains('cluster is not reachable'))"
   up: [expect: {within: 30m, that: {the cluster comes up: healthy && workload.nodes.size() == $(nodes)}}]
 
 arms:

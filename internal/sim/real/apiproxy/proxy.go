@@ -148,6 +148,9 @@ func (p *Proxy) Set(condition netfault.Condition) {
 	})
 }
 
+// Expire is loopback.Server's.
+func (p *Proxy) Expire(at *time.Time) { p.server.Expire(at) }
+
 // Condition returns how requests are treated.
 func (p *Proxy) Condition() netfault.Condition {
 	p.mu.Lock()
