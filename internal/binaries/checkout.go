@@ -35,6 +35,14 @@ func FindCheckout(dir string) (Checkout, error) {
 	}
 }
 
+// Prefer returns the checkout of one of a module's programs, if it has that folder and the user gave no other.
+func (c Checkout) Prefer(folder string) Checkout {
+	if info, err := os.Stat(filepath.Join(c.Root, folder)); err == nil && info.IsDir() && c.Dir == c.Root {
+		c.Dir = filepath.Join(c.Root, folder)
+	}
+	return c
+}
+
 // Build returns the path of the checkout's program, built for the world's clock as the source is now. It writes
 // nothing in the checkout. The cache holds one build of each, and Go's own cache makes the next one quick.
 func (c Checkout) Build(ctx context.Context, opts Options) (string, error) {

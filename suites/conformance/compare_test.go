@@ -40,6 +40,9 @@ type comparison struct {
 	short, extended bool
 	known           []difference
 
+	// ofCheckout says that the real program is not built in, so that someone must bring its source.
+	ofCheckout bool
+
 	real        string
 	once        sync.Once
 	fakes, with facts
@@ -77,6 +80,8 @@ func (c *comparison) name() string { return strings.TrimSuffix(filepath.Base(c.s
 func (c *comparison) labels() Labels {
 	labels := append(Label("fidelity", c.name(), c.arm), strings.Split(c.real, "+")...)
 	switch {
+	case c.ofCheckout:
+		return append(labels, "upstream")
 	case c.extended:
 		return append(labels, "extended")
 	case c.short:
@@ -96,7 +101,7 @@ func (c *comparison) play(ctx context.Context) error {
 }
 
 func (c *comparison) playBoth(ctx context.Context) error {
-	reals, err := real.Load(strings.Split(c.real, "+")...)
+	reals, err := c.load()
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
@@ -149,7 +154,7 @@ func (c *comparison) playOne(ctx context.Context, scenario *scenarios.Scenario, 
 
 // comparisons start in this order, so the longest come first.
 var comparisons = slices.Concat(against("capi", capiComparisons()), kubeadmComparisons(),
-	against("kube-controller-manager", kubernetesComparisons()))
+	against("kube-controller-manager", kubernetesComparisons()), againstCheckout("cloud-provider", cloudProviderComparisons()))
 
 func against(program string, all []*comparison) []*comparison {
 	for _, c := range all {

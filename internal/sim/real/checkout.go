@@ -38,6 +38,8 @@ func usualArgs() []string {
 func fromCheckout(component string, checkout binaries.Checkout) (programs []Program, err error) {
 	if builtIn := builtIns()[component]; builtIn != nil {
 		programs = builtIn()
+	} else if component == "cloud-provider" {
+		programs, checkout = []Program{cloudProvider()}, checkout.Prefer("cmd/vsphere-cloud-controller-manager")
 	} else {
 		programs = []Program{{Component: component, Args: usualArgs(), Ready: "http://" + healthAddress + "/readyz"}}
 		err = programs[0].readUsualManifests(checkout.Root)

@@ -119,6 +119,9 @@ func (h *host) openProxy(cluster *component.Cluster, clusters *kubeadm.Clusters)
 	if h.component.ConfigSecret != "" {
 		disguise.Server, disguise.Address, disguise.PasswordSuffix = blueprint.Server(), h.vcenter.URL().Host, h.passwordSuffix
 	}
+	if h.program.accountByServer {
+		disguise.AccountKeyPrefix = h.vcenter.URL().Hostname() + "."
+	}
 	for workload, proxy := range h.proxies {
 		disguise.SecretValues[component.StoredKubeconfig(workload.Key)] = proxy.Kubeconfig
 	}

@@ -82,6 +82,10 @@ func load(argument string) ([]Program, error) {
 		programs := builtIn()
 		programs[0].Command, programs[0].Version, programs[0].onWorldClock = command, "", false
 		return programs, nil
+	case name == "cloud-provider":
+		p := cloudProvider()
+		p.Command = command
+		return []Program{p}, nil
 	case name == "capv":
 		return []Program{capvBinary(command)}, nil
 	}

@@ -68,6 +68,8 @@ type Program struct {
 	worldArgs func(*host) ([]string, error)
 	// beside starts the fakes that run next to the process. On the wall clock, wallClockBeside replaces it if it is set.
 	beside, wallClockBeside func(*component.Env)
+	// accountByServer says that it reads a Secret's account from the keys SERVER.username and SERVER.password.
+	accountByServer bool
 	// busy is asked when all else says that the process is quiet.
 	busy func(ctx context.Context, h *host) bool
 	// timers names the timers that are running on the wall clock, with their lengths. The clock does not jump meanwhile.

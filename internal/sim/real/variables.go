@@ -41,6 +41,7 @@ func variables() map[string]func(*host) string {
 		"vcenterPassword":   func(h *host) string { return h.bed.VCenter.Password() + h.passwordSuffix },
 		"vcenterThumbprint": func(h *host) string { return h.vcenter.Thumbprint() },
 		"vcenterCA":         (*host).vcenterCAPath,
+		"cloudConfig":       (*host).cloudConfig,
 	}
 }
 

@@ -9,7 +9,8 @@
 // after its tasks have finished and after OnCall, OnTask and OnVM have run, in that order, so a client sees a
 // running task only under a [callfault.SlowTask]. On top of vcsim come:
 //
-//   - A root disk and a NIC in every VM that the world makes. A guest's address is reported as its [inventory.ReportedAddress].
+//   - A root disk and a NIC in every VM that the world makes. A guest's address is reported as its [inventory.ReportedAddress],
+//     with its host name. That both go when VMware Tools stop is inferred.
 //   - Disk locks. A running VM holds every disk that it lists. A held disk cannot be deleted, moved, hot-added or
 //     opened by another VM's power-on.
 //   - Destroying a VM deletes the disks that it lists, except those that a running VM holds and first-class

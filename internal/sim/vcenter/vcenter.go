@@ -117,6 +117,14 @@ func (v *VCenter) SetGuestAddress(uuid, ip string) error {
 	})
 }
 
+// SetGuestHostName is SetGuestAddress for the host name.
+func (v *VCenter) SetGuestHostName(uuid, name string) error {
+	return v.locked(func(s *server) error {
+		_, err := s.backend.Track(func(b *inventory.Backend) error { return b.SetGuestHostName(uuid, name) })
+		return err
+	})
+}
+
 // ForgetTasks keeps only the last tasks.
 func (v *VCenter) ForgetTasks(keep int) error {
 	return v.locked(func(s *server) error {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -47,11 +48,18 @@ type controller struct {
 	// find returns nil if the Node's VM is gone. It may yield.
 	find func(context.Context, *corev1.Node) (*instance, error)
 	// polls says that nothing announces a change to a VM.
-	polls bool
+	polls   bool
+	backoff workqueue.TypedRateLimiter[reconcile.Request]
+}
+
+// lookupError is a failure to find a Node's VM.
+type lookupError struct {
+	error
+	node *corev1.Node
 }
 
 func start(env *component.Env) error {
-	c := &controller{Env: env}
+	c := &controller{Env: env, backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](shortestPoll, longestPoll)}
 	queue := env.ControllerWith("cloud-node", c, engine.QueueOptions{FirstRetry: shortestPoll, LastRetry: longestPoll}).For(&corev1.Node{})
 	if env.Flavour == fixtures.Supervisor {
 		c.useSupervisor(queue)
@@ -60,7 +68,18 @@ func start(env *component.Env) error {
 	return c.useVCenter()
 }
 
+// Reconcile logs a failed lookup itself, because upstream is not built on controller-runtime.
 func (c *controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	result, err := c.sync(ctx, request)
+	if failed, ok := errors.AsType[lookupError](err); ok && ctx.Err() == nil {
+		c.logFailure(failed.node, failed.error)
+		return reconcile.Result{RequeueAfter: c.backoff.When(request)}, nil
+	}
+	c.backoff.Forget(request)
+	return result, err
+}
+
+func (c *controller) sync(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	asked := kube.Find[corev1.Node](c.Client, "", request.Name)
 	if asked == nil {
 		return reconcile.Result{}, nil
@@ -74,7 +93,7 @@ func (c *controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	vm, err := c.find(ctx, asked)
 	if err != nil && c.Chooses("lookup-error", "retry") {
-		return reconcile.Result{}, lookupFailure(asked, err)
+		return reconcile.Result{}, lookupError{err, asked}
 	}
 	if vm != nil && vm.off && c.Chooses("powered-off-vm", "gone") {
 		vm = nil
@@ -85,24 +104,29 @@ func (c *controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	case node == nil || node.UID != asked.UID:
 		return reconcile.Result{}, nil
 	case vm == nil && (nodes.Ready(node) || c.Chooses("missing-vm", "retry")):
-		return reconcile.Result{}, lookupFailure(node, errNoVM)
+		return reconcile.Result{}, lookupError{errNoVM, node}
 	case vm == nil:
 		return reconcile.Result{}, c.deleteNode(ctx, node)
 	case vm.unreported && nodes.HasTaint(node, uninitializedTaint) && c.Chooses("unreported-guest", "retry"):
-		return reconcile.Result{}, lookupFailure(node, errNoGuestInfo)
+		return reconcile.Result{}, lookupError{errNoGuestInfo, node}
+	case vm.unreported && c.Chooses("unreported-guest", "retry"):
+		// Upstream asks about the power only once it has read the guest's addresses.
+		c.logFailure(node, errNoGuestInfo)
+		return reconcile.Result{RequeueAfter: c.nextPoll(node)}, nil
 	}
 	c.initialize(node, vm)
 	setTaint(node, shutdownTaint, !nodes.Ready(node) && vm.off)
 	return reconcile.Result{RequeueAfter: c.nextPoll(node)}, c.Client.Save(ctx, node)
 }
 
-// lookupFailure is in the words of upstream's node controller, or else of its node lifecycle controller.
-func lookupFailure(node *corev1.Node, err error) error {
+// logFailure is in the words of upstream's node controller, or else of its node lifecycle controller.
+func (c *controller) logFailure(node *corev1.Node, err error) {
 	if !nodes.HasTaint(node, uninitializedTaint) {
-		return fmt.Errorf("error checking if node %s exists: %w", node.Name, err)
+		c.Log.Error(nil, fmt.Sprintf("error checking if node %s exists: %s", node.Name, component.ErrorText(err)))
+		return
 	}
-	return fmt.Errorf("error syncing '%s': failed to get provider ID for node %[1]s at cloudprovider: "+
-		"failed to get instance ID from cloud provider: %w, requeuing", node.Name, err)
+	c.Log.Error(fmt.Errorf("error syncing '%s': failed to get instance metadata for node %[1]s: "+
+		"failed to get instance ID from cloud provider: %w, requeuing", node.Name, err), "Unhandled Error")
 }
 
 func (c *controller) initialize(node *corev1.Node, vm *instance) {

@@ -24,7 +24,7 @@ type instance struct {
 	// biosUUID is empty until vm-operator reports it.
 	biosUUID string
 	off      bool
-	// unreported says that it runs, and that VMware Tools have told vCenter nothing.
+	// unreported says that VMware Tools tell vCenter nothing, as when it is off.
 	unreported bool
 }
 
@@ -75,7 +75,7 @@ func (v *vcenterClient) find(ctx context.Context, node *corev1.Node) (*instance,
 	if err != nil {
 		return nil, err
 	}
-	return &instance{biosUUID: vm.UUID, off: !vm.PoweredOn, unreported: vm.PoweredOn && vm.Address == ""}, nil
+	return &instance{biosUUID: vm.UUID, off: !vm.PoweredOn, unreported: vm.Address == ""}, nil
 }
 
 // reloadAccount reports whether the Secret has another account by now. The thumbprint stays as it was at the start.

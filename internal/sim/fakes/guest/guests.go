@@ -139,6 +139,11 @@ func (g *Guests) sync(uuid string) (time.Duration, error) {
 		}
 		g.stopKubelet(uuid)
 	}
+	if address != "" && vm.HostName != guest.Hostname {
+		if err := g.bed.VCenter.SetGuestHostName(uuid, guest.Hostname); err != nil {
+			return 0, err
+		}
+	}
 	var err error
 	if wait == 0 && address != "" {
 		wait = g.bootstrap(vm, &guest)

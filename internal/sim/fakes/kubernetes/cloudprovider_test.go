@@ -40,7 +40,8 @@ func (c *cluster) followVM(setPower func(on bool), destroy func()) {
 	expect(c.t, "shut down while the VM runs", nodes.HasTaint(c.node("a"), shutdown), false)
 	setPower(false)
 	c.Advance(time.Minute)
-	expect(c.t, "shut down", nodes.HasTaint(c.node("a"), shutdown), true)
+	// vCenter has no address for a VM that is off, and upstream then never asks about the power.
+	expect(c.t, "shut down", nodes.HasTaint(c.node("a"), shutdown), c.Flavour == fixtures.Supervisor)
 	setPower(true)
 	c.boot(config)
 	c.Advance(time.Minute)

@@ -23,6 +23,8 @@ type Disguise struct {
 	Server, Address string
 	// PasswordSuffix is added to the key "password" of each Secret.
 	PasswordSuffix string
+	// AccountKeyPrefix, if there is one, goes before the keys "username" and "password", and hides their Secret's others.
+	AccountKeyPrefix string
 	// SecretValues replace values of Secrets, by the stored value.
 	SecretValues map[string][]byte
 	// Secrets may be nil.
@@ -31,7 +33,11 @@ type Disguise struct {
 	HiddenGroups []string
 }
 
-var storedPassword = regexp.MustCompile(`"password":"([A-Za-z0-9+/=]*)"`)
+var (
+	storedPassword = regexp.MustCompile(`"password":"([A-Za-z0-9+/=]*)"`)
+	// storedAccount counts on the API server to sort a Secret's keys.
+	storedAccount = regexp.MustCompile(`"data":\{[^{}]*"(password":"[^"]*")[^{}]*"(username":"[^"]*")[^{}]*\}`)
+)
 
 func isInfrastructure(r *http.Request) bool {
 	return strings.HasPrefix(r.URL.Path, "/apis/infrastructure.cluster.x-k8s.io/")
@@ -48,6 +54,9 @@ func replaceString(document []byte, from, to string) []byte {
 // request also reads the body in full, without which a held request would not notice that its caller has left.
 func (d *Disguise) request(r *http.Request) error {
 	body, err := io.ReadAll(r.Body)
+	if err == nil {
+		body, err = confineNode(r, body)
+	}
 	if d != nil && isInfrastructure(r) {
 		body = replaceString(body, d.Address, d.Server)
 	}
@@ -86,7 +95,11 @@ func (d *Disguise) editSecrets(line []byte) []byte {
 	for stored, shown := range d.SecretValues {
 		line = replaceString(line, base64.StdEncoding.EncodeToString([]byte(stored)), base64.StdEncoding.EncodeToString(shown))
 	}
-	return storedPassword.ReplaceAllFunc(line, d.extendPassword)
+	line = storedPassword.ReplaceAllFunc(line, d.extendPassword)
+	if d.AccountKeyPrefix == "" {
+		return line
+	}
+	return storedAccount.ReplaceAll(line, []byte(`"data":{"`+d.AccountKeyPrefix+`$1,"`+d.AccountKeyPrefix+`$2}`))
 }
 
 // withoutHiddenGroups edits either form of the list of API groups.

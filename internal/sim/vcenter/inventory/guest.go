@@ -32,16 +32,38 @@ func (b *Backend) SetGuestAddress(uuid, ip string) error {
 	if _, err := netip.ParseAddr(ip); err != nil && ip != "" {
 		return fmt.Errorf("guest address of VM %s: %w", uuid, err)
 	}
+	vm, err := b.runningVM(uuid)
+	if err == nil {
+		reportAddress(b.admin, vm, ReportedAddress(ip))
+	}
+	return err
+}
+
+// SetGuestHostName reports a running VM's host name, which goes when its address does.
+func (b *Backend) SetGuestHostName(uuid, name string) error {
+	vm, err := b.runningVM(uuid)
+	if err == nil {
+		reportHostName(b.admin, vm, name)
+	}
+	return err
+}
+
+func (b *Backend) runningVM(uuid string) (*simulator.VirtualMachine, error) {
 	vms := b.machines()
 	i := slices.IndexFunc(vms, func(vm *simulator.VirtualMachine) bool { return vm.Config.Uuid == uuid })
 	if i < 0 {
-		return fmt.Errorf("no VM has the UUID %s", uuid)
+		return nil, fmt.Errorf("no VM has the UUID %s", uuid)
 	}
 	if !isRunning(vms[i]) {
-		return fmt.Errorf("VM %s is not powered on, so it has no guest address", vms[i].Name)
+		return nil, fmt.Errorf("VM %s is not powered on, so it has no guest to report", vms[i].Name)
 	}
-	reportAddress(b.admin, vms[i], ReportedAddress(ip))
-	return nil
+	return vms[i], nil
+}
+
+func reportHostName(ctx *simulator.Context, vm *simulator.VirtualMachine, name string) {
+	if vm.Guest.HostName != name {
+		ctx.Map.AtomicUpdate(ctx, vm, []types.PropertyChange{{Name: "guest.hostName", Val: name}, {Name: "summary.guest.hostName", Val: name}})
+	}
 }
 
 // reportAddress sets what VMware Tools report. With an empty address they are not running.
@@ -61,6 +83,8 @@ func reportAddress(ctx *simulator.Context, vm *simulator.VirtualMachine, ip stri
 		nics[0].IpConfig = &types.NetIpConfigInfo{IpAddress: []types.NetIpConfigInfoIpAddress{
 			{IpAddress: ip, State: string(types.NetIpConfigInfoIpAddressStatusPreferred)},
 		}}
+	} else {
+		reportHostName(ctx, vm, "")
 	}
 	ctx.Map.AtomicUpdate(ctx, vm, []types.PropertyChange{
 		{Name: "guest.ipAddress", Val: ip},

@@ -89,6 +89,8 @@ type VM struct {
 	Boots int `json:"boots"`
 	// Address is the guest's, once VMware Tools run. vCenter's clients are shown its [ReportedAddress].
 	Address string `json:"address"`
+	// HostName is the guest's, for as long as it reports an address.
+	HostName string `json:"hostName,omitempty"`
 	// MACs has the address of each NIC. vCenter chooses one that is empty.
 	MACs []string `json:"macs,omitempty"`
 	// RootDisk is the datastore path of the disk that it boots from.

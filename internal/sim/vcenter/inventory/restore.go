@@ -175,6 +175,7 @@ func (b *Backend) restoreVM(record VM) (uuid string, err error) {
 	}
 	if record.Address != "" {
 		err = b.SetGuestAddress(vm.Config.Uuid, record.Address)
+		reportHostName(b.admin, vm, record.HostName)
 	}
 	return vm.Config.Uuid, err
 }

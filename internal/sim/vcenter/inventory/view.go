@@ -103,7 +103,7 @@ func (b *Backend) refreshVMs() {
 		}
 		records = append(records, VM{
 			Name: vm.Name, UUID: uuid, InstanceUUID: vm.Config.InstanceUuid, Template: vm.Config.Template,
-			PoweredOn: running, Boots: boots[uuid], Address: GuestAddress(vm.Guest.IpAddress),
+			PoweredOn: running, Boots: boots[uuid], Address: GuestAddress(vm.Guest.IpAddress), HostName: vm.Guest.HostName,
 			Host: b.hostOf(vm).Name, Connection: string(connection), Snapshots: b.snapshotsOf(vm),
 		})
 		record := &records[len(records)-1]
