@@ -69,6 +69,9 @@ func load(argument string) ([]Program, error) {
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		checkout, err := binaries.FindCheckout(path)
+		if err == nil {
+			err = checkServed(checkout)
+		}
 		if err != nil {
 			return nil, err
 		}

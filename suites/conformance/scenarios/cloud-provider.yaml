@@ -17,6 +17,7 @@ sequences:
       that:
         the Node stays, not Ready: workload.nodes.exists(n, n.name() == worker && n.condition('Ready').status == 'Unknown')
         it is not taken to be shut down: workload.nodes.all(n, n.?spec.taints.orValue([]).all(t, !t.key.endsWith('/shutdown')))
+  back: [expect: {within: 5m, that: {the Node is Ready again: "workload.nodes.exists(n, n.name() == worker && n.condition('Ready').status == 'True')"}}]
 
 arms:
 - kind: control
@@ -46,7 +47,7 @@ arms:
   - kept
   - datastore: {state: normal}
   - guest: {vm: $(worker), condition: healthy}
-  - expect: {within: 30m, that: {the cluster recovers: healthy}}
+  - back
 - kind: control
   name: silent-guest
   steps:
@@ -61,4 +62,4 @@ arms:
             l.text.contains('error checking if node ' + worker + ' exists: VM Guest hostname is empty'))
   - powerOn: $(worker)
   - patch: {resource: vspherevms, name: $(worker), merge: {metadata: {annotations: {cluster.x-k8s.io/paused: null}}}}
-  - expect: {within: 30m, that: {the cluster recovers: healthy}}
+  - back

@@ -75,7 +75,8 @@ func (v *vcenterClient) find(ctx context.Context, node *corev1.Node) (*instance,
 	if err != nil {
 		return nil, err
 	}
-	return &instance{biosUUID: vm.UUID, off: !vm.PoweredOn, unreported: vm.Address == ""}, nil
+	inaccessible := vm.Connection == types.VirtualMachineConnectionStateInaccessible
+	return &instance{biosUUID: vm.UUID, off: !vm.PoweredOn, unreported: vm.Address == "" && !inaccessible}, nil
 }
 
 // reloadAccount reports whether the Secret has another account by now. The thumbprint stays as it was at the start.
@@ -96,8 +97,17 @@ func (v *vcenterClient) findVM(ctx context.Context, node *corev1.Node) (vsphere.
 	if err != nil {
 		return vsphere.VM{}, err
 	}
-	if uuid := cmp.Or(strings.TrimPrefix(node.Spec.ProviderID, providerIDPrefix), node.Status.NodeInfo.SystemUUID); uuid != "" {
-		return session.FindVM(ctx, uuid)
+	uuid := cmp.Or(strings.TrimPrefix(node.Spec.ProviderID, providerIDPrefix), node.Status.NodeInfo.SystemUUID)
+	if uuid == "" {
+		return session.FindVMByName(ctx, node.Name)
 	}
-	return session.FindVMByName(ctx, node.Name)
+	vm, missing := session.FindVM(ctx, uuid)
+	if !vsphere.IsNotFound(missing) {
+		return vm, missing
+	}
+	// An inaccessible VM is not found by its UUID. Upstream has kept its reference.
+	if vm, err = session.FindVMByName(ctx, node.Name); err == nil && vm.UUID != uuid {
+		return vsphere.VM{}, missing
+	}
+	return vm, err
 }

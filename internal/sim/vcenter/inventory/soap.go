@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
@@ -26,7 +27,12 @@ func (b *Backend) ServeSOAP(answer *wire.Reply, req *wire.Request) Effects {
 	before := b.state.Load()
 	b.taskTarget = req.Target
 	answer.Header().Set("Content-Type", "text/xml; charset=utf-8")
-	b.service.ServeSDK(answer, req.Unread())
+	if req.HTTP.URL.Path == vim25.Path {
+		b.service.ServeSDK(answer, req.Unread())
+	} else {
+		// vcsim would panic at an endpoint that it was not given, such as CNS's.
+		wire.WriteFault(answer, &types.NotImplemented{}, "vrepro's vCenter does not serve "+req.HTTP.URL.Path)
+	}
 	req.Unmodelled = wire.Outcome(answer) == "MethodNotFound" || wire.Outcome(answer) == "NotImplemented"
 
 	var caused Effects
