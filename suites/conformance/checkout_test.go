@@ -113,9 +113,10 @@ var _ = Describe("The gate, given a checkout", Label("conformance", "gate", "che
 				ticks = append(ticks, call.At)
 			}
 		}
-		Expect(ticks).To(HaveLen(72))
+		// A quiet program's timer is never early, and at most a second late. govmomi sets each from the last.
+		Expect(len(ticks)).To(BeElementOf(71, 72))
 		for i := 1; i < len(ticks); i++ {
-			Expect(ticks[i].Sub(ticks[i-1])).To(BeNumerically("~", 5*time.Minute, 20*time.Millisecond))
+			Expect(ticks[i].Sub(ticks[i-1]) - 5*time.Minute).To(And(BeNumerically(">=", 0), BeNumerically("<=", 1020*time.Millisecond)))
 		}
 		Expect(storedVersions(ctx, config)).To(And(HaveLen(1), Equal(versions)))
 		Expect(world.VCenter().Calls()[calls:]).NotTo(ContainElement(HaveField("Method", HaveSuffix("_Task"))))

@@ -21,7 +21,7 @@ func controllerManager() []Program {
 	manager.Args = append(manager.Args, "--flex-volume-plugin-dir=$(dir)/flex", controllermanager.ControllersFlag())
 	manager.beside, manager.unfit = controllermanager.Start, inTreeVolumes
 	manager.wallClockArgs, manager.wallClockBeside = controllermanager.WallClockFlags(), controllermanager.StartOnWallClock
-	manager.timers = controllermanager.Timers
+	manager.timers, manager.shortestJump = controllermanager.Timers, controllermanager.ShortestJump
 	return append([]Program{manager}, scheduler()...)
 }
 

@@ -96,11 +96,22 @@ func (p *pacer) advance(ctx context.Context, limit time.Duration, done func() bo
 			continue
 		}
 		// Both grow with the wait, so that hours pass in few jumps even if something keeps being rewritten.
-		most := min(max(shortestJump, idle/2, elapsed/25), longestJump, limit-elapsed)
-		if err := p.jump(ctx, max(idle/10, elapsed/50), most, done); err != nil {
+		needed := p.neededJump()
+		most := min(max(shortestJump, idle/2, elapsed/25, needed), longestJump, limit-elapsed)
+		if err := p.jump(ctx, max(idle/10, elapsed/50, needed), most, done); err != nil {
 			return false, err
 		}
 	}
+}
+
+// neededJump returns the longest time that a process on the world's clock needs between two publications.
+func (p *pacer) neededJump() (needed time.Duration) {
+	for _, h := range p.runner.hosts {
+		if h.program.onWorldClock && h.program.shortestJump != nil && h.life != nil && !h.cluster.Link(h.component.Name, "").Down() {
+			needed = max(needed, h.program.shortestJump(h.life.env))
+		}
+	}
+	return needed
 }
 
 // jump moves the clock by most. It stops sooner for done, or after least if a fake has written.

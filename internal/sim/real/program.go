@@ -74,6 +74,8 @@ type Program struct {
 	busy func(ctx context.Context, h *host) bool
 	// timers names the timers that are running on the wall clock, with their lengths. The clock does not jump meanwhile.
 	timers func(*component.Env) map[string]time.Duration
+	// shortestJump is for a world that also has processes on the wall clock, where each jump is published.
+	shortestJump func(*component.Env) time.Duration
 	// unfit is WhyUnfit.
 	unfit func(fixtures.World) string
 }

@@ -19,7 +19,7 @@ func guestSteps() Family {
 //   - `new-address`: it gets another, now and at each boot. The Node's ExternalIP follows at once, and the Machine at its
 //     provider's next look, with 240 for 127. An etcd member is unreachable away from the address that it joined with.
 //   - `no-join`: kubeadm cannot reach the API server, as /var/log/cloud-init-output.log says. A node that has joined is spared.
-//   - `no-heartbeat`: the kubelet stops, and the Node turns Unknown after 40s. The VM and its etcd member run on.
+//   - `no-heartbeat`: the kubelet stops, and the Node turns Unknown after 50s. The VM and its etcd member run on.
 //     Components whose pods are there stop.
 //   - `no-pull`: it cannot reach its registry. A pod that has yet to start is in ImagePullBackOff, and is tried again within 5m.
 //     A new Node stays NotReady, for lack of its network plugin. Kubernetes' own static pods come with the VM's image,

@@ -18,7 +18,7 @@ world:
       name: web
       replicas: 2
       disruptionBudget: {maxUnavailable: 1}
-      # Short enough for the real eviction controller to be waited for.
+      # Short enough for a binary's eviction controller to be waited for.
       tolerations: [{key: node.kubernetes.io/unreachable, effect: NoExecute, tolerationSeconds: 5}]
 
 arms:

@@ -23,7 +23,7 @@ func TestSilentNodeLosesItsPods(t *testing.T) {
 	expect(t, "taints of a new Node", taints(c.node("a")), nil)
 	first := c.pods()[0]
 	c.powerOff("a")
-	c.Advance(39 * time.Second)
+	c.Advance(49 * time.Second)
 	expect(t, "readiness", nodes.Readiness(c.node("a")), corev1.ConditionTrue)
 	c.Advance(time.Second)
 	expect(t, "readiness", nodes.Readiness(c.node("a")), corev1.ConditionUnknown)
@@ -63,7 +63,7 @@ func TestNodeNeverHeardFromGetsTheGracePeriod(t *testing.T) {
 	c.Create(c.api, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}})
 	c.Advance(30 * time.Second)
 	c.startControlPlane()
-	c.Advance(39 * time.Second)
+	c.Advance(49 * time.Second)
 	expect(t, "readiness", nodes.Readiness(c.node("a")), "")
 	c.Advance(time.Second)
 	expect(t, "readiness", nodes.Readiness(c.node("a")), corev1.ConditionUnknown)
@@ -80,7 +80,9 @@ func TestDeletedNodeRegistersOnlyAtTheNextStart(t *testing.T) {
 	expect(t, "serving", c.serving(), 2)
 
 	c.delete(c.node("a"))
-	c.Advance(20 * time.Second)
+	c.Advance(39 * time.Second)
+	expect(t, "pod stays while the Node may come back", c.pod("p") != nil, true)
+	c.Advance(21 * time.Second)
 	expect(t, "pods", len(c.pods()), 0)
 	expect(t, "Node", c.node("a"), nil)
 	c.boot(config)

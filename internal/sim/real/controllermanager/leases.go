@@ -15,11 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/vrepro/vrepro/internal/sim/component"
+	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes/nodes"
 	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes/objects"
 )
 
-// These are a kubelet's.
+// These are upstream's defaults.
 const (
+	gracePeriod   = 50 * time.Second
+	monitorPeriod = 5 * time.Second
 	leaseDuration = 40 * time.Second
 	renewEvery    = leaseDuration / 4
 )
@@ -36,23 +39,34 @@ func Start(env *component.Env) {
 	env.OnHeartbeat(func(string) { c.Enqueue(everyNode()) })
 }
 
+// ShortestJump is long enough for a silent Node to turn Unknown, while there is one. To publish shifts the Node's
+// heartbeat time and its Lease, which the next two passes of the node monitor each take for a sign of life.
+func ShortestJump(env *component.Env) time.Duration {
+	for node := range objects.Each[corev1.Node](env.Client) {
+		if !env.Cluster.Heartbeats.Beating(node.Name) && nodes.Readiness(node) != corev1.ConditionUnknown {
+			return gracePeriod + 4*monitorPeriod
+		}
+	}
+	return 0
+}
+
 func everyNode() client.ObjectKey { return client.ObjectKey{Name: "nodes"} }
 
 // nodesThat reads past the controller manager's cache, which is not the kubelets'.
-func nodesThat(env *component.Env, alive func(node string) bool) (nodes []metav1.OwnerReference) {
+func nodesThat(env *component.Env, alive func(node string) bool) (found []metav1.OwnerReference) {
 	for node := range objects.Each[corev1.Node](env.Cluster.Client()) {
 		if alive(node.Name) {
-			nodes = append(nodes, metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID})
+			found = append(found, metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID})
 		}
 	}
-	return nodes
+	return found
 }
 
 // renew reports no failure. As for a kubelet, the next renewal makes up for it.
-func renew(ctx context.Context, api client.Client, nodes []metav1.OwnerReference, now time.Time) {
+func renew(ctx context.Context, api client.Client, owners []metav1.OwnerReference, now time.Time) {
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, now.UTC().Format(metav1.RFC3339Micro)))
 	var round sync.WaitGroup
-	for _, node := range nodes {
+	for _, node := range owners {
 		lease := &coordinationv1.Lease{
 			ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceNodeLease, Name: node.Name, OwnerReferences: []metav1.OwnerReference{node}},
 			Spec: coordinationv1.LeaseSpec{

@@ -16,9 +16,7 @@ import (
 )
 
 const (
-	// gracePeriod is upstream's default. Its last wallGrace is spent on the wall clock, and is long enough for
-	// several renewals to be late.
-	gracePeriod    = 50 * time.Second
+	// wallGrace is the end of the grace period, which is spent on the wall clock. It allows several renewals to be late.
 	wallGrace      = 8 * time.Second
 	wallRenewEvery = time.Second
 	// longestToleration is the longest that the real eviction controller is waited for.

@@ -1,5 +1,5 @@
-// Package nodelifecycle reacts to Nodes that go quiet. It follows Kubernetes 1.34, but for the grace period, which
-// is the 40 seconds of releases before 1.32.
+// Package nodelifecycle reacts to Nodes that go quiet. It follows Kubernetes 1.34. The grace period is 50 seconds,
+// and 40 in releases before 1.32.
 //
 // Modelled: conditions that turn Unknown; the not-ready, unreachable and unschedulable taints; marking pods as not
 // ready; eviction by NoExecute taints, after tolerationSeconds, with the DisruptionTarget condition.

@@ -16,24 +16,25 @@ import (
 	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes/pods"
 )
 
-const (
-	gracePeriod = 40 * time.Second
-	// monitorPeriod is how long a new Node has before its pods are first judged.
-	monitorPeriod = 5 * time.Second
-)
+// monitorPeriod is how long a new Node has before its pods are first judged.
+const monitorPeriod = 5 * time.Second
 
 type monitor struct {
 	*component.Env
-	started time.Time
+	started     time.Time
+	gracePeriod time.Duration
 }
 
 // Start runs the node lifecycle and taint eviction controllers.
 func Start(env *component.Env) {
-	m := monitor{Env: env, started: env.Now()}
+	m := monitor{Env: env, started: env.Now(), gracePeriod: 50 * time.Second}
+	if env.Before("v1.34.3") {
+		m.gracePeriod = 40 * time.Second
+	}
 	c := env.Controller("node-lifecycle", component.Reconciling(env.Client, m.sync)).For(&corev1.Node{})
 	// A heartbeat that has only just stopped looks fresh, so sync cannot set this timer itself.
 	checkLater := func(node string) {
-		c.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Name: node}}, gracePeriod)
+		c.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Name: node}}, m.gracePeriod)
 	}
 	env.OnHeartbeat(checkLater)
 	for node := range objects.Each[corev1.Node](env.Client) {
@@ -46,8 +47,8 @@ func Start(env *component.Env) {
 func (m monitor) sync(ctx context.Context, node *corev1.Node) (result reconcile.Result, err error) {
 	if last := m.LastHeartbeat(node.Name); last.Before(m.Now()) {
 		silence := min(m.Since(last), m.Since(m.started), m.Since(node.CreationTimestamp.Time))
-		if silence < gracePeriod {
-			result.RequeueAfter = gracePeriod - silence
+		if silence < m.gracePeriod {
+			result.RequeueAfter = m.gracePeriod - silence
 		} else {
 			m.markUnknown(ctx, node)
 		}
