@@ -42,6 +42,8 @@ type comparison struct {
 
 	// ofCheckout says that the real program is not built in, so that someone must bring its source.
 	ofCheckout bool
+	// binaries plays those that came with the API server, on the wall clock, and so builds nothing.
+	binaries bool
 
 	real        string
 	once        sync.Once
@@ -77,8 +79,19 @@ func judge(lines []string, known []difference) (complaints []string) {
 
 func (c *comparison) name() string { return strings.TrimSuffix(filepath.Base(c.scenario), ".yaml") }
 
+// side names the real run.
+func (c *comparison) side() string {
+	if c.binaries {
+		return c.real + "-binary"
+	}
+	return c.real
+}
+
 func (c *comparison) labels() Labels {
 	labels := append(Label("fidelity", c.name(), c.arm), strings.Split(c.real, "+")...)
+	if c.binaries {
+		labels = append(labels, "binaries")
+	}
 	switch {
 	case c.ofCheckout:
 		return append(labels, "upstream")
@@ -101,7 +114,7 @@ func (c *comparison) play(ctx context.Context) error {
 }
 
 func (c *comparison) playBoth(ctx context.Context) error {
-	reals, err := c.load()
+	reals, err := c.load(ctx)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
@@ -128,7 +141,7 @@ func (c *comparison) playBoth(ctx context.Context) error {
 func (c *comparison) playOne(ctx context.Context, scenario *scenarios.Scenario, side string, reals []sim.Real) (facts, error) {
 	options := options
 	if options.Real = reals; options.Artifacts != "" {
-		options.Artifacts = filepath.Join(options.Artifacts, c.real, side)
+		options.Artifacts = filepath.Join(options.Artifacts, c.side(), side)
 	}
 	session, err := scenario.Open(ctx, pool, c.arm, options)
 	if err != nil {
@@ -194,7 +207,7 @@ func playAhead() {
 
 var _ = Describe("The fakes", func() {
 	for _, c := range comparisons {
-		It(fmt.Sprintf("match the real %s in %s/%s", c.real, c.name(), c.arm), c.labels(), func(ctx context.Context) {
+		It(fmt.Sprintf("match the real %s in %s/%s", c.side(), c.name(), c.arm), c.labels(), func(ctx context.Context) {
 			if err := c.play(ctx); err != nil {
 				Fail(err.Error())
 			}

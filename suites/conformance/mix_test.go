@@ -16,13 +16,20 @@ import (
 	"github.com/vrepro/vrepro/scenarios"
 )
 
-// kubernetesBinaries returns a set that has the controller manager and the scheduler.
-func kubernetesBinaries(ctx context.Context) (binaries.Set, error) {
+// loadKubernetesBinaries returns the controller manager and the scheduler that came with the API server.
+func loadKubernetesBinaries(ctx context.Context) ([]sim.Real, error) {
 	set, err := binaries.Provision(ctx, binaries.Options{})
-	if err == nil && (set.ControllerManager == "" || set.Scheduler == "") {
-		err = fmt.Errorf("there is no kube-controller-manager or no kube-scheduler beside %s; conda-forge has both", set.APIServer)
+	if err != nil {
+		return nil, err
 	}
-	return set, err
+	if set.ControllerManager == "" || set.Scheduler == "" {
+		return nil, fmt.Errorf("there is no kube-controller-manager or no kube-scheduler beside %s; conda-forge has both", set.APIServer)
+	}
+	reals, err := real.Load("kube-controller-manager="+set.ControllerManager, "kube-scheduler="+set.Scheduler)
+	if err == nil {
+		reals[1].Incidental = true
+	}
+	return reals, err
 }
 
 var _ = Describe("Real programs together", Label("conformance", "mix"), func() {
@@ -52,9 +59,9 @@ var _ = Describe("Real programs together", Label("conformance", "mix"), func() {
 	})
 
 	It("notice a silent node beside a binary on the wall clock", Label("binaries"), func(ctx context.Context) {
-		set, err := kubernetesBinaries(ctx)
+		onWallClock, err := loadKubernetesBinaries(ctx)
 		Expect(err).NotTo(HaveOccurred())
-		reports := loseNode(ctx, "kube-controller-manager", "kube-scheduler="+set.Scheduler)
+		reports := loseNode(ctx, "kube-controller-manager", onWallClock[1].Argument)
 		Expect(reports).To(ConsistOf(HaveField("WorldClock", true), HaveField("WorldClock", false)))
 	})
 })

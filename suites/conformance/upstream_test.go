@@ -3,6 +3,7 @@
 package conformance_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -32,7 +33,10 @@ func checkoutOf(component string, getenv func(string) string) (string, error) {
 	return component + "=" + getenv(variable), nil
 }
 
-func (c *comparison) load() ([]sim.Real, error) {
+func (c *comparison) load(ctx context.Context) ([]sim.Real, error) {
+	if c.binaries {
+		return loadKubernetesBinaries(ctx)
+	}
 	if !c.ofCheckout {
 		return real.Load(strings.Split(c.real, "+")...)
 	}
