@@ -74,6 +74,7 @@ func (w *World) crashAfterWrite(name, controller string, crash Crash) {
 	for _, p := range w.programs.named(name) {
 		p.culprit = controller
 	}
+	w.reals.FollowWrites(name, true)
 	left, picked := max(1, crash.Times), map[kube.Process]int{}
 	for _, cluster := range w.bed.Clusters() {
 		cluster.Link(name, "").AfterWrite = func(writer kube.Process, changes []kube.Change) {
@@ -83,6 +84,7 @@ func (w *World) crashAfterWrite(name, controller string, crash Crash) {
 			}
 			if picked[writer]++; picked[writer] >= crash.Nth {
 				left--
+				w.reals.FollowWrites(name, left > 0)
 				delete(picked, writer)
 				if crash.Struck != nil {
 					crash.Struck()
@@ -100,6 +102,7 @@ func writeEvent(now time.Time, cluster string, change kube.Change) Event {
 }
 
 func (w *World) callOffCrashes(name string) {
+	w.reals.FollowWrites(name, false)
 	for _, cluster := range w.bed.Clusters() {
 		cluster.Link(name, "").AfterWrite = nil
 	}

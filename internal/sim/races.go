@@ -57,7 +57,12 @@ func (w *World) CacheLagStrikes(name string, lag CacheLag) (count int) {
 // CachedResources lists those that a component has read or watched in any cluster.
 func (w *World) CachedResources(name string) (names []string) {
 	for _, cluster := range w.bed.Clusters() {
-		names = append(names, cluster.Link(name, "").Resources()...)
+		watched, isReal := w.reals.WatchedResources(name, cluster)
+		if !isReal {
+			watched = cluster.Link(name, "").Resources()
+		}
+		// A real program also watches kinds of its own, which a lag would have to name with their group.
+		names = append(names, slices.DeleteFunc(watched, func(name string) bool { return isReal && w.checkResource(name) != nil })...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

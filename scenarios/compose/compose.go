@@ -28,6 +28,7 @@ type (
 	Uncordon           = steps.Uncordon
 	Scale              = steps.Scale
 	Upgrade            = steps.Upgrade
+	Provision          = steps.Provision
 	Restart            = steps.Restart
 	Release            = steps.Release
 	Hold               = steps.Hold

@@ -19,6 +19,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/vrepro/vrepro/internal/sim"
+	"github.com/vrepro/vrepro/internal/sim/facts"
 	"github.com/vrepro/vrepro/internal/sim/real"
 	"github.com/vrepro/vrepro/scenarios"
 )
@@ -47,7 +48,7 @@ type comparison struct {
 
 	real        string
 	once        sync.Once
-	fakes, with facts
+	fakes, with facts.Counts
 	took        time.Duration
 	err         error
 }
@@ -138,7 +139,7 @@ func (c *comparison) playBoth(ctx context.Context) error {
 	return nil
 }
 
-func (c *comparison) playOne(ctx context.Context, scenario *scenarios.Scenario, side string, reals []sim.Real) (facts, error) {
+func (c *comparison) playOne(ctx context.Context, scenario *scenarios.Scenario, side string, reals []sim.Real) (facts.Counts, error) {
 	options := options
 	if options.Real = reals; options.Artifacts != "" {
 		options.Artifacts = filepath.Join(options.Artifacts, c.side(), side)
@@ -162,7 +163,7 @@ func (c *comparison) playOne(ctx context.Context, scenario *scenarios.Scenario, 
 	if result.Detection, err = session.Detect(ctx); err != nil {
 		return nil, err
 	}
-	return observe(session.World, result)
+	return observe(session.World, result), nil
 }
 
 // comparisons start in this order, so the longest come first.
@@ -230,9 +231,9 @@ var _ = Describe("The comparison", Label("conformance", "short", "self"), func()
 
 	It("sees the order of deletion, and finalizers that have come and gone", func() {
 		set := remove(map[string]any{"kind": "ReplicaSet", "metadata": map[string]any{"uid": "set"}})
-		background, foreground := facts{}, facts{}
-		background.addRemovals([]sim.Event{set, remove(pod("a", "set"))})
-		foreground.addRemovals([]sim.Event{{Verb: "update", Before: pod("b", "set", "hold")}, remove(pod("b", "set")), set})
+		background, foreground := facts.Counts{}, facts.Counts{}
+		background.AddRemovals([]sim.Event{set, remove(pod("a", "set"))})
+		foreground.AddRemovals([]sim.Event{{Verb: "update", Before: pod("b", "set", "hold")}, remove(pod("b", "set")), set})
 		Expect(differences(background, foreground)).To(Equal([]string{
 			"removed workload Pod had finalizer hold: fakes 0, real 1",
 			"removed workload Pod went after its ReplicaSet: fakes 1, real 0",

@@ -72,6 +72,7 @@ type host struct {
 	starts  int
 	crashes []string
 	output  output
+	writes  writeLog
 	// failure is why the process could not be started.
 	failure error
 }
@@ -133,7 +134,7 @@ func (h *host) openProxy(cluster *component.Cluster, clusters *kubeadm.Clusters)
 		}
 	}
 	proxy, err := apiproxy.Open(apiproxy.Options{
-		Server: plane.Config.Host, Transport: plane.HTTP.Transport, Disguise: disguise, Requests: h.requests, Objects: h.objects[cluster],
+		Server: plane.Config.Host, Transport: h.transport(cluster), Disguise: disguise, Requests: h.requests, Objects: h.objects[cluster],
 		Lag: h.newLag(cluster), Pods: pods,
 	})
 	if err != nil {

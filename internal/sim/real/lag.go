@@ -27,3 +27,13 @@ func (r *Runner) LagStrikes(name string, cluster *component.Cluster, resource st
 	}
 	return count, isReal
 }
+
+// WatchedResources lists those that a component's real processes watch in a cluster, and reports whether it has any.
+func (r *Runner) WatchedResources(name string, cluster *component.Cluster) (names []string, isReal bool) {
+	for _, h := range r.hosts {
+		if h.component.Name == name {
+			names, isReal = append(names, h.proxies[cluster].Lag.Resources()...), true
+		}
+	}
+	return names, isReal
+}

@@ -80,6 +80,9 @@ type Program struct {
 	unfit func(fixtures.World) string
 }
 
+// OnWorldClock reports whether its timers run in virtual time.
+func (p Program) OnWorldClock() bool { return p.onWorldClock }
+
 func (p Program) speed() time.Duration {
 	if p.onWorldClock {
 		return 1

@@ -12,6 +12,7 @@ import (
 	"github.com/vrepro/vrepro/internal/cellib"
 	"github.com/vrepro/vrepro/internal/object"
 	"github.com/vrepro/vrepro/internal/sim"
+	worldfacts "github.com/vrepro/vrepro/internal/sim/facts"
 	"github.com/vrepro/vrepro/internal/sim/vcenter/inventory"
 )
 
@@ -38,6 +39,7 @@ func facts() map[string]fact {
 		// No evidence shows the rest.
 		"healthy":                 {celType: cel.BoolType, value: func(v *view) any { return len(v.world.Problems()) == 0 }},
 		"lastChange":              {celType: cel.TimestampType, value: lastChange},
+		"factCounts":              {celType: cel.MapType(cel.StringType, cel.IntType), value: func(v *view) any { return map[string]int(worldfacts.Of(v.world)) }},
 		"etcdMembers":             records(func(v *view) []sim.EtcdMember { return v.world.EtcdMembers() }),
 		"vcenter.calls":           records(func(v *view) []sim.Call { return v.world.VCenter().Calls() }),
 		"vcenter.hosts":           records(func(v *view) []sim.Host { return v.vcenter().Hosts }),

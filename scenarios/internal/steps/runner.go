@@ -112,7 +112,7 @@ func (r *Runner) RunSteps(ctx context.Context, steps []Step, remembered []string
 
 func (r *Runner) runStep(ctx context.Context) error {
 	for _, report := range r.world.RealReports() {
-		if why := r.step.whyNotReal(report.Component); why != "" {
+		if why := r.step.WhyNotReal(report.Component, report.WorldClock); why != "" {
 			return errors.New(why)
 		}
 	}

@@ -27,6 +27,8 @@ type (
 	hostLimited interface{ whyNotHosted() string }
 	// fakeOnly says why it cannot be done while a component is a real program, or returns "".
 	fakeOnly interface{ whyNotReal(component string) string }
+	// clockBound is fakeOnly for a real program on the wall clock.
+	clockBound interface{ whyNotOnWallClock(component string) string }
 	// secretive returns a copy that is fit to be shown, and has secrets learn what it leaves out.
 	secretive interface {
 		withoutSecrets(secrets *masking.Secrets) Action
@@ -107,11 +109,15 @@ func (s Step) WhyNotHosted() string {
 	return ""
 }
 
-func (s Step) whyNotReal(component string) string {
+// WhyNotReal says why the step cannot be done while a component is a real program, or returns "".
+func (s Step) WhyNotReal(component string, onWorldClock bool) (why string) {
 	if a, ok := s.Action.(fakeOnly); ok {
-		return a.whyNotReal(component)
+		why = a.whyNotReal(component)
 	}
-	return ""
+	if a, ok := s.Action.(clockBound); ok && why == "" && !onWorldClock {
+		why = a.whyNotOnWallClock(component)
+	}
+	return why
 }
 
 // WithoutSecrets returns a step that is fit to be shown, and has secrets learn what it leaves out.

@@ -128,7 +128,11 @@ func (s Crash) check(c *Checker) {
 func (s Crash) canMiss() bool { return s.AfterWrite != nil || componentOf(s.Component) != s.Component }
 
 func (s Crash) whyNotReal(component string) string {
-	return when(componentOf(s.Component) == component && s.canMiss(), "a real "+component+" cannot be stopped exactly after one write")
+	return when(componentOf(s.Component) == component && s.Component != component, "the controllers of a real "+component+" cannot be told apart")
+}
+
+func (s Crash) whyNotOnWallClock(component string) string {
+	return when(s.Component == component && s.canMiss(), "a real "+component+" on the wall clock cannot be stopped exactly after one write")
 }
 
 func (s Crash) run(_ context.Context, r *Runner) error {

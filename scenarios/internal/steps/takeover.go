@@ -46,7 +46,7 @@ func PlanTakeover(arm Arm, world fixtures.World, usual map[string]string, progra
 		return takeover, fmt.Sprintf("no step follows the one at which %s would take over", name)
 	}
 	for _, step := range after {
-		if why := step.whyNotReal(name); why != "" {
+		if why := step.WhyNotReal(name, program.OnWorldClock()); why != "" {
 			return takeover, step.Where() + ": " + why
 		}
 	}

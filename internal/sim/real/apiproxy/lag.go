@@ -62,6 +62,16 @@ func (l *Lag) Strikes(resource string) (count int) {
 	return count
 }
 
+// Resources lists the plural names of what is being watched.
+func (l *Lag) Resources() (names []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for w := range l.watches {
+		names = append(names, w.resource.Resource)
+	}
+	return names
+}
+
 func (l *Lag) release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -11,7 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/binaries"
+	"github.com/vrepro/vrepro/internal/sim"
+	"github.com/vrepro/vrepro/internal/sim/real"
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/explore"
 	"github.com/vrepro/vrepro/tools/vrepro/internal/explore/worker"
@@ -33,6 +36,9 @@ type exploreFlags struct {
 	parallel  int
 	output    *formatFlag
 
+	readReals func(armChosen bool) ([]sim.Real, error)
+	reals     []sim.Real
+
 	readKubeVersion func() (string, error)
 }
 
@@ -46,9 +52,13 @@ func exploreCommands() []*cobra.Command {
 It undoes the faults, and then checks the invariants, and that the world reaches its desired state and stops changing.
 Each kind of failure is shrunk to a scenario file that "vrepro run" replays. Ctrl-C keeps the finds.
 
+With --real, the faults aim at those programs, and the end state must also equal that of the same operations without
+faults. A real program does not repeat exactly, so each find says how often it recurs.
+
 Exit status: 0 nothing found; 1 something found; 2 bad usage or input; 125 the harness failed, or it was interrupted.`,
 		Example: `  vrepro explore NAME --duration 5m
-  vrepro explore customer.yaml --newest --runs 400 --shard 1/4 --out finds`,
+  vrepro explore customer.yaml --newest --runs 400 --shard 1/4 --out finds
+  vrepro explore NAME --real capi --real capv=../cluster-api-provider-vsphere --duration 1h`,
 		Args: exactArgs("NAME|FILE"),
 		RunE: f.run,
 	}
@@ -63,6 +73,8 @@ Exit status: 0 nothing found; 1 something found; 2 bad usage or input; 125 the h
 	set.StringToStringVar(&f.releases, "release", nil, "run this `COMPONENT=RELEASE` in place of the scenario's (repeatable)")
 	set.BoolVar(&f.newest, "newest", false, "run the newest release of every component that --release does not name")
 	set.IntVar(&f.parallel, "parallel", min(runtime.NumCPU(), 4), "how many worker processes, each with its own API servers")
+	set.IntVar(&f.Replays, "replays", 3, "with --real, how often to replay a find, to learn whether it recurs; 0 keeps it as it was drawn")
+	f.readReals = addRealFlag(command)
 	f.outputs = addOutputFlags(command)
 	addShardFlag(command, &f.Shard)
 	f.readKubeVersion, f.output = addKubeVersionFlag(command), addFormatFlag(command)
@@ -82,6 +94,10 @@ func (f *exploreFlags) plan(command *cobra.Command, nameOrFile string) (*explore
 		return nil, errors.New("--runs, --duration and --parallel must be positive")
 	case f.Seed == 0:
 		return nil, errors.New("--seed must be positive, since a find's file names it")
+	case f.Replays < 0:
+		return nil, errors.New("--replays cannot be negative")
+	case given("replays") && !given("real"):
+		return nil, errors.New("--replays needs --real, since the fakes repeat exactly")
 	case f.Runs == 0 && f.Duration == 0:
 		f.Runs = defaultRuns
 	}
@@ -105,7 +121,10 @@ func (f *exploreFlags) plan(command *cobra.Command, nameOrFile string) (*explore
 			f.Detectors = append(f.Detectors, in.path(detectorFile))
 		}
 	}
-	if f.World, err = explore.Prepare(scenario.Shape(), f.newest, f.releases); err != nil {
+	if err := f.loadReals(scenario.Shape()); err != nil {
+		return nil, err
+	}
+	if f.World, err = explore.Prepare(scenario.Shape(), f.newest, f.releases, f.reals...); err != nil {
 		return nil, fmt.Errorf("--release: %w", err)
 	}
 	if f.KubeVersion, err = f.readKubeVersion(); err != nil {
@@ -119,6 +138,24 @@ func (f *exploreFlags) plan(command *cobra.Command, nameOrFile string) (*explore
 	return dir, nil
 }
 
+func (f *exploreFlags) loadReals(world fixtures.World) (err error) {
+	if f.reals, err = f.readReals(false); err != nil {
+		return err
+	}
+	for _, program := range f.reals {
+		if !program.RunsIn(world.Flavour) {
+			return fmt.Errorf("--real: a %s world does not run %s", world.Flavour, program.Component)
+		}
+		if why := program.WhyUnfit(world); why != "" {
+			return errors.New("--real: " + why)
+		}
+		if program.Argument != "" {
+			f.Real = append(f.Real, program.Argument)
+		}
+	}
+	return nil
+}
+
 func (f *exploreFlags) run(command *cobra.Command, arguments []string) error {
 	dir, err := f.plan(command, arguments[0])
 	if err != nil {
@@ -128,6 +165,9 @@ func (f *exploreFlags) run(command *cobra.Command, arguments []string) error {
 	f.Progress = command.ErrOrStderr()
 	// The workers would fetch them too, but in silence.
 	if _, err := binaries.Provision(ctx, binaries.Options{Progress: f.Progress, KubeVersion: f.KubeVersion}); err != nil {
+		return harnessError(err)
+	}
+	if err := real.Provision(ctx, f.reals, f.Progress); err != nil {
 		return harnessError(err)
 	}
 	self, err := os.Executable()

@@ -22,10 +22,7 @@ type exploreReport struct {
 
 func printExploration(w io.Writer, dir *explore.Dir, record report.Exploration) {
 	for _, find := range record.Finds {
-		replay := []string{"vrepro", "run", dir.Path(find.File)}
-		if record.KubeVersion != "" {
-			replay = append(replay, "--"+kubeVersionFlag, record.KubeVersion)
-		}
+		replay := append([]string{"vrepro", "run", dir.Path(find.File)}, record.ReplayFlags()...)
 		printFind(w, find, plural(record.Runs, "run"), shell.Join(replay...))
 		fmt.Fprintln(w)
 	}
@@ -35,6 +32,12 @@ func printExploration(w io.Writer, dir *explore.Dir, record report.Exploration) 
 
 func printFind(w io.Writer, find report.Find, runs, replay string) {
 	fmt.Fprintf(w, "%s\n  seen:      in %d of %s, first in run %d\n", find.Signature, find.Count, runs, find.FirstRun)
+	if find.Recurrence != nil {
+		fmt.Fprintf(w, "  recurs:    %s\n", find.Recurrence)
+	}
+	if len(find.Differences) > 0 {
+		fmt.Fprintf(w, "  end state: %s\n", strings.Join(find.Differences, "\n             "))
+	}
 	if len(find.DefectOf) > 0 {
 		fmt.Fprintf(w, "  defect of: %s\n", strings.Join(find.DefectOf, " with "))
 	}

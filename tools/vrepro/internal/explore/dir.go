@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -30,9 +31,15 @@ type Dir struct {
 
 func newRecord(options Options) report.Exploration {
 	world, _ := json.Marshal(options.World) // It is plain data.
+	for _, argument := range slices.Sorted(slices.Values(options.Real)) {
+		// Shards may have their checkouts in different places.
+		component, _, _ := strings.Cut(argument, "=")
+		world = append(world, " "+component...)
+	}
 	return report.Exploration{
 		FormatVersion: report.ExplorationVersion, Scenario: options.Scenario, World: digest(world), Seed: options.Seed, Shard: options.Shard,
 		Version: version.String(), KubeVersion: options.KubeVersion, Budget: options.Runs,
+		Real: options.Real, Moves: map[string]int{},
 		// Until it has ended, it is one that was cut short.
 		Interrupted: true, Finds: []report.Find{},
 	}

@@ -21,7 +21,8 @@ type Player interface {
 	Play(context.Context, trial.Request) (trial.Outcome, error)
 }
 
-// Options describe an exploration. Its finds depend on World, Seed, Runs and Shard alone, unless Duration ends it.
+// Options describe an exploration. Its finds depend on World, Seed, Runs and Shard alone, unless Duration ends it
+// or it has real programs.
 type Options struct {
 	// Scenario names where World came from.
 	Scenario string
@@ -29,6 +30,9 @@ type Options struct {
 	Seed     uint64
 	// Detectors are the paths of the user's own. They only name what is found.
 	Detectors []string
+	// Real are the arguments of --real. Each find is then replayed Replays times, and shrunk only if it recurs.
+	Real    []string
+	Replays int
 	// KubeVersion is the one that was asked for, if any.
 	KubeVersion string
 	// Runs counts over all shards. Runs and Duration limit the search if they are not 0. Shrinking then goes on to its end.
@@ -98,7 +102,7 @@ func (e *exploration) work(ctx context.Context, player Player) bool {
 	case toShrink != nil:
 		e.refine(ctx, player, *toShrink)
 	case toSearch != nil:
-		outcome, err := player.Play(ctx, trial.Request{World: e.World, Seed: e.Seed, Run: toSearch.run, Detectors: e.Detectors})
+		outcome, err := player.Play(ctx, trial.Request{World: e.World, Seed: e.Seed, Run: toSearch.run, Detectors: e.Detectors, Real: e.Real})
 		if ctx.Err() == nil {
 			e.count(toSearch, outcome, err)
 		}
@@ -139,6 +143,11 @@ func (e *exploration) count(s *search, outcome trial.Outcome, err error) {
 			continue
 		}
 		e.errorsInARow = 0
+		for _, turn := range first.outcome.Plan.Turns {
+			if turn.Family != "" {
+				e.record.Moves[turn.Family]++
+			}
+		}
 		if e.record.Runs++; first.outcome.Signature == "" {
 			continue
 		}

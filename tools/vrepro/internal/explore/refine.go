@@ -20,13 +20,15 @@ type failure struct {
 	// fixed is its plan on the newest releases, if it vanishes there. defectOf are then the releases that it needs.
 	fixed    *trial.Outcome
 	defectOf []string
+	// recurrence is set with real programs.
+	recurrence *report.Recurrence
 }
 
 // refine shrinks a failure, and finds out whose defect it is. If that is cut short, it keeps what it has.
 func (e *exploration) refine(ctx context.Context, player Player, f failure) {
 	var last trial.Outcome
 	replay := func(request trial.Request) (_ trial.Outcome, err error) {
-		request.Seed, request.Detectors = e.Seed, e.Detectors
+		request.Seed, request.Detectors, request.Real = e.Seed, e.Detectors, e.Real
 		last, err = player.Play(ctx, request)
 		e.mu.Lock()
 		e.record.Replays++
@@ -35,11 +37,10 @@ func (e *exploration) refine(ctx context.Context, player Player, f failure) {
 		return last, err
 	}
 	var err error
-	f.outcome, err = shrink(f.outcome, func(plan trial.Plan) (trial.Outcome, error) {
-		return replay(trial.Request{World: e.World, Plan: plan})
-	})
-	if f.minimal = err == nil; f.minimal {
-		f.fixed, f.defectOf, err = blame(e.World, f.outcome, replay)
+	if len(e.Real) > 0 {
+		err = f.narrowByChance(e.World, e.Replays, replay)
+	} else {
+		err = f.narrow(e.World, replay)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -49,6 +50,17 @@ func (e *exploration) refine(ctx context.Context, player Player, f failure) {
 	} else if ctx.Err() == nil {
 		e.noteError(f.run, last, fmt.Errorf("while shrinking: %w", err))
 	}
+}
+
+// narrow shrinks the failure, and blames releases for it.
+func (f *failure) narrow(world fixtures.World, play func(trial.Request) (trial.Outcome, error)) (err error) {
+	f.outcome, err = shrink(f.outcome, func(plan trial.Plan) (trial.Outcome, error) {
+		return play(trial.Request{World: world, Plan: plan})
+	})
+	if f.minimal = err == nil; f.minimal {
+		f.fixed, f.defectOf, err = blame(world, f.outcome, play)
+	}
+	return err
 }
 
 // blame plays a failure's plan in a world born under the newest releases. If it vanishes there, each old release is
@@ -88,6 +100,9 @@ func (e *exploration) keep(f failure) {
 		Name: nameOf(signature), Title: strings.ToUpper(signature[:1]) + signature[1:], Seed: e.Seed, World: e.World, Reproduce: f.outcome,
 		Trigger: fmt.Sprintf("Run %d of an exploration of the world of %s.", f.run, e.Scenario),
 	}
+	if len(e.Real) > 0 {
+		file.Trigger += " It was found with --real " + strings.Join(e.Real, " --real ") + "."
+	}
 	if f.fixed != nil {
 		file.Fixed, file.FixedReleases = f.fixed, newerReleases(e.World)
 		file.Trigger += " It is a defect of " + strings.Join(f.defectOf, " with ") + ", and vanishes on the newest releases."
@@ -95,6 +110,7 @@ func (e *exploration) keep(f failure) {
 	find := &e.record.Finds[e.indexOf(signature)]
 	*find = report.Find{
 		Name: file.Name, Signature: signature, FirstRun: f.run, Count: find.Count, Steps: trial.Lines(f.outcome.Steps), Minimal: f.minimal,
+		Recurrence: f.recurrence, Differences: f.outcome.Differences,
 		Seed: e.Seed, TraceHash: f.outcome.TraceHash, DefectOf: f.defectOf, Detectors: slices.Concat(f.outcome.Found, f.outcome.OwnFound),
 	}
 	text, err := file.Text()

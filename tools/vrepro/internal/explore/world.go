@@ -14,8 +14,9 @@ import (
 )
 
 // Prepare makes a scenario's world one to explore: under the given releases, with every cluster there from the start,
-// and with an image to upgrade to. With newest, the world's own releases are dropped first.
-func Prepare(world fixtures.World, newest bool, releases map[string]string) (_ fixtures.World, err error) {
+// and with an image to upgrade to. With newest, the world's own releases are dropped first. A real program stands in
+// for the newest release, and is left to provision the first cluster if that is absent.
+func Prepare(world fixtures.World, newest bool, releases map[string]string, reals ...sim.Real) (_ fixtures.World, err error) {
 	for _, name := range slices.Sorted(maps.Keys(releases)) {
 		err = errors.Join(err, sim.CheckRelease(world, name, releases[name]))
 	}
@@ -23,9 +24,14 @@ func Prepare(world fixtures.World, newest bool, releases map[string]string) (_ f
 		world.Releases = nil
 	}
 	world = withReleases(world, releases)
+	for _, program := range reals {
+		if delete(world.Releases, program.Component); releases[program.Component] != "" {
+			err = errors.Join(err, fmt.Errorf("%s is real, and so has no release to choose", program.Component))
+		}
+	}
 	world.Clusters = slices.Clone(world.Clusters)
 	for i := range world.Clusters {
-		world.Clusters[i].Absent = false
+		world.Clusters[i].Absent = world.Clusters[i].Absent && i == 0 && len(reals) > 0
 	}
 	from := world.Clusters[0].Version
 	if world.Flavour != fixtures.Plain && !slices.ContainsFunc(world.Images, func(to string) bool { return moves.CanUpgrade(from, to) }) {

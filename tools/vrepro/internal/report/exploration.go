@@ -26,6 +26,10 @@ type Exploration struct {
 	Version     string `json:"version,omitempty"`
 	KubeVersion string `json:"kubeVersion,omitempty"`
 	Budget      int    `json:"budget,omitempty"`
+	// Real are the arguments of --real.
+	Real []string `json:"real,omitempty"`
+	// Moves counts the moves of the random sequences, by family.
+	Moves map[string]int `json:"moves,omitempty"`
 	// Runs counts the random sequences played, and Failed those that ended in a find.
 	Runs   int `json:"runs"`
 	Failed int `json:"failed"`
@@ -61,6 +65,34 @@ type Find struct {
 	DefectOf []string `json:"defectOf,omitempty"`
 	// Detectors are those that say found on the shrunk failure. The search does not use them.
 	Detectors []string `json:"detectors,omitempty"`
+	// Recurrence is set with real programs, which do not repeat exactly, nor give the TraceHash again.
+	Recurrence *Recurrence `json:"recurrence,omitempty"`
+	// Differences say how its end state differs from that of the same operations without faults.
+	Differences []string `json:"differences,omitempty"`
+}
+
+// Recurrence says in how many replays of a find's steps its signature came again.
+type Recurrence struct {
+	Recurred int `json:"recurred"`
+	Replays  int `json:"replays"`
+}
+
+func (r Recurrence) String() string {
+	if r.Replays == 0 {
+		return "unknown, since it was not replayed"
+	}
+	return fmt.Sprintf("in %d of %d replays", r.Recurred, r.Replays)
+}
+
+// ReplayFlags are those that `vrepro run` needs to play the exploration's finds.
+func (e Exploration) ReplayFlags() (flags []string) {
+	for _, argument := range e.Real {
+		flags = append(flags, "--real", argument)
+	}
+	if e.KubeVersion != "" {
+		flags = append(flags, "--kube-version", e.KubeVersion)
+	}
+	return flags
 }
 
 // SavedExploration is a record, and the file that it was read from.

@@ -102,10 +102,7 @@ func (s SavedExploration) choose(find Find) Chosen {
 		path = "./" + path
 	}
 	replay := []string{"vrepro", "run", path, "--arm", "reproduce", "--seed", fmt.Sprint(find.Seed)}
-	if s.KubeVersion != "" {
-		replay = append(replay, "--kube-version", s.KubeVersion)
-	}
-	return Chosen{s.Scenario, find, path, shell.Join(replay...)}
+	return Chosen{s.Scenario, find, path, shell.Join(append(replay, s.ReplayFlags()...)...)}
 }
 
 // earliest keeps the first find of each signature, which is the one that an unsharded exploration shrinks.

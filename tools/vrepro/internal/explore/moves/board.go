@@ -12,6 +12,7 @@ import (
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/sim"
 	"github.com/vrepro/vrepro/internal/sim/kube"
+	"github.com/vrepro/vrepro/scenarios/compose"
 )
 
 const controlPlaneRole = "node-role.kubernetes.io/control-plane"
@@ -22,6 +23,11 @@ type Board struct {
 	management, workload *kube.Client
 	// born is the cluster as the world began, and wanted as it has been edited since.
 	born, wanted fixtures.Cluster
+	// deleted tells a cluster that has gone from one that is still to come. Both are Absent in wanted.
+	deleted bool
+	reals   []sim.RealReport
+	// variables are what steps call the nodes, if real programs have named them.
+	variables map[string]string
 }
 
 // NewBoard starts from a healthy world.
@@ -35,7 +41,7 @@ func NewBoard(world *sim.World) (*Board, error) {
 		return nil, err
 	}
 	b := &Board{world: world, management: management.(*kube.Client), workload: workload.(*kube.Client), born: world.Shape().Clusters[0]}
-	b.wanted = b.born
+	b.wanted, b.reals, b.variables = b.born, world.RealReports(), map[string]string{}
 	b.wanted.Pools = slices.Clone(b.born.Pools)
 	for i, pool := range b.wanted.Pools {
 		b.wanted.Pools[i].Labels = maps.Clone(pool.Labels)
@@ -45,11 +51,15 @@ func NewBoard(world *sim.World) (*Board, error) {
 
 func (b *Board) flavour() fixtures.Flavour { return b.world.Shape().Flavour }
 
-func (b *Board) managed() bool { return b.flavour() != fixtures.Plain }
+// managed reports whether there is a cluster that Cluster API manages.
+func (b *Board) managed() bool { return b.flavour() != fixtures.Plain && !b.wanted.Absent }
 
+// components are those that moves aim at: the real ones, or else all.
 func (b *Board) components() (names []string) {
 	for _, c := range sim.Components(b.flavour()) {
-		names = append(names, c.Name)
+		if len(b.reals) == 0 || slices.ContainsFunc(b.reals, func(r sim.RealReport) bool { return r.Component == c.Name }) {
+			names = append(names, c.Name)
+		}
 	}
 	return names
 }
@@ -99,6 +109,9 @@ func (b *Board) wants(image string) bool {
 // node is one that a move may take down.
 type node struct {
 	name string
+	// inSteps is what steps call it, after those of lookUp.
+	inSteps string
+	lookUp  []compose.Action
 	// choice is its role and its rank by age, as in "worker 0".
 	choice string
 	holds  []string
@@ -106,6 +119,9 @@ type node struct {
 
 // nodes are the running workers, and the control plane's nodes if etcd can spare one.
 func (b *Board) nodes() (nodes []node) {
+	if b.wanted.Absent {
+		return nil
+	}
 	all := kube.List[corev1.Node](b.workload)
 	slices.SortFunc(all, func(x, y *corev1.Node) int {
 		return cmp.Or(x.CreationTimestamp.Compare(y.CreationTimestamp.Time), cmp.Compare(x.Name, y.Name))
@@ -120,7 +136,11 @@ func (b *Board) nodes() (nodes []node) {
 		rank := ranks[role]
 		ranks[role]++
 		if vm, _ := b.vm(object.Name); vm.PoweredOn && (spare || !isControlPlane) {
-			nodes = append(nodes, node{name: object.Name, choice: fmt.Sprint(role, " ", rank), holds: holds})
+			n := node{name: object.Name, inSteps: object.Name, choice: fmt.Sprint(role, " ", rank), holds: holds}
+			if len(b.reals) > 0 {
+				n.inSteps, n.lookUp = b.byRank(n.name, isControlPlane, rank)
+			}
+			nodes = append(nodes, n)
 		}
 	}
 	return nodes
@@ -139,11 +159,14 @@ func (b *Board) canSpareEtcdMember() bool {
 func (b *Board) hasNode(name string) bool { return kube.Find[corev1.Node](b.workload, "", name) != nil }
 
 // eachNode makes one move for each node, which the move holds until it is undone.
-func (b *Board) eachNode(move func(name string) Move) (moves []Move) {
+func (b *Board) eachNode(move func(node) Move) (moves []Move) {
 	for _, n := range b.nodes() {
-		m := move(n.name)
-		m.Choice, m.Holds = n.choice, append(m.Holds, n.holds...)
-		moves = append(moves, m)
+		moves = append(moves, n.aim(move(n)))
 	}
 	return moves
+}
+
+func (n node) aim(m Move) Move {
+	m.Choice, m.Steps, m.Holds = n.choice, slices.Concat(n.lookUp, m.Steps), append(m.Holds, n.holds...)
+	return m
 }

@@ -23,29 +23,29 @@ func nodeFaults() []Family {
 }
 
 func powerOff(b *Board) []Move {
-	return b.eachNode(func(name string) Move {
-		return Move{Steps: []compose.Action{compose.PowerOff(name)}, Undo: func() compose.Action {
-			vm, exists := b.vm(name)
-			return when(exists && !vm.PoweredOn, compose.PowerOn(name))
+	return b.eachNode(func(n node) Move {
+		return Move{Steps: []compose.Action{compose.PowerOff(n.inSteps)}, Undo: func() compose.Action {
+			vm, exists := b.vm(n.name)
+			return when(exists && !vm.PoweredOn, compose.PowerOn(n.inSteps))
 		}}
 	})
 }
 
 func reset(b *Board) []Move {
-	return b.eachNode(func(name string) Move { return once("", compose.ResetVM(name)) })
+	return b.eachNode(func(n node) Move { return once("", compose.ResetVM(n.inSteps)) })
 }
 
 func kubelet(b *Board) []Move {
-	return b.eachNode(func(name string) Move {
-		return transient("", compose.Guest{VM: name, Condition: "no-heartbeat"}, compose.Guest{VM: name, Condition: "healthy"}, "guests")
+	return b.eachNode(func(n node) Move {
+		return transient("", compose.Guest{VM: n.inSteps, Condition: "no-heartbeat"}, compose.Guest{VM: n.inSteps, Condition: "healthy"}, "guests")
 	})
 }
 
 func snapshot(b *Board) []Move {
-	return b.eachNode(func(name string) Move {
-		return Move{Steps: []compose.Action{compose.Snapshot{VM: name, Create: "backup"}}, Undo: func() compose.Action {
-			vm, _ := b.vm(name)
-			return when(len(vm.Snapshots) > 0, compose.Snapshot{VM: name, Remove: "backup"})
+	return b.eachNode(func(n node) Move {
+		return Move{Steps: []compose.Action{compose.Snapshot{VM: n.inSteps, Create: "backup"}}, Undo: func() compose.Action {
+			vm, _ := b.vm(n.name)
+			return when(len(vm.Snapshots) > 0, compose.Snapshot{VM: n.inSteps, Remove: "backup"})
 		}}
 	})
 }
@@ -70,7 +70,7 @@ func destroyVM(b *Board) (moves []Move) {
 	for _, n := range b.nodes() {
 		vm, _ := b.vm(n.name)
 		if watched(n.name) && !slices.ContainsFunc(volumes, func(disk sim.FirstClassDisk) bool { return slices.Contains(vm.Disks, disk.Path) }) {
-			moves = append(moves, Move{Choice: n.choice, Steps: []compose.Action{compose.PowerOff(n.name), compose.DestroyVM(n.name)}, Holds: n.holds})
+			moves = append(moves, n.aim(Move{Steps: []compose.Action{compose.PowerOff(n.inSteps), compose.DestroyVM(n.inSteps)}}))
 		}
 	}
 	return moves

@@ -18,10 +18,10 @@ func races() []Family {
 }
 
 // IsRace reports whether the family's moves need the work that an operation causes.
-func (f Family) IsRace() bool { return f.among(races()) }
+func (f Family) IsRace() bool { return f.among(races()) || f.among(realRaces()) }
 
 // IsOperation reports whether the family's moves are a site owner's ordinary work.
-func (f Family) IsOperation() bool { return f.among(operations()) }
+func (f Family) IsOperation() bool { return f.among(operations()) || f.among(lifeCycle()) }
 
 func (f Family) among(families []Family) bool {
 	return slices.ContainsFunc(families, func(other Family) bool { return other.Name == f.Name })
@@ -38,10 +38,10 @@ func lags(component, resource string) (moves []Move) {
 	return moves
 }
 
-// cacheLag offers a component once for each controller that reads its cache.
+// cacheLag offers a component once for each controller that reads its cache, and a real one at least once.
 func cacheLag(b *Board) (moves []Move) {
 	for _, name := range b.components() {
-		moves = append(moves, slices.Repeat(lags(name, ""), len(b.world.RunningControllers(name)))...)
+		moves = append(moves, slices.Repeat(lags(name, ""), max(len(b.world.RunningControllers(name)), min(1, len(b.reals))))...)
 	}
 	return moves
 }

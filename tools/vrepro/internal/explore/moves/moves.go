@@ -40,13 +40,19 @@ type Family struct {
 
 // Families lists the operations, then the faults.
 func Families() []Family {
-	return slices.Concat(operations(), componentFaults(), vcenterFaults(), nodeFaults(), races())
+	return slices.Concat(operations(), lifeCycle(), componentFaults(), vcenterFaults(), nodeFaults(), races(), realRaces())
+}
+
+// Drawn lists the families that random sequences on this board draw from.
+func (b *Board) Drawn() []Family {
+	return slices.DeleteFunc(Families(), func(f Family) bool { return len(b.reals) == 0 && (f.among(lifeCycle()) || f.among(realRaces())) })
 }
 
 // Offers lists the family's moves whose preconditions hold, in a fixed order.
 func (f Family) Offers(b *Board, held []string) []Move {
 	return slices.DeleteFunc(f.offers(b), func(m Move) bool {
-		return slices.ContainsFunc(m.Holds, func(thing string) bool { return slices.Contains(held, thing) })
+		return slices.ContainsFunc(m.Holds, func(thing string) bool { return slices.Contains(held, thing) }) ||
+			slices.ContainsFunc(m.Steps, b.refusedByReal)
 	})
 }
 

@@ -151,9 +151,7 @@ func merge(patch compose.Patch, value any, path ...string) compose.Patch {
 func deleteMachine(b *Board) (moves []Move) {
 	for _, n := range b.nodes() {
 		if machine := kube.Find[clusterv1.Machine](b.management, b.born.Namespace, n.name); machine != nil && machine.DeletionTimestamp == nil {
-			m := once(n.choice, compose.Delete{Target: compose.Target{Resource: "machines", Selection: compose.Selection{Name: n.name}}})
-			m.Holds = n.holds
-			moves = append(moves, m)
+			moves = append(moves, n.aim(once("", compose.Delete{Target: compose.Target{Resource: "machines", Selection: compose.Selection{Name: n.inSteps}}})))
 		}
 	}
 	return moves
@@ -161,7 +159,7 @@ func deleteMachine(b *Board) (moves []Move) {
 
 func deletePod(b *Board) (moves []Move) {
 	for _, workload := range b.born.Workloads {
-		if slices.ContainsFunc(kube.List[corev1.Pod](b.workload), func(pod *corev1.Pod) bool { return pod.Labels["app"] == workload.Name }) {
+		if !b.wanted.Absent && slices.ContainsFunc(kube.List[corev1.Pod](b.workload), func(pod *corev1.Pod) bool { return pod.Labels["app"] == workload.Name }) {
 			one := compose.Selection{In: sim.Workload, Where: fmt.Sprintf("self.label('app') == '%s'", workload.Name), Limit: 1}
 			moves = append(moves, once(workload.Name, compose.Delete{Target: compose.Target{Resource: "pods", Selection: one}}))
 		}
@@ -195,10 +193,10 @@ func restart(b *Board) (moves []Move) {
 }
 
 func cordon(b *Board) []Move {
-	return b.eachNode(func(name string) Move {
-		node := compose.NodeName{Node: name}
+	return b.eachNode(func(n node) Move {
+		node := compose.NodeName{Node: n.inSteps}
 		return Move{Steps: []compose.Action{compose.Cordon{NodeName: node}}, Undo: func() compose.Action {
-			return when(b.hasNode(name), compose.Uncordon{NodeName: node})
+			return when(b.hasNode(n.name), compose.Uncordon{NodeName: node})
 		}}
 	})
 }

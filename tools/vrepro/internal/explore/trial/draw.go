@@ -23,8 +23,8 @@ func (g *game) draw(ctx context.Context, seed uint64, run int) error {
 	g.reorder(uint64(run))
 	waits := []time.Duration{0, 0, 0, 10 * time.Second, time.Minute, 3 * time.Minute, 8 * time.Minute, 15 * time.Minute}
 	racesAhead := []int{0, 0, 2, 4}
-	races := slices.DeleteFunc(moves.Families(), func(f moves.Family) bool { return !f.IsRace() })
-	others := slices.DeleteFunc(moves.Families(), moves.Family.IsRace)
+	races := slices.DeleteFunc(g.board.Drawn(), func(f moves.Family) bool { return !f.IsRace() })
+	others := slices.DeleteFunc(g.board.Drawn(), moves.Family.IsRace)
 	novel := slices.DeleteFunc(slices.Clone(others), func(f moves.Family) bool { return len(g.offers(f)) > 0 })
 	for number := range fewestMoves + random.IntN(mostMoves-fewestMoves+1) {
 		move, family := g.drawMove(random, number+1, others, novel)

@@ -36,6 +36,9 @@ func (f File) Text() ([]byte, error) {
 	if addArm(compose.Reproduce, f.Reproduce, "symptoms", nil); len(f.Reproduce.Found) > 0 {
 		d.Detector = f.Reproduce.Found[0]
 	}
+	if baseline := f.Reproduce.Baseline; baseline != nil {
+		addArm(compose.Control, *baseline, "without-faults", nil)
+	}
 	if f.Fixed != nil {
 		// The releases that this arm changes are parameters.
 		fixed := map[string]any{}

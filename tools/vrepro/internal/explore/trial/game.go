@@ -28,6 +28,8 @@ type game struct {
 type openMove struct {
 	moves.Move
 	number int
+	// operation is its turn, if it is an operation.
+	operation *Turn
 	// refusedAt is the game's changes when it last could not be closed.
 	refusedAt int
 }
@@ -82,7 +84,11 @@ func (g *game) take(ctx context.Context, turn Turn) error {
 		for _, m := range g.offers(family) {
 			if m.Choice == turn.Choice {
 				g.Plan.Turns = append(g.Plan.Turns, turn)
-				return g.make(ctx, openMove{Move: m, number: turn.Move, refusedAt: -1})
+				open := openMove{Move: m, number: turn.Move, refusedAt: -1}
+				if family.IsOperation() {
+					open.operation = &turn
+				}
+				return g.make(ctx, open)
 			}
 		}
 	}
@@ -93,7 +99,7 @@ func (g *game) make(ctx context.Context, m openMove) error {
 	g.made++
 	succeeded, err := g.play(ctx, m.Steps...)
 	if succeeded {
-		m.Succeeded()
+		g.noteSuccess(m)
 	}
 	if succeeded && m.Undo != nil || !succeeded && m.Insists {
 		g.open = append(g.open, m)
@@ -112,10 +118,16 @@ func (g *game) close(ctx context.Context, i int) error {
 	if g.open[i].refusedAt = g.changes; succeeded {
 		g.open = slices.Delete(g.open, i, i+1)
 		if m.Undo == nil {
-			m.Succeeded()
+			g.noteSuccess(m)
 		}
 	}
 	return err
+}
+
+func (g *game) noteSuccess(m openMove) {
+	if m.Succeeded(); m.operation != nil && m.Undo == nil {
+		g.operations = append(g.operations, *m.operation)
+	}
 }
 
 // undoAll goes on for as long as it gets anywhere, since one fault can be in the way of another's undo. If there were
@@ -177,6 +189,10 @@ func (g *game) inject(ctx context.Context, action compose.Action) (*scenarios.Fa
 	injection, err := g.session.Inject(ctx, "step", []byte(step), false)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", step, err)
+	}
+	if failure := injection.Failure; failure != nil && failure.Crash {
+		g.Signature = crashSignature(failure)
+		return nil, errCrashed
 	}
 	return injection.Failure, nil
 }

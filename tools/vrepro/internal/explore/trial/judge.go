@@ -16,6 +16,8 @@ const (
 	patience = 150 * time.Minute
 	// stillness is how long a world must stay unchanged.
 	stillness = 100 * time.Minute
+	// realStillness takes its place for real programs, whose every timer costs. It spans two of their resyncs.
+	realStillness = 25 * time.Minute
 	// aftermath shows what a restless world goes on doing.
 	aftermath = time.Hour
 )
@@ -29,7 +31,10 @@ func (g *game) judge(ctx context.Context) (err error) {
 	for _, violation := range g.session.World.Violations() {
 		g.Breaks = append(g.Breaks, violation.Invariant)
 	}
-	if len(g.Breaks) > 0 {
+	if symptom, found := recoveredPanic(g.session.World); found {
+		g.Signature = symptom.words
+		g.conclude(expect(0, 0, symptom.words, symptom.claim))
+	} else if len(g.Breaks) > 0 {
 		g.Signature = fmt.Sprintf("the invariant %s breaks", g.Breaks[0])
 	}
 	return nil
@@ -51,7 +56,11 @@ func (g *game) converge(ctx context.Context) (signature string, err error) {
 		return symptom.words + complainers(world), err
 	}
 	healthyAt, noteLastChange := world.Now(), compose.Remember{Map: config.Map[string]{{Name: "settled", Value: "lastChange"}}}
-	still, err := g.ends(ctx, advance(backOff), noteLastChange, expect(0, stillness, "it stops changing", "healthy && lastChange == settled"))
+	stillFor := stillness
+	if len(world.RealReports()) > 0 {
+		stillFor = realStillness
+	}
+	still, err := g.ends(ctx, advance(backOff), noteLastChange, expect(0, stillFor, "it stops changing", "healthy && lastChange == settled"))
 	if err != nil || still {
 		return "", err
 	}

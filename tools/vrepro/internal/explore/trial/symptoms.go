@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/vrepro/vrepro/internal/sim"
@@ -33,6 +35,13 @@ func stuckSymptom(world *sim.World) (symptom, error) {
 		return symptom{}, err
 	}
 	all := slices.Concat(machineSymptoms(management.(*kube.Client)), workloadSymptoms(workload.(*kube.Client)))
+	for _, cluster := range kube.List[clusterv1.Cluster](management.(*kube.Client)) {
+		// Its workloads go wrong with it, and say nothing.
+		if deleting := meta.FindStatusCondition(cluster.Status.Conditions, clusterv1.ClusterDeletingCondition); cluster.DeletionTimestamp != nil {
+			words := fmt.Sprintf("the Cluster stays Deleting (%s)", ptr.Deref(deleting, metav1.Condition{}).Reason)
+			all = append(all, symptom{1, words, "clusters.exists(c, c.deleting())"})
+		}
+	}
 	all = append(all, symptom{depth: 9, words: "the world stays short of its desired state"})
 	return slices.MinFunc(all, func(a, b symptom) int {
 		return strings.Compare(fmt.Sprint(a.depth, a.words), fmt.Sprint(b.depth, b.words))

@@ -3,12 +3,14 @@ package trial
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/sim"
+	"github.com/vrepro/vrepro/internal/sim/facts"
 	"github.com/vrepro/vrepro/scenarios"
 	"github.com/vrepro/vrepro/scenarios/compose"
 	"github.com/vrepro/vrepro/tools/detect"
@@ -25,6 +27,12 @@ type Request struct {
 	Detect bool `json:"detect,omitempty"`
 	// Detectors are the paths of the user's own, which run with the built-in ones.
 	Detectors []string `json:"detectors,omitempty"`
+	// Real are arguments of --real. Only a Bench takes them, and with them an Outcome also depends on chance.
+	Real []string `json:"real,omitempty"`
+
+	programs []sim.Real
+	// isUsual is set if the end state is to be compared. It reports whether operations without faults have led to it.
+	isUsual func(facts.Counts) bool
 }
 
 // Plan is a sequence that can be played again with parts left out, or under other releases.
@@ -61,6 +69,13 @@ type Outcome struct {
 	OwnFound []string `json:"ownFound,omitempty"`
 	// TraceHash is that of an arm with these steps, if the detectors ran.
 	TraceHash string `json:"traceHash"`
+	// Baseline is set if the end state differs from that of the same operations without faults. Differences says how.
+	Baseline    *Outcome `json:"baseline,omitempty"`
+	Differences []string `json:"differences,omitempty"`
+
+	// operations are those that succeeded and are never undone. endState is set if it is to be compared.
+	operations []Turn
+	endState   facts.Counts
 }
 
 // Play returns an error only if the harness failed. The Outcome then has the steps up to there.
@@ -89,7 +104,19 @@ func Play(ctx context.Context, pool *sim.Pool, request Request) (Outcome, error)
 	if err == nil {
 		err = g.judge(ctx)
 	}
-	if err == nil && (request.Detect || g.Signature != "") {
+	if errors.Is(err, errCrashed) {
+		// A replay is to run into the same crash.
+		err, g.Ending = nil, append(g.Ending, compose.Step{Action: reachesDesiredState()})
+	}
+	if err == nil && g.Signature != "" {
+		err = lacking(session.World)
+	}
+	if err == nil && g.Signature == "" && request.isUsual != nil {
+		if state := endState(session.World); !request.isUsual(state) {
+			g.endState = state
+		}
+	}
+	if err == nil && (request.Detect || g.Signature != "" || g.endState != nil) {
 		err = g.detect(ctx, own)
 	}
 	g.TraceHash = session.World.TraceHash()
@@ -106,7 +133,7 @@ func open(ctx context.Context, pool *sim.Pool, request Request, own []*detect.Ru
 	if err != nil {
 		return nil, err
 	}
-	return scenario.Open(ctx, pool, scenario.Arms[0].Name, scenarios.RunOptions{Seed: request.Seed, OtherDetectors: own})
+	return scenario.Open(ctx, pool, scenario.Arms[0].Name, scenarios.RunOptions{Seed: request.Seed, OtherDetectors: own, Real: request.programs})
 }
 
 // detect learns the verdicts that an arm with these steps has to declare.

@@ -46,12 +46,12 @@ func Serve(ctx context.Context, kubeVersion string, in io.Reader, out io.Writer)
 		return encoder.Encode(reply{Error: err.Error()})
 	}
 	defer func() { err = errors.Join(err, pool.Close()) }()
-	for {
+	for bench := (&trial.Bench{Pool: pool}); ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case request := <-requests:
-			outcome, err := trial.Play(ctx, pool, request)
+			outcome, err := bench.Play(ctx, request)
 			answer := reply{Outcome: outcome, Goroutines: runtime.NumGoroutine()}
 			if err != nil {
 				answer.Error = err.Error()

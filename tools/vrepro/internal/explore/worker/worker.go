@@ -50,7 +50,7 @@ func start(command []string) (p *process, err error) {
 	return p, p.command.Start()
 }
 
-// Play is trial.Play. After an error, the next trial gets a new process.
+// Play is that of a trial.Bench. After an error, the next trial gets a new process.
 func (w *Worker) Play(ctx context.Context, request trial.Request) (trial.Outcome, error) {
 	if ctx.Err() != nil {
 		return trial.Outcome{}, ctx.Err()
