@@ -35,7 +35,8 @@ arms: [{name: arm, kind: %s}]
 		{"capv", newest, "repair, steps: [release: {capv: v1.5.6}, check]", "it ends on capv v1.5.6"},
 		{"capv", "v1.5.3", "fixed-release, steps: [check, release: {capv: v1.5.6}]", "no step follows"},
 		{"capv", newest, "control, steps: [hold: capv, check]", "arms.yaml:9: a real capv cannot be held"},
-		{"capv", newest, "control, steps: [crash: {component: capv, afterWrite: {resource: vspherevms}}, check]", "arms.yaml:9: a real capv cannot be stopped"},
+		{"capv", newest, "control, steps: [crash: {component: capv, afterWrite: {resource: vspherevms}}, check]", "arms.yaml:9: a real capv on the wall clock cannot be stopped"},
+		{"capv", newest, "control, steps: [crash: {component: capv/vspherevm}, check]", "arms.yaml:9: the controllers of a real capv cannot be told apart"},
 		{"vm-operator", newest, "control, steps: [check]", "a tkg world does not run vm-operator"},
 	} {
 		g := gomega.NewWithT(t)

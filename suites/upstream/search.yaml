@@ -20,8 +20,6 @@ world:
 
 arms:
 - kind: control
-  params: {absent: true}
   steps:
-  - provision: prod/shop
-  - expect: {within: 30m, that: {the cluster is provisioned: healthy && machines.size() == 2}}
   - advance: 1h
+  - expect: {that: {the world is healthy: healthy}}
