@@ -232,8 +232,8 @@ var _ = Describe("The comparison", Label("conformance", "short", "self"), func()
 	It("sees the order of deletion, and finalizers that have come and gone", func() {
 		set := remove(map[string]any{"kind": "ReplicaSet", "metadata": map[string]any{"uid": "set"}})
 		background, foreground := facts.Counts{}, facts.Counts{}
-		background.AddRemovals([]sim.Event{set, remove(pod("a", "set"))})
-		foreground.AddRemovals([]sim.Event{{Verb: "update", Before: pod("b", "set", "hold")}, remove(pod("b", "set")), set})
+		background.AddRemovals([]sim.Event{set, remove(pod("a", "set"))}, nil)
+		foreground.AddRemovals([]sim.Event{{Verb: "update", Before: pod("b", "set", "hold")}, remove(pod("b", "set")), set}, nil)
 		Expect(differences(background, foreground)).To(Equal([]string{
 			"removed workload Pod had finalizer hold: fakes 0, real 1",
 			"removed workload Pod went after its ReplicaSet: fakes 1, real 0",

@@ -18,9 +18,12 @@ import (
 // Counts says how often each statement holds.
 type Counts map[string]int
 
+// LeftOut picks objects that are not to be described. Events and Leases never are.
+type LeftOut func(kind, name string) bool
+
 // Of describes a world's objects, VMs and disks as they are now.
 func Of(world *sim.World) Counts {
-	f, inventory := OfObjects(world), world.VCenter().Inventory()
+	f, inventory := OfObjects(world, nil), world.VCenter().Inventory()
 	for _, vm := range inventory.VMs {
 		if !vm.Template {
 			f["VM exists"]++
@@ -36,7 +39,7 @@ func Of(world *sim.World) Counts {
 }
 
 // OfObjects is Of without vCenter.
-func OfObjects(world *sim.World) Counts {
+func OfObjects(world *sim.World, leftOut LeftOut) Counts {
 	f, clusters := Counts{}, []string{sim.Management}
 	for _, cluster := range world.Shape().Clusters {
 		// A deleted cluster's objects stay as they chanced to be when its API server went, and nobody can read them.
@@ -47,7 +50,7 @@ func OfObjects(world *sim.World) Counts {
 	for _, cluster := range clusters {
 		objects, _ := world.Objects(cluster) // The world has each of these.
 		for _, fields := range objects {
-			if o := (object{unstructured.Unstructured{Object: fields}, cluster}); o.compared() {
+			if o := (object{unstructured.Unstructured{Object: fields}, cluster}); o.described(leftOut) {
 				for _, state := range o.states() {
 					f[o.subject()+" "+state]++
 				}
@@ -58,12 +61,12 @@ func OfObjects(world *sim.World) Counts {
 }
 
 // AddRemovals says what each removed object had, and whether it went before its owners. These facts are not counted.
-func (f Counts) AddRemovals(timeline []sim.Event) {
+func (f Counts) AddRemovals(timeline []sim.Event, leftOut LeftOut) {
 	had, removedAt := map[types.UID][]string{}, map[types.UID]int{}
 	var removed []object
 	for i, event := range timeline {
 		o := object{unstructured.Unstructured{Object: event.Before}, event.Where}
-		if event.Before == nil || !o.compared() {
+		if event.Before == nil || !o.described(leftOut) {
 			continue
 		}
 		had[o.GetUID()] = slices.Concat(had[o.GetUID()], o.holders(), o.disruption())
@@ -100,10 +103,9 @@ type object struct {
 	cluster string
 }
 
-// compared leaves out Events, and what the harness writes for a real process.
-func (o object) compared() bool {
+func (o object) described(leftOut LeftOut) bool {
 	kind := o.GetKind()
-	return kind != "Event" && kind != "Lease" && (kind != "Secret" || !strings.HasSuffix(o.GetName(), "-kubeconfig"))
+	return kind != "Event" && kind != "Lease" && (leftOut == nil || !leftOut(kind, o.GetName()))
 }
 
 func (o object) subject() string {
