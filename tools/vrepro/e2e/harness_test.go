@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	vrepro = filepath.Join(dir, "vrepro")
-	if output, err := exec.Command("go", "build", "-o", vrepro, "..").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-ldflags=-w", "-o", vrepro, "..").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building vrepro: %v\n%s", err, output))
 	}
 	// Each world keeps about one core busy and takes a gigabyte. The command line can still ask for more.

@@ -37,9 +37,15 @@ func (term *terminal) curedAfter(duration string) {
 	term.run("vrepro status", " is cured")
 }
 
-func TestVCenterDisconnectReport(t *testing.T) {
-	t.Parallel()
-	term := up(t, "vcenter-disconnect")
+// publishedReports each take a lab of their incident, as `up` leaves it.
+func publishedReports() map[string]func(*testing.T, *terminal) {
+	return map[string]func(*testing.T, *terminal){
+		"vcenter-disconnect": followVCenterDisconnectReport, "image-deletion": followImageDeletionReport,
+		"label-reorder": followLabelReorderReport, "dual-mounts": followDualMountsReport,
+	}
+}
+
+func followVCenterDisconnectReport(t *testing.T, term *terminal) {
 	term.exits(1, "vrepro status", "vcenter-disconnect is found")
 	term.run("kubectl get vspherevms -n prod", `^shop-md-0-\S+ +12[0-9]m$`)
 	term.run("kubectl logs -n capv-system deploy/capv-controller-manager --tail 6 | tee tail && wc -l <tail",
@@ -67,9 +73,7 @@ func TestVCenterDisconnectReport(t *testing.T) {
 	})
 }
 
-func TestImageDeletionReport(t *testing.T) {
-	t.Parallel()
-	term := up(t, "image-deletion")
+func followImageDeletionReport(t *testing.T, term *terminal) {
 	node := term.run("kubectl get ma -n retail | awk '/Deleting/ {print $1}'", `\Aorders-workers-\S+\n\z`)
 	placeholders := []string{"<affected cluster namespace>", "retail", "<affected cluster name>", "orders", "<deleting node name>", node,
 		"<old>", "photon-kube-v1.32.3---vmware.1", "<new>", "photon-kube-v1.33.1---vmware.1"}
@@ -118,9 +122,7 @@ func TestImageDeletionReport(t *testing.T) {
 	})
 }
 
-func TestLabelReorderReport(t *testing.T) {
-	t.Parallel()
-	term := up(t, "label-reorder")
+func followLabelReorderReport(_ *testing.T, term *terminal) {
 	term.follow(nil, []typed{
 		shows("kubectl get tkc -A", "^NAMESPACE +NAME +CONTROL PLANE +WORKER +TKR NAME +AGE +READY +TKR COMPATIBLE +UPDATES AVAILABLE", `^test-namespace +test-cluster +1 +2 .* True +True`),
 		shows("kubectl describe tkc -n test-namespace test-cluster |tail -10",
@@ -141,9 +143,7 @@ func TestLabelReorderReport(t *testing.T) {
 	term.curedAfter("4h")
 }
 
-func TestDualMountsReport(t *testing.T) {
-	t.Parallel()
-	term := up(t, "dual-mounts")
+func followDualMountsReport(_ *testing.T, term *terminal) {
 	stuck := term.run("kubectl get machines -n finance | awk '/Provisioned/ {print $1}'", `\Aledger-\S+\n\z`)
 	placeholders := []string{"<ns>", "finance", "<cluster>", "ledger", "<stuck>", stuck, "<kcp>", term.run("kubectl get kcp -n finance -o jsonpath='{.items[0].metadata.name}'")}
 	const disable, enable = `--type=merge -p='{"spec":{"topology":{"controlPlane":{"machineHealthCheck":{"enable":false}}}}}'`,

@@ -42,11 +42,19 @@ func TestDetectAndFixOnTheLab(t *testing.T) {
 		t.Run(in.name, func(t *testing.T) {
 			t.Parallel()
 			term := up(t, in.name)
+			// It comes first, because it reads ages, and a lab's clock runs.
+			if follow := publishedReports()[in.name]; follow != nil {
+				t.Run("published report", func(t *testing.T) { follow(t, term.on(t)) })
+				term.run("vrepro reset")
+			}
 			term.write("image.ovf", `<Envelope xmlns="http://schemas.dmtf.org/ovf/envelope/1"><References/></Envelope>`)
 			t.Run("evidence", func(t *testing.T) { in.detectEverywhere(term.on(t)) })
 			t.Run("apply", func(t *testing.T) { in.apply(term.on(t)) })
 			t.Run("killed after each step", func(t *testing.T) { in.applyInPieces(term.on(t)) })
 			t.Run("runbook", func(t *testing.T) { in.followRunbook(term.on(t)) })
+			if in.name == "vcenter-disconnect" {
+				t.Run("a closed pipe does not end a fix", func(t *testing.T) { in.applyIntoAClosedPipe(term.on(t)) })
+			}
 		})
 	}
 }
@@ -229,6 +237,12 @@ func (in incident) applyInPieces(term *terminal) {
 	if in.name == "dual-mounts" {
 		term.run("kubectl get cluster -n finance -o jsonpath='{.items[0].spec.topology.controlPlane}'; echo; kubectl get mhc -n finance -o name | wc -l", `^\{"replicas":3\}$`, "^ *2$")
 	}
+}
+
+func (in incident) applyIntoAClosedPipe(term *terminal) {
+	term.run("vrepro reset")
+	term.write("piped.sh", "exec 3> >(true); wait $!\n"+in.fix()+" --apply --yes >&3 2>&3\ntest $? = 125")
+	in.cure(term, "bash piped.sh")
 }
 
 func (in incident) followRunbook(term *terminal) {
