@@ -46,6 +46,8 @@ func (l *lab) sh(script string, environment ...string) (output string, err error
 	command.Env = append([]string{
 		"PATH=" + dir + ":" + os.Getenv("PATH"), "HOME=" + dir, "VERIFY_SECONDS=30",
 		"MANAGEMENT_KUBECONFIG=" + l.Kubeconfig, "WORKLOAD_KUBECONFIG=" + l.Kubeconfig,
+		// A runbook starts kubectl dozens of times. These spare it discovery, garbage collection and idle threads.
+		"KUBECACHEDIR=" + filepath.Join(filepath.Dir(l.Kubeconfig), "cache"), "GOGC=off", "GOMAXPROCS=1",
 	}, environment...)
 	if vCenter := l.site.Access.VCenter; vCenter != nil {
 		command.Env = append(command.Env, "GOVC_URL="+vCenter.URL.String(), "GOVC_INSECURE=1")
