@@ -18,11 +18,11 @@ build: ## Build bin/vrepro.
 	go build -o bin/vrepro ./tools/vrepro
 
 # -p 2, because each world keeps about one core busy and takes a gigabyte. GOGC trades memory for time, in the compiler too.
-# "make lint" runs vet. The longest packages come first, so that none is left to run alone at the end.
+# "make lint" runs vet. Three packages play two worlds at once. The others often wait, so they run beside the first of those.
 .PHONY: test
 test: ## Run the tests.
 	@echo "Results come in order. The first, from the command's tests, takes the longest: several minutes, and six more to compile once."
-	GOGC=300 go test -p 2 -vet=off -timeout 30m ./tools/vrepro/e2e ./suites ./scenarios ./tools/fix ./...
+	GOGC=300 go test -p 2 -vet=off -timeout 30m ./tools/vrepro/e2e ./tools/fix $$(go list ./... | grep -v -e '/scenarios$$' -e '/suites$$') ./scenarios ./suites
 
 .PHONY: test-quick
 test-quick: ## Run the tests that start no API server and build no program, for an edit-and-run loop.
