@@ -3,10 +3,12 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-staging=$(mktemp -d)
+# Go's cache goes by a package's path, so in a new folder the generators would be compiled afresh every time.
+staging=$PWD/bin/.check-generated
+rm -rf "$staging"
 trap 'rm -rf "$staging"' EXIT
 for copy in committed generated; do
-  mkdir "$staging/$copy"
+  mkdir -p "$staging/$copy"
   tar -cf - --exclude ./.git --exclude ./bin --exclude ./dist . | tar -xf - -C "$staging/$copy"
 done
 make -C "$staging/generated" generate >/dev/null
