@@ -17,7 +17,8 @@ let:
   ofTheVM: >-
     log('capv', refused).filter(l, since(l.at) < duration('1h') && l.text.contains(self.name()) &&
       self.conditions().all(c, since(c.lastTransitionTime) > since(l.at)))
-  ofTheCloudProvider: workload.log('cpi', refused).filter(l, since(l.at) < duration('1h'))
+  # At each start it is refused once, before it reads its Secret. To find a VM, it must have logged in.
+  ofTheCloudProvider: workload.log('cpi', refused).after(workload.log('cpi', 'Discovered VM using')).filter(l, since(l.at) < duration('1h'))
   ofTheDriver: workload.log('csi', refused).after(workload.log('csi', 'New session ID for')).filter(l, since(l.at) < duration('1h'))
   inTree: workload.log('kcm', refused).filter(l, since(l.at) < duration('1h'))
   recent: (known(ofTheDriver) + known(ofTheCloudProvider) + known(inTree)).filter(l, since(l.at) < duration('10m'))
