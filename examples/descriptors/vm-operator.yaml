@@ -12,6 +12,8 @@ args:
 - --pod-namespace=$(namespace)
 - --webhook-service-container-port=$(port:webhook)
 - --webhook-secret-volume-mount-path=$(certDir)
+# Its own kinds do not fit the world's, whose classes and images are not namespaced.
+crds: [config/crd/external-crds]
 objects:
 - apiVersion: v1
   kind: ConfigMap

@@ -9,7 +9,7 @@ func cloudProviderComparisons() []*comparison {
 	brief := scenarios.Params{"stuckFor": "10m"}
 	return []*comparison{
 		{scenario: "vm-deleted-in-vcenter", arm: "fixed-release"},
-		{scenario: "scenarios/healthy-life.yaml", arm: "tkg"},
+		{scenario: "scenarios/new-cluster.yaml", arm: "control"},
 		{scenario: "powered-off-node-holds-volume", arm: "reproduce", params: brief},
 		{scenario: "node-never-initialised", arm: "reproduce", params: brief},
 		{scenario: "node-never-initialised", arm: "repair"},

@@ -15,9 +15,9 @@ var modulePath = regexp.MustCompile(`(?m)^module\s+"?([^\s"]+?)(?:/v\d+)?"?(?:\s
 // unserved says what a world lacks for the upstream programs that cannot work in one, by module.
 func unserved() map[string]string {
 	return map[string]string{
-		"github.com/vmware-tanzu/vm-operator": "vCenter's storage policy API (PBM) and deployment from a content library, availability zones, " +
-			"an image registry, and VirtualMachines stored in a later version than v1alpha1",
-		"sigs.k8s.io/vsphere-csi-driver": "vCenter's volume API (CNS) and storage policy API (PBM), and sidecars that call the driver over gRPC",
+		"github.com/vmware-tanzu/vm-operator": "VM classes and images in namespaces, an API version after v1alpha1, availability zones, " +
+			"and vCenter's storage policies (PBM) and deployment from a content library",
+		"sigs.k8s.io/vsphere-csi-driver": "vCenter's volume API (CNS), a vCenter of version 6.7.3 or later, and sidecars that call the driver over gRPC",
 	}
 }
 

@@ -18,7 +18,7 @@ let:
     log('capv', refused).filter(l, since(l.at) < duration('1h') && l.text.contains(self.name()) &&
       self.conditions().all(c, since(c.lastTransitionTime) > since(l.at)))
   # At each start it is refused once, before it reads its Secret. To find a VM, it must have logged in.
-  ofTheCloudProvider: workload.log('cpi', refused).after(workload.log('cpi', 'Discovered VM using')).filter(l, since(l.at) < duration('1h'))
+  ofTheCloudProvider: workload.log('cpi', refused).after(known(workload.log('cpi', 'Discovered VM using'))).filter(l, since(l.at) < duration('1h'))
   ofTheDriver: workload.log('csi', refused).after(workload.log('csi', 'New session ID for')).filter(l, since(l.at) < duration('1h'))
   inTree: workload.log('kcm', refused).filter(l, since(l.at) < duration('1h'))
   recent: (known(ofTheDriver) + known(ofTheCloudProvider) + known(inTree)).filter(l, since(l.at) < duration('10m'))
@@ -78,6 +78,6 @@ rules:
 pasted:
   - anyOf: [Cannot complete login due to an incorrect user name or password, vim.fault.InvalidLogin, with InvalidLogin error]
     # The cloud provider reads its Secret after a refusal, and logs another if that is wrong too.
-    until: [New session ID for, '(?:Created and |"|: )cached vSphere client session', Fetching credentials from secrets]
+    until: [New session ID for, '(?:Created and |"|: )cached vSphere client session', Fetching credentials from secrets, Discovered VM using]
     repeats: 3
     summary: The text shows a login that vCenter refuses, and no later one that it accepts.
