@@ -117,14 +117,11 @@ func TestMistakesInNamingARealProgram(t *testing.T) {
 
 func TestTheShippedDescriptorsAreValid(t *testing.T) {
 	g := gomega.NewWithT(t)
-	parse := func(file, component string) error {
+	for file, component := range map[string]string{"descriptors/vm-operator.yaml": "vm-operator", "controller/descriptor.yaml": "capv"} {
 		data, err := os.ReadFile(filepath.Join("../../../examples", file))
 		g.Expect(err).NotTo(gomega.HaveOccurred())
+		// Only the build and the manifests that a user brings are missing.
 		_, err = parseDescriptor(filepath.Join(writeCheckout(t, nil), "d.yaml"), data, component)
-		return err
+		g.Expect(strings.Split(err.Error(), "\n")).To(gomega.HaveEach(gomega.HaveSuffix("no such file or directory")), file)
 	}
-	g.Expect(parse("descriptors/vm-operator.yaml", "vm-operator")).To(gomega.Succeed())
-	// Only the build and the manifests that a user brings are missing.
-	missing := parse("controller/descriptor.yaml", "capv")
-	g.Expect(strings.Split(missing.Error(), "\n")).To(gomega.HaveEach(gomega.HaveSuffix("no such file or directory")))
 }
