@@ -85,6 +85,7 @@ func TestARefusedLoginInALog(t *testing.T) {
 		"one in a log":     {cpi, loggedAt(refused, "11:58"), false, detect.Unknown},
 		"one, sent alone":  {cpi, loggedAt(refused, "11:58"), true, detect.Suspected},
 		"a VM found since": {cpi, loggedAt(refused, "11:40", "11:50", "11:57") + loggedAt("Discovered VM using normal UUID format", "11:58"), false, detect.Unknown},
+		"no driver's log":  {cpi, loggedAt(refused+" Fetching credentials from secrets", "11:56", "11:57", "11:58"), false, detect.Suspected},
 		"a lasting one":    {csi, loggedAt(refused, "11:40", "11:50", "11:57"), false, detect.Found},
 		"one put to right": {csi, loggedAt(refused, "11:40", "11:50", "11:57") + loggedAt("New session ID for 'k8s' = 52", "11:58"), false, detect.Unknown},
 	} {

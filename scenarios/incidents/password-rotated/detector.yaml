@@ -19,7 +19,7 @@ let:
       self.conditions().all(c, since(c.lastTransitionTime) > since(l.at)))
   # At each start it is refused once, before it reads its Secret. To find a VM, it must have logged in.
   ofTheCloudProvider: workload.log('cpi', refused).after(known(workload.log('cpi', 'Discovered VM using'))).filter(l, since(l.at) < duration('1h'))
-  ofTheDriver: workload.log('csi', refused).after(workload.log('csi', 'New session ID for')).filter(l, since(l.at) < duration('1h'))
+  ofTheDriver: workload.log('csi', refused).after(known(workload.log('csi', 'New session ID for'))).filter(l, since(l.at) < duration('1h'))
   inTree: workload.log('kcm', refused).filter(l, since(l.at) < duration('1h'))
   recent: (known(ofTheDriver) + known(ofTheCloudProvider) + known(inTree)).filter(l, since(l.at) < duration('10m'))
   # The attacher clears these once a call succeeds.
