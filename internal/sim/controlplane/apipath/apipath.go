@@ -1,4 +1,4 @@
-// Package apipath reads the path of a request to an API server.
+// Package apipath reads the path and the body of a request to an API server.
 package apipath
 
 import (

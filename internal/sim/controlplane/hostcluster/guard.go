@@ -16,9 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
-	"sigs.k8s.io/yaml"
 
 	"github.com/vrepro/vrepro/internal/sim/controlplane/apipath"
 )
@@ -124,14 +121,6 @@ func keepUnscheduled(object *unstructured.Unstructured, podSpec []string) error 
 	return nil
 }
 
-func fromProtobuf(body []byte) (map[string]any, error) {
-	typed, err := runtime.Decode(scheme.Codecs.UniversalDeserializer(), body)
-	if err != nil {
-		return nil, err
-	}
-	return runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
-}
-
 func editBody(request *http.Request, edit func(*unstructured.Unstructured) error) error {
 	if request.Body == nil {
 		return errors.New("the request has no object")
@@ -141,11 +130,7 @@ func editBody(request *http.Request, edit func(*unstructured.Unstructured) error
 		return err
 	}
 	object := &unstructured.Unstructured{}
-	if request.Header.Get("Content-Type") == runtime.ContentTypeProtobuf {
-		// kubectl's create commands send that.
-		request.Header.Set("Content-Type", runtime.ContentTypeJSON)
-		object.Object, err = fromProtobuf(body)
-	} else if body, err = yaml.YAMLToJSON(body); err == nil {
+	if body, err = apipath.AsJSON(request, body); err == nil {
 		err = object.UnmarshalJSON(body)
 	}
 	if err != nil {

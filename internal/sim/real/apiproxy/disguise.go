@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"github.com/vrepro/vrepro/internal/sim/controlplane/apipath"
 )
 
@@ -60,11 +58,9 @@ func (d *Disguise) request(r *http.Request) error {
 	if d != nil && isInfrastructure(r) {
 		body = replaceString(body, d.Address, d.Server)
 	}
-	if d != nil && d.Secrets != nil && isSecret(r) && (r.Method == http.MethodPost || r.Method == http.MethodPut) {
-		if edited, ok := editSecret(body, d.Secrets.Store); ok {
-			body = edited
-			r.Header.Set("Content-Type", runtime.ContentTypeJSON)
-		}
+	if err == nil && d != nil && d.Secrets != nil && isSecret(r) && (r.Method == http.MethodPost || r.Method == http.MethodPut) {
+		body, err = apipath.AsJSON(r, body)
+		body = editSecret(body, d.Secrets.Store)
 	}
 	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 	return err
@@ -90,7 +86,7 @@ func (d *Disguise) editor(r *http.Request) func([]byte) []byte {
 
 func (d *Disguise) editSecrets(line []byte) []byte {
 	if d.Secrets != nil {
-		line, _ = editSecret(line, d.Secrets.Show)
+		line = editSecret(line, d.Secrets.Show)
 	}
 	for stored, shown := range d.SecretValues {
 		line = replaceString(line, base64.StdEncoding.EncodeToString([]byte(stored)), base64.StdEncoding.EncodeToString(shown))

@@ -6,10 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
-	"sigs.k8s.io/yaml"
 
 	"github.com/vrepro/vrepro/internal/sim/controlplane/apipath"
 	"github.com/vrepro/vrepro/internal/sim/vcenter/inventory"
@@ -21,14 +18,7 @@ func confineNode(r *http.Request, body []byte) ([]byte, error) {
 	if target := apipath.Parse(r.URL.Path); target.Group != "" || target.Resource != "nodes" || r.Method == http.MethodDelete || len(body) == 0 {
 		return body, nil
 	}
-	var err error
-	switch contentType := r.Header.Get("Content-Type"); {
-	case strings.HasPrefix(contentType, runtime.ContentTypeProtobuf):
-		r.Header.Set("Content-Type", runtime.ContentTypeJSON)
-		body, err = protobufToJSON(body)
-	case strings.Contains(contentType, "yaml"):
-		body, err = yaml.YAMLToJSON(body)
-	}
+	body, err := apipath.AsJSON(r, body)
 	if err != nil {
 		return nil, err
 	}
@@ -37,15 +27,6 @@ func confineNode(r *http.Request, body []byte) ([]byte, error) {
 		return nil, err
 	}
 	return json.Marshal(confineAddresses(document))
-}
-
-func protobufToJSON(body []byte) ([]byte, error) {
-	object, kind, err := clientgoscheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	object.GetObjectKind().SetGroupVersionKind(*kind)
-	return json.Marshal(object)
 }
 
 // confineAddresses looks everywhere, because each kind of patch has the addresses in another place.

@@ -1,11 +1,14 @@
 package trial
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/vrepro/vrepro/fixtures"
+	"github.com/vrepro/vrepro/internal/sim"
 	"github.com/vrepro/vrepro/internal/sim/facts"
 	"github.com/vrepro/vrepro/scenarios"
 )
@@ -59,6 +62,25 @@ func TestACrashIsKnownByItsPanicAlone(t *testing.T) {
 	} {
 		if got := crashSignature(&scenarios.Failure{Expected: "the real capv not to crash", Found: found}); got != want {
 			t.Errorf("want %q, got %q", want, got)
+		}
+	}
+}
+
+func TestOnlyRetriesOfOneObjectWithinAMinuteAreSpinning(t *testing.T) {
+	for _, test := range []struct {
+		every   time.Duration
+		objects int
+		want    bool
+	}{{time.Second, 1, true}, {2 * time.Second, 1, false}, {time.Second, 2, false}} {
+		var lines []sim.LogLine
+		var now time.Time
+		for i := range 100 {
+			now = now.Add(test.every)
+			text := fmt.Sprintf(`"Reconciler error" err="reset" controller="vspherevm" controllerGroup="g" controllerKind="VSphereVM" VSphereVM="prod/vm-%d" reconcileID="%d"`, i%test.objects, i)
+			lines = append(lines, sim.LogLine{At: now, Component: "capv", Error: true, Text: text})
+		}
+		if _, got := spinning(lines, now); got != test.want {
+			t.Errorf("%+v: got %v", test, got)
 		}
 	}
 }

@@ -159,6 +159,13 @@ func (g *game) undoAll(ctx context.Context) error {
 
 // wait joins waits that follow each other into one step.
 func (g *game) wait(ctx context.Context, d time.Duration) error {
+	if len(g.session.World.RealReports()) > 0 {
+		return g.waitOnReal(ctx, d)
+	}
+	return g.advance(ctx, d)
+}
+
+func (g *game) advance(ctx context.Context, d time.Duration) error {
 	if g.waited > 0 {
 		g.Steps = g.Steps[:len(g.Steps)-1]
 	}
@@ -192,7 +199,8 @@ func (g *game) inject(ctx context.Context, action compose.Action) (*scenarios.Fa
 	}
 	if failure := injection.Failure; failure != nil && failure.Crash {
 		g.Signature = crashSignature(failure)
-		return nil, errCrashed
+		g.conclude(reachesDesiredState()) // A replay is to run into the same crash.
+		return nil, errDecided
 	}
 	return injection.Failure, nil
 }

@@ -1,18 +1,20 @@
 package trial
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/vrepro/vrepro/internal/sim"
 	"github.com/vrepro/vrepro/scenarios"
 )
 
-// errCrashed ends a trial in which a real program has ended by itself. The game has its Signature.
-var errCrashed = errors.New("a real program has crashed")
+// errDecided ends a trial early, with a real program that has crashed or spins. The game has its Signature and Ending.
+var errDecided = errors.New("the trial is decided")
 
 var numbers = regexp.MustCompile(`0x[0-9a-f]+|\d+`)
 
@@ -41,6 +43,49 @@ func recoveredPanic(world *sim.World) (_ symptom, found bool) {
 		}
 	}
 	return symptom{}, false
+}
+
+// mostRetries in a minute is about three times what controller-runtime's back-off allows one object.
+const mostRetries = 40
+
+var failedReconcile = regexp.MustCompile(`^"Reconciler error" .* (controller="\w+") controllerGroup=\S* controllerKind=\S* (\S+)`)
+
+// spinning looks for a real controller that retries an object with no back-off. To sit that out would take minutes.
+func spinning(lines []sim.LogLine, now time.Time) (_ symptom, found bool) {
+	retries := map[[3]string]int{}
+	for i := len(lines) - 1; i >= 0 && now.Sub(lines[i].At) < time.Minute; i-- {
+		if line := lines[i]; line.Error {
+			match := failedReconcile.FindStringSubmatch(line.Text)
+			if match == nil {
+				continue
+			}
+			object := [3]string{line.Component, match[1], match[2]}
+			if retries[object]++; retries[object] >= mostRetries {
+				return symptom{
+					words: fmt.Sprintf("the real %s retries with no back-off", line.Component),
+					claim: fmt.Sprintf("logs.filter(l, l.component == '%s' && now - l.at < duration('1m') && "+
+						"l.text.contains('Reconciler error') && l.text.contains('%s')).size() >= %d", line.Component, match[1], mostRetries),
+				}, true
+			}
+		}
+	}
+	return symptom{}, false
+}
+
+// waitOnReal is wait in short parts, between which it looks for a program that spins.
+func (g *game) waitOnReal(ctx context.Context, d time.Duration) error {
+	const part = 5 * time.Second
+	for world := g.session.World; d > 0; d -= part {
+		if err := g.advance(ctx, min(d, part)); err != nil {
+			return err
+		}
+		if symptom, found := spinning(world.Logs(), world.Now()); found {
+			g.Signature = symptom.words
+			g.conclude(expect(time.Minute, 0, symptom.words, symptom.claim))
+			return errDecided
+		}
+	}
+	return nil
 }
 
 // lacking keeps a gap in the world from passing for a defect of a real program.

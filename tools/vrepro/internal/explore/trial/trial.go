@@ -104,9 +104,8 @@ func Play(ctx context.Context, pool *sim.Pool, request Request) (Outcome, error)
 	if err == nil {
 		err = g.judge(ctx)
 	}
-	if errors.Is(err, errCrashed) {
-		// A replay is to run into the same crash.
-		err, g.Ending = nil, append(g.Ending, compose.Step{Action: reachesDesiredState()})
+	if errors.Is(err, errDecided) {
+		err = nil
 	}
 	if err == nil && g.Signature != "" {
 		err = lacking(session.World)
