@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/vrepro/vrepro/internal/sim"
 	"github.com/vrepro/vrepro/internal/sim/real"
+	"github.com/vrepro/vrepro/scenarios"
 )
 
 // againstCheckout is against for a program that is not built in. Its comparisons get the label "upstream" in place of
@@ -54,4 +56,26 @@ var _ = Describe("A comparison with a checkout", Label("conformance", "short", "
 		Expect(err).To(MatchError(ContainSubstring("set VREPRO_CHECKOUT_A_B")))
 		Expect(checkoutOf("a-b", func(string) string { return "/src" })).To(Equal("a-b=/src"))
 	})
+})
+
+var _ = Describe("A find in real CAPV", Label("finds"), func() {
+	files, _ := filepath.Glob("../finds/*.yaml") // The pattern is well formed.
+	for _, file := range files {
+		scenario, err := scenarios.Load(file, nil)
+		if err != nil {
+			panic(err)
+		}
+		for _, arm := range scenario.Arms {
+			It("still plays: "+scenario.Name+"/"+arm.Name, func(ctx context.Context) {
+				argument, err := checkoutOf("capv", os.Getenv)
+				Expect(err).NotTo(HaveOccurred())
+				options := options
+				options.Real, err = real.Load(argument)
+				Expect(err).NotTo(HaveOccurred())
+				result, err := scenario.Run(ctx, pool, arm.Name, options)
+				Expect(err).NotTo(HaveOccurred())
+				Expect(result.Passed).To(BeTrue(), result.String())
+			})
+		}
+	}
 })
