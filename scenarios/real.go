@@ -60,6 +60,8 @@ func (s *Scenario) ForReal(reals []sim.Real) (_ *Scenario, err error) {
 
 func (s *Scenario) takeovers(run document.Run, reals []sim.Real) (takeovers []steps.Takeover, reason string) {
 	for _, program := range reals {
+		// A find is replayed with all the programs that were explored, and may involve only some.
+		program.Incidental = program.Incidental || run.IsFind
 		takeover, reason := steps.PlanTakeover(run.Arm, run.World, s.parsed.World.Releases, program)
 		if reason != "" {
 			return nil, reason

@@ -4,7 +4,6 @@ package conformance_test
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/vrepro/vrepro/internal/sim"
 	"github.com/vrepro/vrepro/internal/sim/facts"
@@ -27,7 +26,7 @@ func observe(world *sim.World, result scenarios.Result) facts.Counts {
 
 // onlyBesideReal picks what the harness writes for a real process.
 func onlyBesideReal(kind, name string) bool {
-	return kubeadm.Adds(kind, name) || kind == "Secret" && strings.HasSuffix(name, "-kubeconfig")
+	return kubeadm.Adds(kind, name) || facts.IsKubeconfig(kind, name)
 }
 
 // differences returns a line for each fact that the two runs count differently.

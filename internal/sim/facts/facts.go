@@ -21,9 +21,14 @@ type Counts map[string]int
 // LeftOut picks objects that are not to be described. Events and Leases never are.
 type LeftOut func(kind, name string) bool
 
+// IsKubeconfig picks the Secrets that a world makes ahead of the control plane, which may never come to own them.
+func IsKubeconfig(kind, name string) bool {
+	return kind == "Secret" && strings.HasSuffix(name, "-kubeconfig")
+}
+
 // Of describes a world's objects, VMs and disks as they are now.
 func Of(world *sim.World) Counts {
-	f, inventory := OfObjects(world, nil), world.VCenter().Inventory()
+	f, inventory := OfObjects(world, IsKubeconfig), world.VCenter().Inventory()
 	for _, vm := range inventory.VMs {
 		if !vm.Template {
 			f["VM exists"]++

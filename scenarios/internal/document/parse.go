@@ -49,6 +49,8 @@ type Run struct {
 	World fixtures.World
 	// Remembered are the variables that the scenario's steps set.
 	Remembered []string
+	// IsFind says that its file begins with FindHeader.
+	IsFind bool
 
 	checker steps.Checker
 	params  params
@@ -137,6 +139,7 @@ func load(source Source, file *config.File, p params) *Scenario {
 		if slices.ContainsFunc(s.Runs, func(other Run) bool { return other.Name == run.Name }) {
 			file.Failf(node.Line, "there is already an arm named %q; give this one its own name", run.Name)
 		}
+		run.IsFind = isFind
 		for j, step := range run.Steps {
 			run.Steps[j].MayMiss = step.MayMiss || isFind && step.CanMiss()
 		}

@@ -2,7 +2,8 @@
 //
 // It adds, from the first takeover by either:
 //   - The Secrets of the cluster's authorities, unless a real KubeadmControlPlane controller is there to make them.
-//   - The ConfigMap kubeadm-config, which has only the cluster's name and version until the controller adds to it.
+//   - The ConfigMap kubeadm-config, which has only the cluster's name and version until the controller adds to it,
+//     and kubeadm's two ClusterRoleBindings.
 //   - The static pods of etcd and the API server.
 //   - What answers in those pods, through a port-forward. The API server only shows its certificate. etcd has Status,
 //     MemberList, MemberRemove, MoveLeader and Alarm, on the member list that the guests keep.

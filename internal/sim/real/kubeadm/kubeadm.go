@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
@@ -82,22 +83,36 @@ func createAuthorities(env *component.Env) {
 	})).For(&controlplanev1.KubeadmControlPlane{})
 }
 
-// uploadConfig does so once, when the cluster has its first Node.
+// uploadConfig does so once, when the cluster has its first Node, and makes kubeadm's two role bindings.
 func uploadConfig(env *component.Env) {
 	uploaded := false
+	bind := func(name, role, kind, subject string) client.Object {
+		return &rbacv1.ClusterRoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: name}, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role},
+			Subjects: []rbacv1.Subject{{Kind: kind, Name: subject}},
+		}
+	}
 	env.Controller("upload-config", reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		node := kube.Find[corev1.Node](env.Client, "", request.Name)
 		if uploaded || node == nil {
 			return reconcile.Result{}, nil
 		}
-		err := client.IgnoreAlreadyExists(env.Client.Create(ctx, &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: configName},
-			Data: map[string]string{"ClusterConfiguration": fmt.Sprintf(
-				"apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nclusterName: %q\nkubernetesVersion: %q\n",
-				env.Cluster.Key.Name, node.Status.NodeInfo.KubeletVersion)},
-		}))
-		uploaded = err == nil
-		return reconcile.Result{}, err
+		for _, object := range []client.Object{
+			bind("kubeadm:cluster-admins", "cluster-admin", rbacv1.GroupKind, "kubeadm:cluster-admins"),
+			bind("kubeadm:apiserver-kubelet-client", "system:kubelet-api-admin", rbacv1.UserKind, "kube-apiserver-kubelet-client"),
+			&corev1.ConfigMap{
+				ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: configName},
+				Data: map[string]string{"ClusterConfiguration": fmt.Sprintf(
+					"apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nclusterName: %q\nkubernetesVersion: %q\n",
+					env.Cluster.Key.Name, node.Status.NodeInfo.KubeletVersion)},
+			},
+		} {
+			if err := client.IgnoreAlreadyExists(env.Client.Create(ctx, object)); err != nil {
+				return reconcile.Result{}, err
+			}
+		}
+		uploaded = true
+		return reconcile.Result{}, nil
 	})).For(&corev1.Node{})
 }
 

@@ -54,7 +54,7 @@ func scale(b *Board) (moves []Move) {
 
 // upgrade moves to a newer version that has an image, to a newer class, or to both.
 func upgrade(b *Board) (moves []Move) {
-	if !b.managed() {
+	if !b.managed() || !b.adopted() {
 		return nil
 	}
 	versions, toClasses := []string{b.wanted.Version}, []string{b.wanted.Class}

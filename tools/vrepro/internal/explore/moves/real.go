@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/config"
 	"github.com/vrepro/vrepro/internal/sim"
@@ -47,8 +49,20 @@ func scaleControlPlane(b *Board) []Move {
 	return []Move{m}
 }
 
+// adopted reports whether real programs have made the Cluster the owner of its parts. Until then, a part that is dropped
+// stays for ever, with or without faults.
+func (b *Board) adopted() bool {
+	objects, _ := b.world.Objects(sim.Management) // Every world has one.
+	return len(b.reals) == 0 || !slices.ContainsFunc(objects, func(fields map[string]any) bool {
+		part := unstructured.Unstructured{Object: fields}
+		return part.GetNamespace() == b.born.Namespace && len(part.GetOwnerReferences()) == 0 && slices.Contains([]string{
+			"KubeadmControlPlane", "MachineDeployment", "MachineHealthCheck", "KubeadmConfigTemplate", "VSphereCluster", "VSphereMachineTemplate",
+		}, part.GetKind())
+	})
+}
+
 func deleteCluster(b *Board) []Move {
-	if !b.managed() {
+	if !b.managed() || !b.adopted() {
 		return nil
 	}
 	resource := "clusters"
