@@ -72,7 +72,10 @@ var _ = Describe("A find in real CAPV", Label("finds"), func() {
 				options := options
 				options.Real, err = real.Load(argument)
 				Expect(err).NotTo(HaveOccurred())
-				result, err := scenario.Run(ctx, pool, arm.Name, options)
+				session, err := scenario.Open(ctx, pool, arm.Name, options)
+				Expect(err).NotTo(HaveOccurred())
+				defer session.World.Close()
+				result, err := session.Play(ctx)
 				Expect(err).NotTo(HaveOccurred())
 				Expect(result.Passed).To(BeTrue(), result.String())
 			})
