@@ -2,7 +2,9 @@ package explore
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -65,5 +67,20 @@ func TestAFindThatIsNotSeenAgainIsKeptAsItWasDrawn(t *testing.T) {
 		if flags := strings.Join(record.ReplayFlags(), " "); flags != "--real capv=src" || record.Moves["cut"] != 1 {
 			t.Errorf("the record has the flags %q and the moves %v", flags, record.Moves)
 		}
+	}
+}
+
+func TestLaterRunsAndShardsKnowTheBaselinesOfEarlierOnes(t *testing.T) {
+	known, dir := map[int][]string{}, t.TempDir()
+	options := toyOptions(func(_ context.Context, request trial.Request) (trial.Outcome, error) {
+		known[request.Run] = request.Usual
+		return trial.Outcome{Usual: fmt.Sprint("state ", request.Run)}, nil
+	})
+	for index := range 2 {
+		options.Runs, options.Shard = 3, report.Shard{Index: index + 1, Count: 2}
+		mustExplore(t, dir, options)
+	}
+	if want := map[int][]string{1: nil, 3: {"state 1"}, 2: {"state 1", "state 3"}}; !reflect.DeepEqual(known, want) {
+		t.Errorf("want %v, got %v", want, known)
 	}
 }

@@ -27,6 +27,8 @@ type Dir struct {
 	path string
 	// recordFile is this shard's.
 	recordFile string
+	// usual are the end states that the other shards' baselines have had.
+	usual []string
 }
 
 func newRecord(options Options) report.Exploration {
@@ -70,6 +72,9 @@ func OpenDir(path string, options Options) (*Dir, error) {
 		}
 		if other.Scenario != own.Scenario || other.World != own.World || other.Seed != own.Seed {
 			return nil, fmt.Errorf("%s is not a record of this world and seed; choose another directory", other.Path)
+		}
+		if entry.Name() != d.recordFile {
+			d.usual = append(d.usual, other.EndStates...)
 		}
 	}
 	return d, d.saveRecord(own)

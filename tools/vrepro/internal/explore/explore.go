@@ -102,7 +102,7 @@ func (e *exploration) work(ctx context.Context, player Player) bool {
 	case toShrink != nil:
 		e.refine(ctx, player, *toShrink)
 	case toSearch != nil:
-		outcome, err := player.Play(ctx, trial.Request{World: e.World, Seed: e.Seed, Run: toSearch.run, Detectors: e.Detectors, Real: e.Real})
+		outcome, err := e.play(ctx, player, trial.Request{World: e.World, Run: toSearch.run})
 		if ctx.Err() == nil {
 			e.count(toSearch, outcome, err)
 		}
@@ -110,6 +110,20 @@ func (e *exploration) work(ctx context.Context, player Player) bool {
 		return false
 	}
 	return true
+}
+
+// play completes a request, and shares among the players what their baselines have shown.
+func (e *exploration) play(ctx context.Context, player Player, request trial.Request) (trial.Outcome, error) {
+	e.mu.Lock()
+	request.Seed, request.Detectors, request.Real, request.Usual = e.Seed, e.Detectors, e.Real, slices.Concat(e.dir.usual, e.record.EndStates)
+	e.mu.Unlock()
+	outcome, err := player.Play(ctx, request)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if outcome.Usual != "" && !slices.Contains(e.record.EndStates, outcome.Usual) {
+		e.record.EndStates = append(e.record.EndStates, outcome.Usual)
+	}
+	return outcome, err
 }
 
 func (e *exploration) nextJob() (*failure, *search) {

@@ -28,8 +28,7 @@ type failure struct {
 func (e *exploration) refine(ctx context.Context, player Player, f failure) {
 	var last trial.Outcome
 	replay := func(request trial.Request) (_ trial.Outcome, err error) {
-		request.Seed, request.Detectors, request.Real = e.Seed, e.Detectors, e.Real
-		last, err = player.Play(ctx, request)
+		last, err = e.play(ctx, player, request)
 		e.mu.Lock()
 		e.record.Replays++
 		e.mu.Unlock()

@@ -30,6 +30,8 @@ type Exploration struct {
 	Real []string `json:"real,omitempty"`
 	// Moves counts the moves of the random sequences, by family.
 	Moves map[string]int `json:"moves,omitempty"`
+	// EndStates are digests of those that its operations have had without faults.
+	EndStates []string `json:"endStates,omitempty"`
 	// Runs counts the random sequences played, and Failed those that ended in a find.
 	Runs   int `json:"runs"`
 	Failed int `json:"failed"`

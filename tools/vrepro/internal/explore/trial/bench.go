@@ -2,6 +2,7 @@ package trial
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"maps"
@@ -50,9 +51,6 @@ func (b *Bench) Play(ctx context.Context, request Request) (Outcome, error) {
 // playAndCompare plays a baseline only for an end state that none has had yet. That the state suits these very
 // operations has been judged already, as the desired state.
 func (b *Bench) playAndCompare(ctx context.Context, request Request) (Outcome, error) {
-	request.isUsual = func(state facts.Counts) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Values(b.baselines)), func(o Outcome) bool { return maps.Equal(o.endState, state) })
-	}
 	outcome, err := Play(ctx, b.Pool, request)
 	if err != nil || outcome.endState == nil {
 		return outcome, err
@@ -64,6 +62,7 @@ func (b *Bench) playAndCompare(ctx context.Context, request Request) (Outcome, e
 	if baseline.Signature != "" {
 		return baseline, nil
 	}
+	outcome.Usual = digest(baseline.endState)
 	// An operation that was not on offer there, such as the deletion of a surplus Machine, would make it another sequence.
 	if len(baseline.operations) != len(outcome.operations) {
 		return outcome, nil
@@ -72,7 +71,7 @@ func (b *Bench) playAndCompare(ctx context.Context, request Request) (Outcome, e
 }
 
 func (b *Bench) baseline(ctx context.Context, request Request, operations []Turn) (Outcome, error) {
-	request.Run, request.Plan, request.isUsual = 0, Plan{}, func(facts.Counts) bool { return false }
+	request.Run, request.Plan, request.Usual = 0, Plan{}, nil
 	for i, turn := range operations {
 		if turn.Move = i + 1; i > 0 {
 			request.Plan.Turns = append(request.Plan.Turns, Turn{Wait: operationTime})
@@ -98,6 +97,10 @@ func endState(world *sim.World) facts.Counts {
 	state := facts.Of(world)
 	maps.DeleteFunc(state, func(fact string, _ int) bool { return strings.Contains(fact, " ReplicaSet") })
 	return state
+}
+
+func digest(state facts.Counts) string {
+	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, state)))
 }
 
 // compared makes a failure of an outcome whose end state is not its baseline's. Both Endings then claim their counts.

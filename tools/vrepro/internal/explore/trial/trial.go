@@ -29,10 +29,10 @@ type Request struct {
 	Detectors []string `json:"detectors,omitempty"`
 	// Real are arguments of --real. Only a Bench takes them, and with them an Outcome also depends on chance.
 	Real []string `json:"real,omitempty"`
+	// Usual are the digests of end states that operations without faults have had. A trial that has one needs no baseline.
+	Usual []string `json:"usual,omitempty"`
 
 	programs []sim.Real
-	// isUsual is set if the end state is to be compared. It reports whether operations without faults have led to it.
-	isUsual func(facts.Counts) bool
 }
 
 // Plan is a sequence that can be played again with parts left out, or under other releases.
@@ -72,6 +72,8 @@ type Outcome struct {
 	// Baseline is set if the end state differs from that of the same operations without faults. Differences says how.
 	Baseline    *Outcome `json:"baseline,omitempty"`
 	Differences []string `json:"differences,omitempty"`
+	// Usual is the digest of the baseline's end state, if one was needed.
+	Usual string `json:"usual,omitempty"`
 
 	// operations are those that succeeded and are never undone. endState is set if it is to be compared.
 	operations []Turn
@@ -110,8 +112,8 @@ func Play(ctx context.Context, pool *sim.Pool, request Request) (Outcome, error)
 	if err == nil && g.Signature != "" {
 		err = lacking(session.World)
 	}
-	if err == nil && g.Signature == "" && request.isUsual != nil {
-		if state := endState(session.World); !request.isUsual(state) {
+	if err == nil && g.Signature == "" && len(request.programs) > 0 {
+		if state := endState(session.World); !slices.Contains(request.Usual, digest(state)) {
 			g.endState = state
 		}
 	}
