@@ -24,11 +24,12 @@ type exploration struct {
 	}
 }
 
-// explore wants `vrepro explore` to end with the status, in the smallest world that has a worker.
+// explore wants `vrepro explore` to end with the status, in the smallest world that has a worker. The seed's first run
+// deletes no cluster, which no build of the example can do.
 func (b gateBench) explore(ctx context.Context, status int, arguments ...string) (record exploration) {
 	GinkgoHelper()
 	var stderr strings.Builder
-	arguments = append([]string{"explore", "vcenter-disconnect", "--set", "workers=1", "--parallel", "1", "-o", "json", "--out", GinkgoT().TempDir()}, arguments...)
+	arguments = append([]string{"explore", "vcenter-disconnect", "--set", "workers=1", "--parallel", "1", "--seed", "3", "-o", "json", "--out", GinkgoT().TempDir()}, arguments...)
 	command := exec.CommandContext(ctx, b.path("vrepro"), arguments...)
 	command.Stderr = &stderr
 	output, _ := command.Output() // The status says more.

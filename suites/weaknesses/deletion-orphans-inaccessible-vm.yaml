@@ -36,6 +36,16 @@ arms:
   - datastore: {state: normal}
   - replaced
   - gone
+- kind: reproduce # Any empty answer to the search will do, whatever its cause.
+  name: empty-search
+  breaks: [no-orphan-vm]
+  steps:
+  - callFault: {client: capv, method: FindByUuid, effect: empty}
+  - delete-a-worker
+  - advance: 5m
+  - clearCallFaults: {}
+  - replaced
+  - expect: {holdsFor: 20m, that: {its VM stays: "vcenter.vms.exists(vm, vm.name == doomed)"}}
 - kind: reproduce
   breaks: [no-orphan-vm]
   steps:

@@ -13,6 +13,6 @@ arms:
       holdsFor: 9s
       that:
         the write has landed: created.vspherevms.size() == 1
-        capv has got no further: vspherevms.exists(v, !has(v.metadata.finalizers))
+        capv has not begun the clone: vcenter.tasks.size() == 0
         its container waits: pods.exists(p, p.name().startsWith('capv-') && p.condition('Ready').status == 'False')
   - expect: {within: 20m, that: {the Node joins: healthy && workload.nodes.size() == 3}}
