@@ -1,7 +1,5 @@
 package real
 
-import ()
-
 // builtIns lists the programs that are provisioned on demand, by the component that asks for them.
 func builtIns() map[string]func() []Program {
 	return map[string]func() []Program{
