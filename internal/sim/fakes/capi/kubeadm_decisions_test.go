@@ -101,8 +101,10 @@ func TestKubeadmDecisionsAboutEtcd(t *testing.T) {
 	w.runKubeadm()
 	want(w, "members", len(etcd.Members()), 3)
 
+	// Its kubelet falls silent, and the health check is told to leave it.
+	edit(w, members[1].Name, func(m *clusterv1.Machine) { m.Annotations[clusterv1.MachineSkipRemediationAnnotation] = "" })
 	node := w.node(members[1].Name)
-	node.Status.Conditions[0].Status = corev1.ConditionFalse
+	node.Status.Conditions[0].Status = corev1.ConditionUnknown
 	w.Must(w.WorkloadClient.Save(t.Context(), node))
 	memberIsHealthy := func() bool {
 		return conditions.IsTrue(w.members()[1], controlplanev1.KubeadmControlPlaneMachineEtcdMemberHealthyCondition)
