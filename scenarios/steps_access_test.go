@@ -164,10 +164,11 @@ func TestTheCloudProviderRereadsItsAccountButNotItsThumbprint(t *testing.T) {
 - expect: {within: 10m, logs: [{from: cloud-provider@v1.34.0, text: thumbprint does not match, times: 3}]}
 - restart: cloud-provider
 - expect: {within: 5m, logs: [{from: cloud-provider@v1.34.0, text: incorrect user name or password}]}
+- expect: {that: {it has found nothing so far: "!vcenter.calls.exists(c, c.client == 'cloud-provider' && c.method == 'FindByUuid' && c.outcome == 'ok')"}}
 - patch: {in: workload, resource: secrets, name: cloud-provider-vsphere-credentials, merge: {stringData: {password: other}}}
 - expect:
     within: 3m
-    that: {it sees that the VM is off: "workload.nodes.exists(n, n.?spec.taints.orValue([]).exists(t, t.key.endsWith('/shutdown')))"}
+    that: {it finds the VM again: "vcenter.calls.exists(c, c.client == 'cloud-provider' && c.method == 'FindByUuid' && c.outcome == 'ok')"}
 - patch: {resource: vspherevms, name: $(worker), merge: {spec: {thumbprint: $(sha)}}}
 - release: {capv: v1.5.6}
 - {patch: {resource: vspherevms, name: $(worker), merge: {spec: {thumbprint: other}}}, fails: "spec: Forbidden: cannot be modified"}
