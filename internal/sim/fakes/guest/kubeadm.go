@@ -11,10 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
+	"github.com/vrepro/vrepro/internal/sim/blueprint"
 	"github.com/vrepro/vrepro/internal/sim/fakes/kubernetes/nodes"
 )
-
-const controlPlaneRole = "node-role.kubernetes.io/control-plane"
 
 // nodeConfig is what kubeadm leaves on the disk for the kubelet.
 type nodeConfig struct {
@@ -116,10 +115,10 @@ func (n *nodeConfig) register(registration nodeRegistration) (err error) {
 	}
 	n.Taints = registration.Taints
 	if n.ControlPlane {
-		n.Labels[controlPlaneRole] = ""
+		n.Labels[blueprint.ControlPlaneRole] = ""
 		// An empty list, unlike a missing one, asks for no taints.
 		if n.Taints == nil {
-			n.Taints = []corev1.Taint{{Key: controlPlaneRole, Effect: corev1.TaintEffectNoSchedule}}
+			n.Taints = []corev1.Taint{{Key: blueprint.ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule}}
 		}
 	}
 	if n.CloudProvider == "external" {

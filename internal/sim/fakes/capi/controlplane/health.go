@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/cluster-api/util/conditions"
 	legacy "sigs.k8s.io/cluster-api/util/conditions/deprecated/v1beta1"
 
+	"github.com/vrepro/vrepro/internal/sim/blueprint"
 	"github.com/vrepro/vrepro/internal/sim/fakes/capi/objects"
 	"github.com/vrepro/vrepro/internal/sim/fakes/capi/status"
 )
@@ -107,7 +108,7 @@ func (p *pass) diagnose(machine *clusterv1.Machine, node *corev1.Node, part stri
 
 // diagnoseMarks looks for the label and the taint with which kubeadm marks a control plane's Node.
 func (p *pass) diagnoseMarks(machine *clusterv1.Machine, node *corev1.Node) (state metav1.ConditionStatus, reason, message string) {
-	const role = "node-role.kubernetes.io/control-plane"
+	const role = blueprint.ControlPlaneRole
 	marks := func(taint corev1.Taint) bool {
 		return taint.Key == role && taint.Effect == corev1.TaintEffectNoSchedule
 	}
