@@ -98,6 +98,12 @@ func TestVCenterDisconnect(t *testing.T) {
 			}
 		}
 	}
+	aged := func(minutes time.Duration, lines ...string) func(*site) {
+		return func(s *site) {
+			s.patch(snapshot.KindVSphereVM, 0, `metadata: {creationTimestamp: %q}`, s.at(minutes))
+			s.log(s.m, snapshot.CAPV, false, lines...)
+		}
+	}
 	release := func(s *site, tag string) {
 		s.patch(snapshot.KindPod, 0, `spec: {containers: [{name: manager, image: "capv:%s"}]}`, tag)
 	}
@@ -137,7 +143,10 @@ func TestVCenterDisconnect(t *testing.T) {
 			deleting("Deleting")(s)
 			s.log(s.m, snapshot.CAPV, false, "11:55:00Z vm state is not reconciled")
 		}},
-		{name: "a young VM", change: func(s *site) { s.patch(snapshot.KindVSphereVM, 0, `metadata: {creationTimestamp: %q}`, s.at(2)) }, want: detect.Unknown},
+		{name: "a young VM", change: aged(2, "11:58:00Z waiting for ready state"), want: detect.Unknown},
+		{name: "a health check's replacement", change: aged(2, "11:48:00Z waiting for ready state", "11:58:00Z waiting for ready state"), want: detect.Found},
+		{name: "a replacement of this moment", change: aged(0, "11:48:00Z waiting for ready state"), want: detect.Unknown},
+		{name: "a young VM, after one that came up", change: aged(2, "11:45:00Z waiting for ready state", "11:47:00Z VSphereVM is ready"), want: detect.Unknown},
 		{name: "paused", change: func(s *site) { s.patch(snapshot.KindCluster, 0, `spec: {paused: true}`) }, want: detect.Clear, risks: 1}, // The pause is itself a risk.
 		{name: "not running", change: func(s *site) { s.patch(snapshot.KindPod, 0, `status: {conditions: [{type: Ready, status: "False"}]}`) }, want: detect.Clear},
 		{name: "just restarted", change: func(s *site) {

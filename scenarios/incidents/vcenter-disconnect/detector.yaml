@@ -41,7 +41,6 @@ let:
       c.type != 'Paused' && c.lastTransitionTime != '' && since(c.lastTransitionTime) < limit))
   # A standby replica's restart changes nothing, so the oldest pod counts.
   justStarted: known(capv).size() > 0 && known(capv).all(p, p.uptime() < limit)
-  neglected: "waiting.filter(o, (o.deleting() ? o.deletingFor() : o.age()) >= limit && !justStarted && !progress)"
   # A hang leaves work that was under way as it stood, which may be just after the first reconcile.
   underWay: >-
     known(vspherevms).filter(vm, !vm.paused() && vm.failure() == '' && (vm.deleting() ? vm.because('Deleting').reason != '' :
@@ -78,6 +77,10 @@ let:
   sameProcess: known(capv).size() == 0 || known(capv).exists(p, !collected(p.uptime()) || p.uptime() >= since(keepAlives.last().value().at))
   hung: secondStage && failures.size() == 0 && work.size() == 0 && sameProcess
   alive: failures.size() + work.within(window).size() > 0
+  awaited: lines.within(window).matching('(?i)waiting for (ready state|VSphereVM to become ready)')
+  # A health check may replace each waiting Machine before it is old enough. The log has the wait of those before it.
+  patience: "!alive && awaited.exists(l, collected(since(l.at)) && since(l.at) >= limit) ? duration('1m') : limit"
+  neglected: "waiting.filter(o, (o.deleting() ? o.deletingFor() : o.age()) >= patience && !justStarted && !progress)"
   silent: logCovers('capv', window) || hung && collected(log('capv'))
   unreachable: known(vsphereclusters).exists(c, collected(c.condition('VCenterAvailable').status) && c.condition('VCenterAvailable').status == 'False')
   nothingElseShows: complete(clusters) && complete(capv) && silent
@@ -135,8 +138,7 @@ rules:
   - each: halted
     when: >-
       !alive && !stopped && !unreachable && !self.deleting() && self.conditions().exists(c, c.reason in ['Cloning', 'PoweringOn']) &&
-      self.age() >= window && lines.within(window).matching('(?i)waiting for (ready state|VSphereVM to become ready)').size() > 0 &&
-      collected(silent) && !withoutKeepAlive
+      self.age() >= window && awaited.size() > 0 && collected(silent) && !withoutKeepAlive
     verdict: suspected
     summary: CAPV has stopped looking at a VM's task, and logs no error, while the controller that needs no session goes on. So it does when it deadlocks.
     evidence: [*midway]
