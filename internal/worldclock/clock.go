@@ -32,8 +32,8 @@ type Clock struct {
 
 // State is that of a program in which no goroutine can run.
 type State struct {
-	// NextTimer is in virtual time.
-	NextTimer time.Time
+	// NextTimer is in virtual time. NextLongTimer counts only those that were set for a minute or more.
+	NextTimer, NextLongTimer time.Time
 	// Blocked are the requests that it waits for, each as "ID:BYTES READ".
 	Blocked []string
 }
@@ -61,14 +61,18 @@ func (c *Clock) Filter(log func(line string)) func(line string) {
 		if before != "" || !answered {
 			log(before)
 		}
-		if fields := strings.Fields(answer); len(fields) > 0 {
-			next, _ := strconv.ParseInt(fields[0], 10, 64) // The overlay wrote it.
+		if fields := strings.Fields(answer); len(fields) > 1 {
 			select {
-			case c.answers <- State{NextTimer: time.Unix(0, next).Add(resolution - 1).Truncate(resolution).UTC(), Blocked: fields[1:]}:
+			case c.answers <- State{NextTimer: dueAt(fields[0]), NextLongTimer: dueAt(fields[1]), Blocked: fields[2:]}:
 			default:
 			}
 		}
 	}
+}
+
+func dueAt(nanoseconds string) time.Time {
+	n, _ := strconv.ParseInt(nanoseconds, 10, 64) // The overlay wrote it.
+	return time.Unix(0, n).Add(resolution - 1).Truncate(resolution).UTC()
 }
 
 // Tell gives the process the time. Each call must be followed by one of Await.

@@ -89,7 +89,7 @@ func TestAProgramKeepsItsTimersAndItsSocketsAtHome(t *testing.T) {
 		"47m1s tick <nil>",
 		"1h32m1s tick <nil>",
 		"2h2m1s held: true context deadline exceeded",
-		"2h2m1s a raw socket has HTTP/1.0 <nil>",
+		"2h2m1s a raw socket has HTTP/1.0 <nil> true",
 		"2h2m1s dialled: vrepro lets a program dial only 127.0.0.1",
 	}
 	if diff := cmp.Diff(want, log); diff != "" {

@@ -18,7 +18,7 @@ const (
 	idleLimit = 3 * time.Minute
 	// A process whose requests give no sign is asked again after firstRecheck, and then ever less often.
 	firstRecheck, lastRecheck = 200 * time.Microsecond, 20 * time.Millisecond
-	// A quiet process's timers may be late by a share of the time since its last traffic, so that those which tick
+	// A quiet process's short timers may be late by a share of the time since its last traffic, so that those which tick
 	// idly fire together. mostSlack is just over a second, so that a wait of whole seconds does not just miss a stop.
 	slackShare, mostSlack = 4, 1010 * time.Millisecond
 	// startUp is the virtual time that controllers get, once a process is ready, to find that their caches are filled.
@@ -48,7 +48,8 @@ type answer struct {
 
 // wakeAt returns when the clock must next stop for the process.
 func (a answer) wakeAt() time.Time {
-	return latest(a.NextTimer, a.at.Add(min(a.at.Sub(a.active)/slackShare, mostSlack)))
+	slack := min(a.at.Sub(a.active)/slackShare, mostSlack, a.NextLongTimer.Sub(a.at))
+	return latest(a.NextTimer, a.at.Add(slack))
 }
 
 func newLockstep(bed *testbed.Testbed) *lockstep {

@@ -25,8 +25,9 @@ type vreproAgent struct {
 	last int
 	// blocked has how much of each answer's body has been read, or -1 before its header.
 	blocked map[string]int
-	// connections counts those that are open and are not a Transport's, and moves counts their reads and writes.
-	connections, moves atomic.Int64
+	// transfers counts the dials, reads and writes under way that are not a Transport's, and moves their starts and ends.
+	// To be open is not enough: client-go leaves the connection of a refused port-forward to the garbage collector.
+	transfers, moves atomic.Int64
 	// parked is the digest of system calls that never end, and of connections that have fallen silent.
 	parked uint64
 }
@@ -60,7 +61,8 @@ func (a *vreproAgent) serve(commands io.Reader, answers io.Writer) {
 		}
 		time.AdvanceWorld(now, offset)
 		a.awaitIdle()
-		answer := fmt.Append(nil, "\x00idle ", time.NextWorldTimer())
+		first, firstLong := time.NextWorldTimers()
+		answer := fmt.Append(nil, "\x00idle ", first, " ", firstLong)
 		a.mu.Lock()
 		for id, read := range a.blocked {
 			answer = fmt.Append(answer, " ", id, ":", read)
@@ -76,7 +78,7 @@ func (a *vreproAgent) awaitIdle() {
 	var last uint64
 	for slept := 0; ; {
 		runnable, waking, waits := runtime.WorldActivity()
-		if a.connections.Load() > 0 {
+		if a.transfers.Load() > 0 {
 			waits = waits*31 + uint64(a.moves.Load())
 		}
 		switch {
@@ -142,15 +144,21 @@ func (a *vreproAgent) dial(ctx context.Context, dial func() (net.Conn, error)) (
 	if ctx.Value(a) != nil || a.dialsForTransport() {
 		return dial() // A Transport's requests are known one by one.
 	}
-	a.connections.Add(1)
-	a.moves.Add(1)
-	closed := sync.OnceFunc(func() { a.connections.Add(-1) })
+	defer a.transfer()()
 	connection, err := dial()
 	if tcp, ok := connection.(*net.TCPConn); ok {
-		return &vreproConnection{TCPConn: tcp, agent: a, closed: closed}, nil
+		return &vreproConnection{TCPConn: tcp, agent: a}, nil
 	}
-	closed()
 	return connection, err
+}
+
+func (a *vreproAgent) transfer() (end func()) {
+	a.transfers.Add(1)
+	a.moves.Add(1)
+	return func() {
+		a.transfers.Add(-1)
+		a.moves.Add(1)
+	}
 }
 
 // dialsForTransport recognises a Transport's dialer that drops the request's context, as govmomi's does.
@@ -166,21 +174,20 @@ func (*vreproAgent) dialsForTransport() bool {
 
 type vreproConnection struct {
 	*net.TCPConn
-	agent  *vreproAgent
-	closed func()
+	agent *vreproAgent
 }
 
 func (c *vreproConnection) Read(data []byte) (int, error) {
-	defer c.agent.moves.Add(1)
+	defer c.agent.transfer()()
 	return c.TCPConn.Read(data)
 }
 
 func (c *vreproConnection) Write(data []byte) (int, error) {
-	defer c.agent.moves.Add(1)
+	defer c.agent.transfer()()
 	return c.TCPConn.Write(data)
 }
 
-func (c *vreproConnection) Close() error {
-	c.closed()
-	return c.TCPConn.Close()
+// WriteTo keeps io.Copy from going round Read.
+func (c *vreproConnection) WriteTo(w io.Writer) (int64, error) {
+	return io.Copy(w, struct{ io.Reader }{c})
 }

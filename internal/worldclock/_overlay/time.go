@@ -60,8 +60,8 @@ func AdvanceWorld(now, offset int64) {
 	}
 }
 
-// NextWorldTimer returns when the first timer is due.
-func NextWorldTimer() int64 {
+// NextWorldTimers returns when the first timer is due, and the first that was set for a minute or more.
+func NextWorldTimers() (first, firstLong int64) {
 	world.mu.Lock()
 	defer world.mu.Unlock()
 	for t := range world.unread {
@@ -71,14 +71,18 @@ func NextWorldTimer() int64 {
 			}
 		}
 	}
-	if len(world.timers) == 0 {
-		return never
+	first, firstLong = never, never
+	for _, t := range world.timers {
+		if first = min(first, t.when); t.long {
+			firstLong = min(firstLong, t.when)
+		}
 	}
-	return world.timers[0].when
+	return first, firstLong
 }
 
 type timer struct {
 	when, period int64
+	long         bool
 	// position is one more than its index in the heap, or zero.
 	position int
 	// c is weak, so that a channel which the program has dropped is collected.
@@ -143,7 +147,7 @@ func (t *timer) start(d, period Duration) bool {
 		return pending
 	}
 	now := worldNano()
-	t.when, t.period = now+min(int64(d), never-now), int64(period)
+	t.when, t.period, t.long = now+min(int64(d), never-now), int64(period), d >= Minute
 	heap.Push(&world.timers, t)
 	return pending
 }

@@ -2,9 +2,9 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -48,8 +48,10 @@ func main() {
 		panic(err)
 	}
 	fmt.Fprint(raw, "GET /slow HTTP/1.0\r\n\r\n")
-	answer, _ := bufio.NewReader(raw).ReadString(' ')
-	say("a raw socket has", strings.TrimSpace(answer), raw.Close())
+	var answer strings.Builder
+	deadline := time.AfterFunc(time.Second, func() { _ = raw.Close() })
+	_, err = io.Copy(&answer, raw)
+	say("a raw socket has", strings.Fields(answer.String())[0], err, deadline.Stop())
 
 	_, err = net.Dial("tcp", os.Args[2])
 	say("dialled:", err.(*net.OpError).Err)
