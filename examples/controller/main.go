@@ -66,6 +66,7 @@ func run() error {
 		mgr.AddReadyzCheck("vcenter", func(*http.Request) error { return sessions.tried() }),
 		builder.ControllerManagedBy(mgr).For(newObject(vsphereMachineKind)).Owns(newObject(vsphereVMKind)).
 			Watches(newObject(machineKind), handler.EnqueueRequestsFromMapFunc(infrastructureOf)).Complete(machines),
+		builder.ControllerManagedBy(mgr).For(newObject(vsphereClusterKind)).Complete(clusterReconciler{mgr.GetClient(), mgr.GetAPIReader()}),
 		builder.ControllerManagedBy(mgr).For(newObject(vsphereVMKind)).Complete(vmReconciler{mgr.GetClient(), mgr.GetAPIReader(), sessions}),
 	)
 	if err != nil {

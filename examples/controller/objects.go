@@ -14,6 +14,8 @@ type resource = unstructured.Unstructured
 
 const (
 	machineKind        = "Machine.v1beta2.cluster.x-k8s.io"
+	secretKind         = "Secret.v1."
+	vsphereClusterKind = "VSphereCluster.v1beta1.infrastructure.cluster.x-k8s.io"
 	vsphereMachineKind = "VSphereMachine.v1beta1.infrastructure.cluster.x-k8s.io"
 	vsphereVMKind      = "VSphereVM.v1beta1.infrastructure.cluster.x-k8s.io"
 )

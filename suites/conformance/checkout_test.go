@@ -87,6 +87,11 @@ var _ = Describe("The gate, given a checkout", Label("conformance", "gate", "che
 		Expect(stderr).To(And(ContainSubstring("the world lacks"), ContainSubstring(`no matches for kind "VSphere`)))
 	})
 
+	It("deletes a cluster with the fixed build", func(ctx context.Context) {
+		results, _ := bench.run(ctx, 0, "testdata/gate/cluster-deletion.yaml", "--real", "capv="+gateExample)
+		Expect(results["control"].Passed).To(BeTrue())
+	})
+
 	It("delays the build's watches on the world's clock", func(ctx context.Context) {
 		results, _ := bench.run(ctx, 0, "testdata/gate/lagging-watches.yaml", "--real", "capv="+gateExample)
 		Expect(results["control"]).To(And(HaveField("Passed", true), HaveField("Real", ConsistOf(HaveField("WorldClock", true)))))
@@ -113,10 +118,9 @@ var _ = Describe("The gate, given a checkout", Label("conformance", "gate", "che
 				ticks = append(ticks, call.At)
 			}
 		}
-		// A quiet program's timer is never early, and at most a second late. govmomi sets each from the last.
-		Expect(len(ticks)).To(BeElementOf(71, 72))
+		Expect(ticks).To(HaveLen(72))
 		for i := 1; i < len(ticks); i++ {
-			Expect(ticks[i].Sub(ticks[i-1]) - 5*time.Minute).To(And(BeNumerically(">=", 0), BeNumerically("<=", 1020*time.Millisecond)))
+			Expect(ticks[i].Sub(ticks[i-1])).To(BeNumerically("~", 5*time.Minute, 20*time.Millisecond))
 		}
 		Expect(storedVersions(ctx, config)).To(And(HaveLen(1), Equal(versions)))
 		Expect(world.VCenter().Calls()[calls:]).NotTo(ContainElement(HaveField("Method", HaveSuffix("_Task"))))

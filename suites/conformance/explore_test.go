@@ -24,8 +24,7 @@ type exploration struct {
 	}
 }
 
-// explore wants `vrepro explore` to end with the status, in the smallest world that has a worker. The seed's first run
-// deletes no cluster, which no build of the example can do.
+// explore wants `vrepro explore` to end with the status, in the smallest world that has a worker.
 func (b gateBench) explore(ctx context.Context, status int, arguments ...string) (record exploration) {
 	GinkgoHelper()
 	var stderr strings.Builder
