@@ -5,7 +5,7 @@ story:
   trigger: A Machine is deleted while vCenter cannot reach its VM's files.
   symptoms: >-
     CAPV does not find the VM by its UUID, takes it for gone, and removes its finalizer. The VM outlives its owner.
-    That vCenter does not find an inaccessible VM by its UUID is inferred.
+    CAPV's issue 2102 reports that vCenter does not find such a VM by its UUID.
 params: {flavour: tkg}
 world:
   flavour: $(flavour)
