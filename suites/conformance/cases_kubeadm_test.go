@@ -11,9 +11,15 @@ import (
 // kubeadmComparisons has each provider alone, both together, and both with the core manager.
 func kubeadmComparisons() []*comparison {
 	const life, both = "scenarios/healthy-life.yaml", "kubeadm-control-plane+kubeadm-bootstrap"
+	const leak, quorum = "../weaknesses/control-plane-leaks-parts.yaml", "../weaknesses/remediation-loses-quorum.yaml"
 	return slices.Concat(
 		against("capi+"+both, []*comparison{
 			{scenario: "dual-mounts", arm: "repair", params: scenarios.Params{"controlPlane": "1"}, extended: true},
+			{scenario: leak, arm: "workers", extended: true},
+			{scenario: leak, arm: "reproduce", extended: true},
+			{scenario: leak, arm: "lost-reply", extended: true},
+			{scenario: quorum, arm: "reproduce", extended: true},
+			{scenario: quorum, arm: "three-nodes", extended: true},
 		}),
 		against(both, []*comparison{
 			{scenario: "stale-etcd-member", arm: "reproduce", params: scenarios.Params{"stuckFor": "15m"}},

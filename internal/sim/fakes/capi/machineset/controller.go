@@ -86,7 +86,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return errors.Join(p.propagate(ctx), p.remediate(ctx), p.scale(ctx))
+	return errors.Join(p.propagate(ctx), p.remediate(ctx), p.removeOrphanedParts(ctx), p.scale(ctx))
 }
 
 func (p *pass) findMachines() {

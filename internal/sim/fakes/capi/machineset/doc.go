@@ -5,7 +5,8 @@
 // check. As upstream, a Machine that is being deleted still counts as a replica.
 //
 // Before v1.14.2 a Machine is ready and available if its Node is ready. Propagation starts with v1.4.0, and the
-// preflight check with v1.9.0. v1.3.0 and v1.4.0 log each Machine that a scale-down is waiting for.
+// preflight check with v1.9.0. v1.3.0 and v1.4.0 log each Machine that a scale-down is waiting for. From v1.14.2 it
+// deletes the infrastructure and bootstrap objects that an interrupted creation has left without a Machine.
 //
 // It leaves out the adoption of orphans, machineNaming, maxInFlight, the version skew checks, the removal of
 // labels and annotations that a template no longer has, and events. Nothing is inferred.

@@ -28,6 +28,15 @@ func (p *pass) scale(ctx context.Context) error {
 	return nil
 }
 
+// removeOrphanedParts is safe only for a controller whose cache has every Machine that it has created.
+func (p *pass) removeOrphanedParts(ctx context.Context) error {
+	if p.env.Before("v1.14.2") || p.env.Chooses("refused-machine", "leak") || p.env.Chooses("uncached-machine", "go-on") {
+		return nil
+	}
+	_, err := objects.Delete(ctx, p.env.Client, objects.OrphanedParts(p.env.Client, p.set, p.machines)...)
+	return err
+}
+
 func (p *pass) scaleUp(ctx context.Context, missing int) error {
 	// Since v1.12 the value counts, and upstream's MachineDeployment controller writes "false".
 	if value, set := p.set.Annotations[clusterv1.DisableMachineCreateAnnotation]; value == "true" || set && p.env.Before("v1.14.2") {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,6 +55,9 @@ func CreateMachine(ctx context.Context, env *component.Env, owner client.Object,
 	if err != nil {
 		return nil, err
 	}
+	if config != nil {
+		slices.Reverse(parts) // Unlike a MachineSet, a control plane begins with the infrastructure.
+	}
 	for i, object := range append(parts, machine) {
 		if err := env.Client.Create(ctx, object); err != nil {
 			created := parts[:i]
@@ -65,6 +69,25 @@ func CreateMachine(ctx context.Context, env *component.Env, owner client.Object,
 		}
 	}
 	return machine, nil
+}
+
+// OrphanedParts returns the parts that a MachineSet still owns, and to which none of its Machines refers.
+func OrphanedParts(c *kube.Client, set *clusterv1.MachineSet, machines []*clusterv1.Machine) (orphans []client.Object) {
+	type reference = clusterv1.ContractVersionedObjectReference
+	used := map[reference]bool{}
+	for _, machine := range machines {
+		used[machine.Spec.InfrastructureRef], used[machine.Spec.Bootstrap.ConfigRef] = true, true
+	}
+	for _, part := range []reference{set.Spec.Template.Spec.InfrastructureRef, set.Spec.Template.Spec.Bootstrap.ConfigRef} {
+		part.Kind = strings.TrimSuffix(part.Kind, clusterv1.TemplateSuffix)
+		for _, r := range c.Mirror().Records(part.GroupKind()) {
+			owned := slices.ContainsFunc(r.Object.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.UID == set.UID })
+			if part.Name = r.Object.GetName(); owned && !used[part] {
+				orphans = append(orphans, r.Object.DeepCopyObject().(client.Object))
+			}
+		}
+	}
+	return orphans
 }
 
 // setChooses is false for a control plane, whose manager lacks the MachineSet's decisions.
