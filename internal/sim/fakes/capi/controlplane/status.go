@@ -43,6 +43,10 @@ func (p *pass) report(stage status.Stage) {
 	const components = controlplanev1.KubeadmControlPlaneControlPlaneComponentsHealthyCondition
 	if p.cutOff() {
 		p.reportCutOff(p.plane, controlplanev1.KubeadmControlPlaneEtcdClusterHealthyCondition, components)
+		// Upstream takes most of a minute to give up its connection, and meanwhile finds that no member answers.
+		if p.workload != nil && !p.workload.Etcd.HasQuorum() {
+			p.reportLegacyEtcdUnknown()
+		}
 	} else {
 		p.reportEtcd()
 		p.reportHealth(components, controlplanev1.KubeadmControlPlaneMachineAPIServerPodHealthyCondition, "Control plane components", nil)
@@ -91,9 +95,13 @@ func (p *pass) reportEtcd() {
 	case p.machines.any(func(m *clusterv1.Machine) bool { return conditions.IsTrue(m, etcdMember) }):
 		p.mark.LegacyTrue(target)
 	case p.initialized():
-		p.mark.Legacy(legacy.UnknownCondition(target, controlplanev1.EtcdClusterUnknownV1Beta1Reason,
-			"Following Machines are reporting unknown etcd member status: %s", p.machines.where(hasNode).names()))
+		p.reportLegacyEtcdUnknown()
 	}
+}
+
+func (p *pass) reportLegacyEtcdUnknown() {
+	p.mark.Legacy(legacy.UnknownCondition(controlplanev1.EtcdClusterHealthyV1Beta1Condition, controlplanev1.EtcdClusterUnknownV1Beta1Reason,
+		"Following Machines are reporting unknown etcd member status: %s", p.machines.where(hasNode).names()))
 }
 
 // reportHealth summarises one condition of the Machines, and the general problems that belong to none. As
