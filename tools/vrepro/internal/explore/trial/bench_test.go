@@ -70,13 +70,18 @@ func TestOnlyRetriesOfOneObjectWithinAMinuteAreSpinning(t *testing.T) {
 	for _, test := range []struct {
 		every   time.Duration
 		objects int
+		err     string
 		want    bool
-	}{{time.Second, 1, true}, {2 * time.Second, 1, false}, {time.Second, 2, false}} {
+	}{
+		{time.Second, 1, "reset", true}, {2 * time.Second, 1, "reset", false}, {time.Second, 2, "reset", false},
+		{time.Second, 1, "failed to patch status conditions: timed out waiting for the condition", false},
+		{time.Second, 1, "the object has been modified; please apply your changes", false},
+	} {
 		var lines []sim.LogLine
 		var now time.Time
 		for i := range 100 {
 			now = now.Add(test.every)
-			text := fmt.Sprintf(`"Reconciler error" err="reset" controller="vspherevm" controllerGroup="g" controllerKind="VSphereVM" VSphereVM="prod/vm-%d" reconcileID="%d"`, i%test.objects, i)
+			text := fmt.Sprintf(`"Reconciler error" err=%q controller="vspherevm" controllerGroup="g" controllerKind="VSphereVM" VSphereVM="prod/vm-%d" reconcileID="%d"`, test.err, i%test.objects, i)
 			lines = append(lines, sim.LogLine{At: now, Component: "capv", Error: true, Text: text})
 		}
 		if _, got := spinning(lines, now); got != test.want {

@@ -50,13 +50,17 @@ const mostRetries = 40
 
 var failedReconcile = regexp.MustCompile(`^"Reconciler error" .* (controller="\w+") controllerGroup=\S* controllerKind=\S* (\S+)`)
 
+// conflict is how a write fails while the program's cache lags, also in the words of Cluster API's patch helper.
+// The late events then wake it as often as they come, which is no fault of its back-off.
+var conflict = regexp.MustCompile(`the object has been modified|failed to patch status conditions: timed out`)
+
 // spinning looks for a real controller that retries an object with no back-off. To sit that out would take minutes.
 func spinning(lines []sim.LogLine, now time.Time) (_ symptom, found bool) {
 	retries := map[[3]string]int{}
 	for i := len(lines) - 1; i >= 0 && now.Sub(lines[i].At) < time.Minute; i-- {
 		if line := lines[i]; line.Error {
 			match := failedReconcile.FindStringSubmatch(line.Text)
-			if match == nil {
+			if match == nil || conflict.MatchString(line.Text) {
 				continue
 			}
 			object := [3]string{line.Component, match[1], match[2]}
