@@ -81,8 +81,7 @@ func OrphanedParts(c *kube.Client, set *clusterv1.MachineSet, machines []*cluste
 	for _, part := range []reference{set.Spec.Template.Spec.InfrastructureRef, set.Spec.Template.Spec.Bootstrap.ConfigRef} {
 		part.Kind = strings.TrimSuffix(part.Kind, clusterv1.TemplateSuffix)
 		for _, r := range c.Mirror().Records(part.GroupKind()) {
-			owned := slices.ContainsFunc(r.Object.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.UID == set.UID })
-			if part.Name = r.Object.GetName(); owned && !used[part] {
+			if part.Name = r.Object.GetName(); !used[part] && ownedBy(r.Object, set.UID) {
 				orphans = append(orphans, r.Object.DeepCopyObject().(client.Object))
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,10 +28,13 @@ func ControllerReference(c *kube.Client, owner client.Object) metav1.OwnerRefere
 
 // AddOwner adds the reference in memory, unless the object already refers to that owner.
 func AddOwner(object client.Object, reference metav1.OwnerReference) {
-	owners := object.GetOwnerReferences()
-	if !slices.ContainsFunc(owners, func(o metav1.OwnerReference) bool { return o.UID == reference.UID }) {
-		object.SetOwnerReferences(append(owners, reference))
+	if !ownedBy(object, reference.UID) {
+		object.SetOwnerReferences(append(object.GetOwnerReferences(), reference))
 	}
+}
+
+func ownedBy(object client.Object, owner types.UID) bool {
+	return slices.ContainsFunc(object.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.UID == owner })
 }
 
 // Adopt gives a provider's object to owner, in place of whoever cloned it, and labels it.

@@ -11,11 +11,10 @@ import (
 
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/sim"
+	"github.com/vrepro/vrepro/internal/sim/blueprint"
 	"github.com/vrepro/vrepro/internal/sim/kube"
 	"github.com/vrepro/vrepro/scenarios/compose"
 )
-
-const controlPlaneRole = "node-role.kubernetes.io/control-plane"
 
 // Board is a world, and what the moves so far have asked of its first cluster. Reading it changes nothing.
 type Board struct {
@@ -129,7 +128,7 @@ func (b *Board) nodes() (nodes []node) {
 	ranks, spare := map[string]int{}, b.canSpareEtcdMember()
 	for _, object := range all {
 		role, holds := "worker", []string{"node " + object.Name}
-		_, isControlPlane := object.Labels[controlPlaneRole]
+		_, isControlPlane := object.Labels[blueprint.ControlPlaneRole]
 		if isControlPlane {
 			role, holds = "control plane", append(holds, "etcd")
 		}

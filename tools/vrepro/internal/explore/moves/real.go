@@ -9,6 +9,7 @@ import (
 	"github.com/vrepro/vrepro/fixtures"
 	"github.com/vrepro/vrepro/internal/config"
 	"github.com/vrepro/vrepro/internal/sim"
+	"github.com/vrepro/vrepro/internal/sim/blueprint"
 	"github.com/vrepro/vrepro/scenarios/compose"
 )
 
@@ -52,8 +53,11 @@ func scaleControlPlane(b *Board) []Move {
 // adopted reports whether real programs have made the Cluster the owner of its parts. Until then, a part that is dropped
 // stays for ever, with or without faults.
 func (b *Board) adopted() bool {
+	if len(b.reals) == 0 {
+		return true
+	}
 	objects, _ := b.world.Objects(sim.Management) // Every world has one.
-	return len(b.reals) == 0 || !slices.ContainsFunc(objects, func(fields map[string]any) bool {
+	return !slices.ContainsFunc(objects, func(fields map[string]any) bool {
 		part := unstructured.Unstructured{Object: fields}
 		return part.GetNamespace() == b.born.Namespace && len(part.GetOwnerReferences()) == 0 && slices.Contains([]string{
 			"KubeadmControlPlane", "MachineDeployment", "MachineHealthCheck", "KubeadmConfigTemplate", "VSphereCluster", "VSphereMachineTemplate",
@@ -116,7 +120,7 @@ func (b *Board) byRank(name string, isControlPlane bool, rank int) (inSteps stri
 	if b.variables[name] == "" {
 		b.variables[name] = fmt.Sprint("node", len(b.variables)+1)
 	}
-	role := fmt.Sprintf("'%s' in n.metadata.labels", controlPlaneRole)
+	role := fmt.Sprintf("'%s' in n.metadata.labels", blueprint.ControlPlaneRole)
 	if !isControlPlane {
 		role = "!(" + role + ")"
 	}
